@@ -1,0 +1,10 @@
+"""Names for array types."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+# NumPy's stubs cannot follow a dtype through most operations, so these name it for the reader.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
+Bools = NDArray[Any]

@@ -1,0 +1,1 @@
+"""Criteria, cross-validation and the comparison of models."""

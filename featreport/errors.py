@@ -1,0 +1,89 @@
+"""Errors and warnings about the user's input, and the checks that word them alike."""
+
+import math
+import sys
+import warnings
+from collections.abc import Iterable
+from difflib import get_close_matches
+from importlib import import_module
+from numbers import Integral, Real
+from types import FrameType, ModuleType
+from typing import Any
+
+
+class FeatreportError(ValueError):
+    """The input cannot be used. The message says why."""
+
+
+class FeatreportWarning(UserWarning):
+    """The result stands, but needs a second look."""
+
+
+def warn(message: str) -> None:
+    """Issue a warning that points at the user's line, however deep the call."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "featreport":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FeatreportWarning, stacklevel=level)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name.casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Items joined by commas, with a count in place of a long tail."""
+    texts = [str(item) for item in items]
+    tail = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + tail
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `2 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_choice(argument: str, value: Any, allowed: Iterable[str]) -> str:
+    choices = list(allowed)
+    if isinstance(value, str) and value in choices:
+        return value
+    hint = suggestion(value, choices) if isinstance(value, str) else ""
+    names = ", ".join(map(repr, choices))
+    raise FeatreportError(f"{argument} must be one of {names}; got {value!r}.{hint}")
+
+
+def check_integer(argument: str, value: Any, low: int = 0, high: float = math.inf) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
+        return int(value)
+    span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+    raise FeatreportError(f"{argument} must be a whole number {span}; got {value!r}.")
+
+
+def check_number(
+    argument: str, value: Any, low: float = 0, high: float = math.inf, *, strict: bool = False
+) -> float:
+    """A finite number between the bounds, which `strict` excludes."""
+    if isinstance(value, Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and (low < number < high if strict else low <= number <= high):
+            return number
+    if high == math.inf:
+        span = f"above {low}" if strict else f"of at least {low}"
+    else:
+        span = f"between {low} and {high}"
+    raise FeatreportError(f"{argument} must be a number {span}; got {value!r}.")
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise FeatreportError(
+            f"{purpose} needs {module.partition('.')[0]}, which is not installed. "
+            f"In featreport's folder, run: pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,104 @@
+"""Each statistic's label, digits, direction and meaning, for every table and plot."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Statistic:
+    label: str
+    # Decimal places, "significant" for a figure in the data's own units, or "p" for a p-value.
+    digits: int | Literal["significant", "p"] = "significant"
+    meaning: str = ""
+    better: Literal["lower", "higher"] | None = None
+
+
+STATISTICS = {
+    "nobs": Statistic("Rows", 0),
+    "size": Statistic("Size", 0, "The number of terms (or columns) chosen, the intercept aside."),
+    "df": Statistic("df", 0, "The number of estimated parameters, any dispersion included."),
+    "rss": Statistic("RSS", meaning="The sum of squared residuals.", better="lower"),
+    "deviance": Statistic(
+        "Deviance", meaning="The lack of fit, measured against a perfect model.", better="lower"
+    ),
+    "r_squared": Statistic(
+        "R²", 4, "The share of variation (for a glm, of deviance) that is explained.", "higher"
+    ),
+    "adj_r_squared": Statistic(
+        "Adjusted R²", 4, "R² less a charge for each coefficient; higher is better.", "higher"
+    ),
+    "mallows_cp": Statistic(
+        "Mallows' Cp",
+        3,
+        "Prediction error relative to the full model's noise; lower is better, and a model "
+        "that omits nothing lies near its number of coefficients.",
+        "lower",
+    ),
+    "cp": Statistic(
+        "cp",
+        3,
+        "RSS / RSS(full) − N + 2p, a form found in R tutorials; it lies near 2p − N whatever "
+        "the fit, so it cannot choose a model.",
+    ),
+    "aic": Statistic("AIC", 3, "Lack of fit plus 2 for each parameter; lower is better.", "lower"),
+    "aicc": Statistic("AICc", 3, "AIC corrected for small samples; lower is better.", "lower"),
+    "bic": Statistic(
+        "BIC", 3, "Like AIC, but each parameter costs log(N), which favours small models.", "lower"
+    ),
+    "delta": Statistic("Δ", 3, "The distance from the best model on the chosen criterion."),
+    "weight": Statistic(
+        "Weight", 3, "Akaike weight: each model's share of the evidence among those listed."
+    ),
+    "estimate": Statistic("Estimate"),
+    "std_error": Statistic("Std. error"),
+    "statistic": Statistic("Statistic"),
+    "p_value": Statistic(
+        "p-value", "p", "The chance of an effect at least this large if there were truly none."
+    ),
+    "mse": Statistic("MSE", meaning="The mean squared error on held-out rows.", better="lower"),
+    "rmse": Statistic(
+        "RMSE", meaning="The root of the mean squared error on held-out rows.", better="lower"
+    ),
+    "mae": Statistic("MAE", meaning="The mean absolute error on held-out rows.", better="lower"),
+    "auc": Statistic(
+        "AUC", 3, "The chance that a held-out success is ranked above a failure.", "higher"
+    ),
+    "brier": Statistic(
+        "Brier score", 4, "The mean squared error of held-out probabilities.", "lower"
+    ),
+    "cv_error": Statistic(
+        "Held-out error",
+        meaning="The mean squared error (for a glm, mean deviance) on rows that took no part "
+        "in choosing or fitting the model.",
+        better="lower",
+    ),
+    "cv_se": Statistic("± SE", meaning="The standard error of the held-out error across folds."),
+    "cv_r_squared": Statistic(
+        "Held-out R²",
+        3,
+        "The share of the intercept-only model's held-out error that is removed; zero or less "
+        "means no gain.",
+        "higher",
+    ),
+    "relevance": Statistic(
+        "Relevance", 4, "The mutual information with the response, in nats.", "higher"
+    ),
+    "redundancy": Statistic(
+        "Redundancy", 4, "The mean mutual information with the features ranked above.", "lower"
+    ),
+    "score": Statistic("Score", 4, "Relevance set against redundancy when the feature was placed."),
+    "vip": Statistic(
+        "VIP", 3, "Importance in the PLS projection; above 1 is more than average.", "higher"
+    ),
+    "selectivity_ratio": Statistic(
+        "Selectivity ratio",
+        3,
+        "A feature's variance along the predictive direction, over the rest of its variance.",
+        "higher",
+    ),
+}
+
+
+def statistic(key: str) -> Statistic:
+    """The entry for a table's column; an unlisted column is labelled by its own name."""
+    return STATISTICS.get(key) or Statistic(key[:1].upper() + key[1:].replace("_", " "))

@@ -1,0 +1,67 @@
+"""What every result can do: print, give JSON, plot, and show itself in a notebook."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Result:
+    """Base of all results. Subclasses are `dataclass(frozen=True, eq=False, repr=False)`.
+
+    They define `__str__` and `_record`, and hand out copies of their pandas objects.
+    `plot` and `_repr_html_` are the only calls from a lower layer into `reporting`.
+    """
+
+    def _record(self) -> dict[str, Any]:
+        """The content for JSON. It may hold pandas and NumPy objects and other results."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain lists, dicts, numbers and text. NA becomes None."""
+        return dict(_plain(self._record()))
+
+    def to_json(self) -> str:
+        """`to_dict()` as strict JSON. Infinities are the strings "Inf" and "-Inf"."""
+        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        """One of the result's plots, as a matplotlib figure; the main one by default."""
+        from featreport.reporting.plotting import plot_result
+
+        return plot_result(self, kind)
+
+    def _repr_html_(self) -> str:
+        from featreport.reporting.document import notebook_html
+
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        if math.isinf(value):
+            return "Inf" if value > 0 else "-Inf"
+        return None if math.isnan(value) else value
+    if isinstance(value, str | int):
+        return value
+    if isinstance(value, Result):
+        return value.to_dict()
+    if isinstance(value, pd.DataFrame):
+        rows = value if value.index.name is None else value.reset_index(allow_duplicates=True)
+        return _plain(rows.to_dict("records"))
+    if isinstance(value, Mapping | pd.Series):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    return None if pd.isna(value) else str(value)

@@ -1,0 +1,63 @@
+"""One neutral table of formatted cells, which the terminal and every report format draw."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.formatting import pad, text_width
+from featreport.glossary import statistic
+
+MISSING = "–"
+
+
+def format_statistic(key: str, value: Any) -> str:
+    """A value as people read it: never `-0.000`, and never a p-value of 0."""
+    if isinstance(value, tuple | list):
+        return ", ".join(value) or "(none)"
+    if pd.isna(value):
+        return MISSING
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    if not isinstance(value, Real):
+        return str(value)
+    number, digits = float(value), statistic(key).digits
+    if math.isinf(number):
+        return "Inf" if number > 0 else "-Inf"
+    if digits == "p":
+        return "< 0.0001" if number < 1e-4 else f"{number:.4f}"
+    if number and not (1e-4 if digits == "significant" else 0) <= abs(number) < 1e10:
+        return f"{number:.3e}"
+    if digits == "significant":
+        digits = max(0, 3 - math.floor(math.log10(abs(number)))) if number else 0
+    return f"{number:z.{digits}f}"
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    numeric: tuple[bool, ...]  # numeric columns are right-aligned
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "Table":
+        """Label and format columns by the glossary. A named index becomes the first column."""
+        if frame.index.name is not None:
+            frame = frame.reset_index(allow_duplicates=True)
+        columns = [(str(key), column) for key, column in frame.items()]
+        cells = [[format_statistic(key, value) for value in column] for key, column in columns]
+        return cls(
+            headers=tuple(statistic(key).label for key, _ in columns),
+            rows=tuple(zip(*cells, strict=True)),
+            numeric=tuple(column.dtype.kind in "iuf" for _, column in columns),
+        )
+
+    def __str__(self) -> str:
+        lines = [self.headers, *self.rows]
+        widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
+        return "\n".join("  ".join(map(pad, line, widths, self.numeric)).rstrip() for line in lines)
