@@ -1,0 +1,157 @@
+"""The value of an expression on a table. Only our own functions and the caller's can run."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.errors import FeatreportError, listing, suggestion
+from featreport.formula.columns import Columns, read_column
+from featreport.formula.deparse import deparse
+from featreport.formula.functions import FUNCTIONS
+from featreport.formula.functions.calling import CallSite, call_function
+from featreport.formula.operators import apply_binary, apply_prefix
+from featreport.formula.syntax import Call, Chain, Constant, Group, Name, Node, Number, Prefix, Text
+from featreport.formula.values import (
+    Dates,
+    Factor,
+    Logical,
+    Matrix,
+    Value,
+    is_missing,
+    storage,
+    text_vector,
+)
+
+_LOGICALS = {"TRUE": 1.0, "FALSE": 0.0, "NA": math.nan}
+_NUMBERS = {"Inf": math.inf, "NaN": math.nan}
+# Names that have a meaning unless a column takes them.
+_FALLBACKS: dict[str, Node] = {
+    **dict.fromkeys(("T", "True"), Constant("TRUE")),
+    **dict.fromkeys(("F", "False"), Constant("FALSE")),
+    **dict.fromkeys(("pi", "np.pi"), Number(math.pi)),
+}
+
+
+class Evaluator:
+    """Evaluates trees on one table.
+
+    `state` holds what calls learn from the data, such as knots and means. Hand it to the
+    evaluator of new data, and those calls give the same transformation there.
+    """
+
+    def __init__(
+        self,
+        columns: Columns,
+        functions: Mapping[str, Callable[..., Any]] | None = None,
+        state: Mapping[Node, Any] | None = None,
+    ) -> None:
+        self.columns = columns
+        self.functions = functions or {}
+        self.state = dict(state or {})
+        self.warnings: list[str] = []
+
+    def variable(self, node: Node) -> Value:
+        """The value of a whole variable, which needs an element for each row."""
+        value = self._column(node) if isinstance(node, Name) else self.evaluate(node)
+        if len(storage(value)) != len(self.columns):
+            raise node.error(
+                f"{deparse(node)} has length {len(storage(value)):,}, "
+                f"but the data has {len(self.columns):,} rows."
+            )
+        return value
+
+    def evaluate(self, node: Node) -> Value:
+        with np.errstate(all="ignore"):
+            return self._evaluate(node)
+
+    def _evaluate(self, node: Node) -> Value:
+        match node:
+            case Name():
+                return self._column(node)
+            case Number():
+                return np.array([node.value], dtype=float)
+            case Text():
+                return text_vector([node.value])
+            case Constant() if node.word in _LOGICALS:
+                return Logical(np.array([_LOGICALS[node.word]]))
+            case Constant() if node.word in _NUMBERS:
+                return np.array([_NUMBERS[node.word]])
+            case Group():
+                return self._evaluate(node.inner)
+            case Prefix() if node.operator != "~":
+                return _located(node, apply_prefix, node.operator, self._evaluate(node.operand))
+            case Chain() if node.operators != ("~",):
+                value = self._evaluate(node.operands[0])
+                for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+                    value = _located(node, apply_binary, operator, value, self._evaluate(operand))
+                return value
+            case Call():
+                return self._call(node)
+        raise node.error(f"{deparse(node)} has no value here.")
+
+    def _column(self, node: Name) -> Value:
+        if node.name in self.columns:
+            value = self.columns[node.name]
+            if isinstance(value, Dates):  # new data must be counted in the unit of the old
+                unit = self.state.setdefault(node, value.unit)
+                return Dates(value.values * value.unit / unit, unit)
+            return value
+        if node.name in _FALLBACKS:
+            return self._evaluate(_FALLBACKS[node.name])
+        names = self.columns.names
+        hint = suggestion(node.name, names) or f" Its columns are {listing(names, 12) or 'none'}."
+        raise node.error(f"The data has no column {node.name!r}.{hint}")
+
+    def _call(self, node: Call) -> Value:
+        if node.function in self.functions:
+            return self._call_users_function(node)
+        function = FUNCTIONS.get(node.function.rpartition("::")[2])
+        if function is None:
+            hint = suggestion(node.function, [*FUNCTIONS, *self.functions])
+            raise node.error(
+                f"Unknown function {node.function}().{hint or ' Add your own with functions=.'}"
+            )
+        site = CallSite(node, self._evaluate, self.state, self.warnings)
+        return _located(node, call_function, function, site)
+
+    def _call_users_function(self, node: Call) -> Value:
+        values = [_to_python(self._evaluate(item), len(self.columns)) for item in node.arguments]
+        pairs = list(zip(node.keywords, values, strict=True))
+        try:
+            result = self.functions[node.function](
+                *(value for keyword, value in pairs if keyword is None),
+                **{keyword: value for keyword, value in pairs if keyword is not None},
+            )
+            if np.ndim(result) == 2:
+                names = getattr(result, "columns", range(1, np.shape(result)[1] + 1))
+                return Matrix(np.array(result, dtype=float), tuple(map(str, names)))
+            return read_column(pd.Series(result, copy=True), "Its result")
+        except Exception as error:
+            raise node.error(f"{node.function}() failed: {error!r}") from error
+
+
+def _located(node: Node, function: Callable[..., Value], *arguments: Any) -> Value:
+    """Run a step, and point any complaint that has no place yet at `node`."""
+    try:
+        return function(*arguments)
+    except FeatreportError as error:
+        if "\n" in str(error):
+            raise
+        raise node.error(str(error)) from None
+
+
+def _to_python(value: Value, rows: int) -> Any:
+    """What the caller's function gets: a fresh NumPy array for a column, a scalar for a constant."""
+    if isinstance(value, Factor):
+        array = np.array(value.strings(), dtype=object)
+    elif isinstance(value, Logical) and not is_missing(value).any():
+        array = value.values.astype(bool)
+    else:
+        array = storage(value).copy()
+    if array.shape != (1,) or rows == 1:
+        return array
+    item = array.item()
+    return int(item) if isinstance(item, float) and item.is_integer() else item

@@ -1,0 +1,156 @@
+"""Functions that build, test and convert vectors."""
+
+import numpy as np
+import pandas as pd
+
+from featreport.errors import FeatreportError
+from featreport.formula.functions.calling import CallSite, Function, number, whole
+from featreport.formula.operators import parse_dates, recycle
+from featreport.formula.syntax import Name
+from featreport.formula.values import (
+    SECONDS_PER_DAY,
+    Dates,
+    Factor,
+    Logical,
+    Matrix,
+    Value,
+    as_text,
+    is_missing,
+    logical,
+    numbers,
+    storage,
+    take_rows,
+    text_vector,
+)
+
+_MAX_SEQUENCE = 10_000_000
+
+
+def _identity(site: CallSite, x: Value) -> Value:
+    return x
+
+
+def _as_numeric(site: CallSite, x: Value) -> Value:
+    if isinstance(x, Matrix):
+        return x.values.ravel(order="F")
+    if not isinstance(x, Factor):
+        return storage(x)
+    if not x.is_text or site.node in site.state:
+        # A factor gives its levels' numbers, which new data must count the same way.
+        codes = x.with_levels(site.learn(lambda: x.levels)).codes
+        if (unseen := (codes < 0) & (x.codes >= 0)).any():
+            raise FeatreportError(f"The level {x.levels[x.codes[unseen][0]]!r} is new.")
+        return np.where(codes < 0, np.nan, codes + 1.0)
+    parsed = pd.to_numeric(pd.Series([*x.levels, None], dtype=object), errors="coerce")
+    result = parsed.to_numpy(np.float64)[x.codes]
+    if (np.isnan(result) & (x.codes >= 0)).any():
+        site.warn("NAs introduced by coercion.")
+    return result
+
+
+def _as_integer(site: CallSite, x: Value) -> Value:
+    return np.trunc(numbers(_as_numeric(site, x)))
+
+
+def _as_logical(site: CallSite, x: Value) -> Value:
+    return logical(numbers(x) != 0, is_missing(x))
+
+
+def _as_character(site: CallSite, x: Value) -> Value:
+    return as_text(x)
+
+
+def _as_date(site: CallSite, x: Value) -> Value:
+    dates = parse_dates(x) if isinstance(x, Factor) else x
+    unit = dates.unit if isinstance(dates, Dates) else SECONDS_PER_DAY
+    return Dates(np.floor(numbers(dates) * unit / SECONDS_PER_DAY), SECONDS_PER_DAY)
+
+
+def _is_na(site: CallSite, x: Value) -> Value:
+    return logical(is_missing(x))
+
+
+def _plain(value: Value) -> Value:
+    """What is left of a factor in `c()`, `ifelse()` and `cbind()`: its levels' numbers."""
+    if isinstance(value, Factor) and not value.is_text:
+        return np.where(value.codes < 0, np.nan, value.codes + 1.0)
+    return value
+
+
+def _concatenate(parts: list[Value]) -> Value:
+    """Join vectors under the most general of their kinds."""
+    if any(isinstance(part, Factor) for part in parts):
+        texts = [as_text(part) for part in parts]
+        levels = text_vector([level for text in texts for level in text.levels]).levels
+        codes = np.concatenate([text.with_levels(levels).codes for text in texts])
+        return Factor(codes, levels, is_text=True)
+    joined = np.concatenate([storage(part).ravel(order="F") for part in parts])
+    return Logical(joined) if all(isinstance(part, Logical) for part in parts) else joined
+
+
+def _c(site: CallSite, *parts: Value) -> Value:
+    if not parts:
+        raise FeatreportError("c() needs at least one value.")
+    return _concatenate([_plain(part) for part in parts])
+
+
+def _ifelse(site: CallSite, test: Value, yes: Value, no: Value) -> Value:
+    condition = numbers(test)
+    _, yes, no = recycle(test, _plain(yes), _plain(no))
+    rows, yes_count, no_count = np.arange(len(condition)), len(storage(yes)), len(storage(no))
+    picks = np.where(condition != 0, rows % yes_count, yes_count + rows % no_count)
+    picks[np.isnan(condition)] = -1
+    return take_rows(_concatenate([yes, no, Logical(np.array([np.nan]))]), picks)
+
+
+def _cbind(site: CallSite, *parts: Value) -> Value:
+    if not parts:
+        raise FeatreportError("cbind() needs at least one column.")
+    parts = tuple(recycle(*map(_plain, parts)))
+    rows = max(len(storage(part)) for part in parts)
+    columns, names = [], list[str]()
+    for part, keyword, node in zip(parts, site.node.keywords, site.node.arguments, strict=True):
+        if isinstance(part, Matrix):
+            columns.append(np.broadcast_to(part.values, (rows, len(part.names))))
+            names += part.names
+        else:
+            columns.append(np.broadcast_to(numbers(part), rows))
+            names.append(keyword or (node.name if isinstance(node, Name) else ""))
+    if not any(names):
+        names = [str(position + 1) for position in range(len(names))]
+    return Matrix(np.column_stack(columns), tuple(names))
+
+
+def _seq(
+    site: CallSite,
+    from_: Value,
+    to: Value,
+    by: Value | None = None,
+    length_out: Value | None = None,
+) -> Value:
+    start, stop = number(from_, "from"), number(to, "to")
+    if length_out is not None:
+        return np.linspace(start, stop, whole(length_out, "length.out", 1, 1, _MAX_SEQUENCE))
+    stride = (1.0 if stop >= start else -1.0) if by is None else number(by, "by")
+    if not stride or not 0 <= (stop - start) / stride < _MAX_SEQUENCE:
+        raise FeatreportError(f"by must lead from one end to the other in {_MAX_SEQUENCE:,} steps.")
+    values = start + stride * np.arange(int((stop - start) / stride + 1e-10) + 1)
+    return np.minimum(values, stop) if stride > 0 else np.maximum(values, stop)
+
+
+FUNCTIONS: dict[str, Function] = {
+    "I": _identity,
+    "offset": _identity,
+    "as.numeric": _as_numeric,
+    "as.double": _as_numeric,
+    "as.integer": _as_integer,
+    "as.logical": _as_logical,
+    "as.character": _as_character,
+    "as.Date": _as_date,
+    "is.na": _is_na,
+    "c": _c,
+    "ifelse": _ifelse,
+    "np.where": _ifelse,
+    "cbind": _cbind,
+    "seq": _seq,
+}

@@ -1,0 +1,170 @@
+"""R's operators on vectors, with its rules for NA."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.arrays import Floats
+from featreport.errors import FeatreportError
+from featreport.formula.collation import collation_key
+from featreport.formula.columns import read_dates
+from featreport.formula.values import (
+    Dates,
+    Factor,
+    Logical,
+    Matrix,
+    Value,
+    as_factor,
+    is_missing,
+    logical,
+    numbers,
+    storage,
+    take_rows,
+)
+
+_MAX_SEQUENCE = 100_000_000
+_ARITHMETIC: dict[str, Callable[..., Floats]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": lambda x, y: x * x if y.size == 1 and y.item() == 2 else np.power(x, y),
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+}
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def apply_prefix(symbol: str, value: Value) -> Value:
+    if symbol == "!":
+        return logical(numbers(value) == 0, is_missing(value))
+    return elementwise(np.negative if symbol == "-" else np.positive, value)
+
+
+def apply_binary(symbol: str, left: Value, right: Value) -> Value:
+    if symbol in _ARITHMETIC:
+        result = elementwise(_ARITHMETIC[symbol], left, right)
+        if isinstance(left, Dates) and isinstance(right, Dates) and left.unit != right.unit:
+            raise FeatreportError("Dates and date-times cannot be mixed. Use as.Date() on both.")
+        if symbol in "+-" and isinstance(left, Dates) and not isinstance(right, Dates):
+            return Dates(numbers(result), left.unit)
+        return result
+    if symbol == "%in%":
+        return _is_in(left, right)
+    if symbol == ":":
+        return _colon(left, right)
+    left, right = recycle(left, right)
+    if symbol in _COMPARISONS:
+        return _compare(symbol, left, right)
+    # TRUE | NA is TRUE and FALSE & NA is FALSE: a decisive operand settles the answer.
+    x, y = numbers(left), numbers(right)
+    decided = (abs(x) > 0) | (abs(y) > 0) if symbol == "|" else (x == 0) | (y == 0)
+    return logical(decided == (symbol == "|"), ~decided & (np.isnan(x) | np.isnan(y)))
+
+
+def recycle(*values: Value) -> list[Value]:
+    """Repeat short vectors to the longest one's length, as R does. Constants stay as they are."""
+    lengths = [len(storage(value)) for value in values]
+    longest = max(lengths)
+    if any(length != longest and (not length or longest % length) for length in lengths):
+        raise FeatreportError(
+            f"Vectors of {min(lengths)} and {longest} values cannot be paired. "
+            "To test for one of several values, use %in%."
+        )
+    return [
+        value if length in (1, longest) else take_rows(value, np.arange(longest) % length)
+        for value, length in zip(values, lengths, strict=True)
+    ]
+
+
+def elementwise(function: Callable[..., Floats], *values: Value) -> Value:
+    """Apply a numeric function. A matrix stays a matrix."""
+    values = tuple(recycle(*values))
+    matrices = [value for value in values if isinstance(value, Matrix) and len(value.names) > 1]
+    if not matrices:
+        return function(*map(numbers, values))
+    if len({matrix.values.shape for matrix in matrices}) > 1:
+        raise FeatreportError("The matrices have different shapes.")
+    arrays = (v.values if isinstance(v, Matrix) else numbers(v)[:, None] for v in values)
+    return Matrix(function(*arrays), matrices[0].names)
+
+
+def parse_dates(text: Factor) -> Dates:
+    try:
+        dates = read_dates(pd.Series(pd.to_datetime([*text.levels, None], format="ISO8601")))
+    except ValueError:
+        raise FeatreportError('Dates must be written as "2020-12-31".') from None
+    return Dates(dates.values[text.codes], dates.unit)
+
+
+def _comparable(left: Value, right: Value, ordering: bool) -> tuple[Floats, Floats]:
+    """Numbers that compare as the two vectors do."""
+    pair = (left, right)
+    if any(isinstance(value, Dates) for value in pair):
+        dated = (parse_dates(v) if isinstance(v, Factor) else v for v in pair)
+        unit = next(value.unit for value in pair if isinstance(value, Dates))
+        x, y = (numbers(v) * (v.unit if isinstance(v, Dates) else unit) for v in dated)
+        return x, y
+    factors = [value for value in pair if isinstance(value, Factor)]
+    if not factors:
+        return numbers(left), numbers(right)
+    first, second = map(as_factor, pair)
+    levels = list(dict.fromkeys(first.levels + second.levels))
+    if ordering:
+        ranked = [factor for factor in factors if not factor.is_text]
+        if not all(factor.ordered for factor in ranked):
+            raise FeatreportError("An unordered factor has no '<' or '>'. Use ==, != or %in%.")
+        levels = list(ranked[0].levels) if ranked else sorted(levels, key=collation_key)
+    codes: Any = (factor.with_levels(levels).codes for factor in (first, second))
+    x, y = (np.where(code < 0, np.nan, code) for code in codes)
+    return x, y
+
+
+def _compare(symbol: str, left: Value, right: Value) -> Logical:
+    x, y = _comparable(left, right, ordering=symbol not in ("==", "!="))
+    return logical(_COMPARISONS[symbol](x, y), np.isnan(x) | np.isnan(y))
+
+
+def _is_in(left: Value, right: Value) -> Logical:
+    x, y = _comparable(left, right, ordering=False)
+    return logical(np.isin(x, y) | (np.isnan(x) & np.isnan(y).any()))
+
+
+def _colon(left: Value, right: Value) -> Value:
+    if isinstance(left, Factor) and isinstance(right, Factor):
+        return cross_factors([left, right], ":", first_fastest=False)
+    ends = np.concatenate([numbers(left), numbers(right)])
+    if len(numbers(left)) != 1 or len(ends) != 2 or not abs(ends[1] - ends[0]) < _MAX_SEQUENCE:
+        raise FeatreportError(
+            f"Inside a function, a:b counts from one number to another, in at most "
+            f"{_MAX_SEQUENCE:,} steps. For a product write a * b."
+        )
+    start, stop = ends
+    return start + np.arange(int(abs(stop - start) + 1e-10) + 1) * (1.0 if stop > start else -1.0)
+
+
+def cross_factors(factors: list[Factor], separator: str, first_fastest: bool) -> Factor:
+    """A factor with a level for each combination that occurs."""
+    if len({len(factor.codes) for factor in factors}) != 1:
+        raise FeatreportError("The factors to combine have different lengths.")
+    codes = np.column_stack([factor.codes for factor in factors])
+    present = (codes >= 0).all(axis=1)
+    order = slice(None, None, -1 if first_fastest else 1)
+    found, inverse = np.unique(codes[present, order], axis=0, return_inverse=True)
+    labels = [
+        separator.join(factor.levels[code] for factor, code in zip(factors, row, strict=True))
+        for row in found[:, order]
+    ]
+    combined = np.full(len(codes), -1)
+    combined[present] = inverse.ravel()
+    return Factor(combined, tuple(labels)).with_levels(list(dict.fromkeys(labels)))

@@ -1,0 +1,141 @@
+"""R's kinds of vector, and the conversions between them.
+
+A numeric vector is a plain float array, with NaN for NA. A constant is a vector of length one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from featreport.arrays import Bools, Floats, Ints
+from featreport.errors import FeatreportError
+from featreport.formatting import format_number
+from featreport.formula.collation import collation_key
+from featreport.formula.contrasts import Contrast
+
+SECONDS_PER_DAY = 86_400
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    codes: Ints  # -1 for NA
+    levels: tuple[str, ...]
+    ordered: bool = False
+    is_text: bool = False  # R's character vector, whose levels are its sorted values
+    contrast: Contrast | None = None
+
+    def used_levels(self) -> Bools:
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
+
+    def with_levels(self, levels: Sequence[str]) -> "Factor":
+        """The same values under other levels. A value that is not among them becomes NA."""
+        positions = {level: position for position, level in enumerate(levels)}
+        recode = np.array([*(positions.get(level, -1) for level in self.levels), -1])
+        return replace(self, codes=recode[self.codes], levels=tuple(levels))
+
+    def without_unused_levels(self) -> "Factor":
+        used = self.used_levels()
+        return self if used.all() else self.with_levels([self.levels[i] for i in used.nonzero()[0]])
+
+    def strings(self) -> list[str | None]:
+        return [None if code < 0 else self.levels[code] for code in self.codes.tolist()]
+
+
+@dataclass(frozen=True, eq=False)
+class Logical:
+    values: Floats  # 0, 1 or NaN
+
+
+@dataclass(frozen=True, eq=False)
+class Dates:
+    values: Floats  # since 1970
+    unit: int  # in seconds: a day for R's Date, 1 for POSIXct
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    values: Floats  # rows by columns
+    names: tuple[str, ...]
+
+
+Value: TypeAlias = Floats | Factor | Logical | Dates | Matrix
+
+
+def storage(value: Value) -> Floats:
+    """The array that holds a value, a row for each element."""
+    if isinstance(value, np.ndarray):
+        return value
+    return value.codes if isinstance(value, Factor) else value.values
+
+
+def take_rows(value: Value, rows: Ints | Bools | slice) -> Value:
+    if isinstance(value, np.ndarray):
+        return value[rows]
+    if isinstance(value, Factor):
+        return replace(value, codes=value.codes[rows])
+    return replace(value, values=value.values[rows])
+
+
+def is_missing(value: Value) -> Bools:
+    if isinstance(value, Factor):
+        return value.codes < 0
+    missing = np.isnan(storage(value))
+    return missing.any(axis=1) if missing.ndim == 2 else missing
+
+
+def kind_of(value: Value) -> str:
+    """The kind in a message's words."""
+    if isinstance(value, Factor):
+        return "text" if value.is_text else "a factor"
+    return {Logical: "TRUE/FALSE", Dates: "dates", Matrix: "a matrix"}.get(type(value), "numbers")
+
+
+def numbers(value: Value) -> Floats:
+    """A vector as numbers, for arithmetic."""
+    if isinstance(value, Matrix) and value.values.shape[1] == 1:
+        return value.values[:, 0]
+    if isinstance(value, Factor | Matrix):
+        example = (
+            f" ({value.levels[0]!r}, ...)" if isinstance(value, Factor) and value.levels else ""
+        )
+        raise FeatreportError(f"Numbers are needed here, not {kind_of(value)}{example}.")
+    return storage(value)
+
+
+def logical(truth: Bools, missing: Bools | None = None) -> Logical:
+    return Logical(truth.astype(float) if missing is None else np.where(missing, np.nan, truth))
+
+
+def text_vector(strings: Sequence[str | None] | pd.Series) -> Factor:
+    codes, found = pd.factorize(
+        strings if isinstance(strings, pd.Series) else np.array(strings, "O")
+    )
+    unsorted = Factor(codes, tuple(map(str, found.tolist())), is_text=True)
+    return unsorted.with_levels(sorted(unsorted.levels, key=collation_key))
+
+
+def as_factor(value: Value) -> Factor:
+    """R's `as.factor()`: the levels of numbers are their sorted values."""
+    if isinstance(value, Factor):
+        return value
+    codes, found = pd.factorize(numbers(value), sort=True)
+    if isinstance(value, Logical):
+        labels = ["TRUE" if number else "FALSE" for number in found]
+    elif isinstance(value, Dates):
+        layout = "%Y-%m-%d" if value.unit == SECONDS_PER_DAY else "%Y-%m-%d %H:%M:%S"
+        labels = list(pd.to_datetime(found * value.unit, unit="s").strftime(layout))
+    else:
+        labels = [format_number(number, 15) for number in found]
+    # Numbers that print alike, such as 0.3 and 0.1 + 0.2, are one level.
+    return Factor(codes, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+
+
+def as_text(value: Value) -> Factor:
+    """R's `as.character()`."""
+    factor = as_factor(value)
+    return Factor(factor.codes, factor.levels, is_text=True).with_levels(
+        sorted(factor.levels, key=collation_key)
+    )

@@ -1,0 +1,29 @@
+"""B-spline and natural cubic spline bases."""
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from featreport.arrays import Floats
+
+
+def _basis(inner: Floats, ends: Floats, degree: int) -> BSpline:
+    knots = np.concatenate([np.repeat(ends[0], degree + 1), inner, np.repeat(ends[1], degree + 1)])
+    return BSpline(knots, np.eye(len(knots) - degree - 1), degree)
+
+
+def b_splines(x: Floats, inner: Floats, ends: Floats, degree: int) -> Floats:
+    """Every B-spline on the knots. Beyond the ends each continues as its last polynomial."""
+    return np.asarray(_basis(inner, ends, degree)(x))
+
+
+def natural_splines(x: Floats, inner: Floats, ends: Floats, intercept: bool) -> Floats:
+    """Cubic splines with no curvature at the ends, and straight beyond them."""
+    cubic, first = _basis(inner, ends, 3), 0 if intercept else 1
+    # The columns of a Householder Q beyond the two constraints span the splines that meet them.
+    free = np.linalg.qr(cubic(ends, nu=2)[:, first:].T, mode="complete").Q[:, 2:]
+    natural = BSpline(cubic.t, cubic.c[:, first:] @ free, 3)
+    nearest = np.clip(x, *ends)
+    values = np.asarray(natural(nearest))
+    beyond = np.flatnonzero(abs(x - nearest) > 0)
+    values[beyond] += (x - nearest)[beyond, None] * natural(nearest[beyond], nu=1)
+    return values
