@@ -1,0 +1,259 @@
+"""Split CSV, TSV and whitespace tables into cells."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from featreport.data.grid import Grid, columns_of, to_frame, without_notes
+from featreport.data.layout import SAMPLE_ROWS, Layout, check_header, find_layout, is_number
+from featreport.data.settings import Settings, option, shown
+from featreport.errors import FeatreportError, counted, warn
+
+_SEPARATORS = "\t;|,"
+_NO_SEPARATOR = "\x1f"
+_SAMPLE_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The first rows of the file, split at one separator."""
+
+    sep: str
+    rows: list[list[str]]
+    texts: list[str]  # each row as the file has it
+    layout: Layout
+
+    @property
+    def names(self) -> list[str]:
+        return self.rows[self.layout.start]
+
+    @property
+    def quoted(self) -> bool:
+        """Whether the header starts and ends in quotes, as R writes it."""
+        line = self.texts[self.layout.start].strip()
+        return line.startswith('"') and line.endswith('"')
+
+
+def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
+    content = _with_doubled_quotes(_as_utf8(content, settings.encoding))
+    sample = _sample(content, settings.sep, settings) if settings.sep else _best(content, settings)
+    layout, has_header = sample.layout, settings.header is not False
+    below = "".join(sample.texts[layout.start + 1 :])
+    # Quotes mark the names only where the numbers below go without.
+    marked = sample.quoted and any(map(is_number, re.split(r"[\s,;|]", below[:10_000])))
+    check_header(sample.rows, layout, settings, quoted=marked)
+    first = layout.start + has_header
+    names = sample.names if has_header else [f"V{j + 1}" for j in range(layout.width)]
+    while len(names) > layout.width and not names[-1]:
+        names = names[:-1]
+    width = max(len(names), layout.width)
+    offset = len("".join(sample.texts[:first]).encode())
+    columns = _regular_columns(content, offset, sample.sep, width)
+    if columns is None:
+        rows = [row for row, _ in islice(_records(content, sample.sep), first, None)]
+        rows = without_notes(rows, first + 1, width)
+        columns = columns_of(_evened(rows, first + 1, names, width, settings), width)
+    while len(columns) > len(names) and columns[-1].null_count == len(columns[-1]):
+        columns.pop()
+    if len(columns) > len(names):
+        _check_row_names(columns, names, sample)
+        names = ["", *names]
+    from_csv2 = sample.sep == ";" and marked
+    return to_frame(Grid(names, columns, first + 1, sample.sep, from_csv2), settings)
+
+
+def _as_utf8(content: bytes, encoding: str) -> bytes:
+    advice = (
+        f"Name its encoding, such as {option('encoding', 'cp1252')} for Excel's CSV on Windows "
+        f"or {option('encoding', 'utf-16')} for its Unicode text."
+    )
+    if encoding != "utf-8" or not content.isascii():
+        try:
+            content = content.decode(encoding).removeprefix("\ufeff").encode()
+        except (LookupError, TypeError):
+            raise FeatreportError(f"No text encoding is named {encoding!r}. {advice}") from None
+        except UnicodeError as error:
+            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+            raise FeatreportError(f"Line {line:,} is not {encoding} text. {advice}") from None
+    if b"\0" in content:
+        raise FeatreportError(f"The file holds NUL bytes, so is not {encoding} text. {advice}")
+    return content
+
+
+def _with_doubled_quotes(content: bytes) -> bytes:
+    """`write.table` puts a backslash before a quote inside quotes, where CSV doubles it."""
+    escaped = b"\\" in content and re.search(rb'\\"(?:[^\s,;|"]|"(?:[\s,;|]|$))', content)
+    return content.replace(b'\\"', b'""') if escaped else content
+
+
+def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
+    """Each row's stripped cells, with its text."""
+    taken: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
+            taken.append(line)
+            yield line.replace("\t", " ").strip() + "\n" if sep == " " else line
+
+    number = 1
+    try:
+        for row in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
+            if len(taken) > 1:
+                # A quote left open would swallow the rows below it without a word.
+                tight = [line if sep == " " else re.sub(r'" +', '"', line) for line in taken]
+                list(csv.reader(tight, delimiter=sep, skipinitialspace=True, strict=True))
+            yield [cell.strip() for cell in row], "".join(taken)
+            taken.clear()
+            number += 1
+    except csv.Error:
+        raise FeatreportError(
+            f"Row {number:,} ({shown(taken[0].strip())}) opens a quote that is not closed at the "
+            'end of a cell. Close it, and write a quote inside quotes twice: "5"" disk".'
+        ) from None
+
+
+def _sample(content: bytes, sep: str, settings: Settings) -> _Sample:
+    rows, texts, size, filled = [], [], 0, 0
+    for row, text in _records(content, sep):
+        rows.append(row)
+        texts.append(text)
+        if len(rows) > (settings.skip or 0) and any(row):
+            size, filled = size + len(text), filled + 1
+        if filled >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and filled >= 8):
+            break
+    return _Sample(sep, rows, texts, find_layout(rows, settings))
+
+
+def _best(content: bytes, settings: Settings) -> _Sample:
+    """The separator under which the rows agree best with a header."""
+    samples, failures = [], []
+    for sep in _SEPARATORS + " ":
+        if any(blank.encode() in content[:_SAMPLE_BYTES] for blank in sep.replace(" ", " \t")):
+            try:
+                samples.append(_sample(content, sep, settings))
+            except FeatreportError as failure:
+                failures.append(failure)
+    samples = [sample for sample in samples if _splits(sample)]
+    if not samples:
+        if failures:
+            raise failures[0]
+        return _sample(content, _NO_SEPARATOR, settings)
+
+    def merit(sample: _Sample) -> tuple[bool, bool, float, float]:
+        layout = sample.layout
+        short = len(sample.names) == layout.width - 1
+        # Spaces occur inside names and levels, so any real separator that finds numbers wins.
+        real = sample.sep != " " and layout.typed and layout.named and not short
+        fitting = layout.agreeing + (short and (1 if sample.quoted else 0.5))
+        spaced_text = sample.sep == " " and not sample.quoted and not layout.typed
+        return real, not spaced_text, fitting, layout.numeric_share
+
+    return max(samples, key=merit)
+
+
+def _splits(sample: _Sample) -> bool:
+    """Whether the separator parts cells, and is not a comma or space within a lone column."""
+    start, width = sample.layout.start, sample.layout.width
+    if len(sample.names) > 1:
+        body = [cell for row in sample.rows[start:] for cell in row[:20]]
+        # Splitting "1, 2" at spaces leaves the real separator on the cells.
+        dangling = sum(cell.endswith(tuple(_SEPARATORS)) for cell in body)
+        return sample.sep != " " or 4 * dangling < len(body)
+    below = sample.texts[start + 1 : start + 2]
+    from_r = sample.quoted and bool(below) and below[0].startswith('"')
+    return width > 2 or (width == 2 and (from_r or (sample.sep != "," and sample.layout.typed)))
+
+
+def _regular_columns(
+    content: bytes, offset: int, sep: str, width: int
+) -> list[pa.ChunkedArray] | None:
+    """The columns by Arrow's fast parser, if every line is one full row."""
+    if sep == " " and b"\t" in content:
+        return None
+    if (
+        sep != " "
+        and b'"' in content
+        and re.search(f' "(?<![^{re.escape(sep)} \n] ")'.encode(), content)
+    ):
+        return None
+    end = len(content)
+    while end > offset and content[end - 1] in b"\r\n":
+        end -= 1
+    names = [str(j) for j in range(width)]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(pa.py_buffer(content)[offset:end]),
+            arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 24, 4000 * width)),
+            arrow_csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=sep != " ",
+                check_utf8=False,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = table.columns
+    # A run of spaces is one separator, where Arrow sees empty cells.
+    if sep == " " and any(column.null_count for column in columns):
+        return None
+    if b'"' in content and table.num_rows != content.count(b"\n", offset, end) + 1:
+        return None
+    return list(columns)
+
+
+def _evened(
+    rows: list[list[str]], first_row: int, names: list[str], width: int, settings: Settings
+) -> list[list[str]]:
+    """Rows of one width. A row of another width may have its cells in the wrong columns."""
+    for i, row in enumerate(rows):
+        if len(row) == width:
+            continue
+        # Rows may differ in their trailing separators, beyond the last named column.
+        needed = len(names) if width > len(names) + 1 else width
+        if width == len(names) + 1 and len(row) == len(names):
+            needed -= not any(other[-1] for other in rows if len(other) == width)
+        has = f"Row {first_row + i:,} has {counted(len(row), 'cell')} where the table has {width}"
+        if any(row[width:]):
+            extra = next(cell for cell in row[width:] if cell)
+            raise FeatreportError(
+                f"{has}: {shown(extra)} lies beyond the last column, {names[-1]!r}. Put quotes "
+                f"round a cell that holds the separator, or name another, as in {option('sep', ';')}."
+            )
+        if any(row) and len(row) < needed and not settings.fill:
+            lacking = names[len(row) - (width == len(names) + 1)]
+            raise FeatreportError(
+                f"{has}: it ends before column {lacking!r}. If the cells that it lacks are its "
+                f"last ones and are missing values, give {option('fill', True)}."
+            )
+        rows[i] = row[:width] + [""] * (width - len(row))
+    return rows
+
+
+def _check_row_names(columns: list[pa.ChunkedArray], names: list[str], sample: _Sample) -> None:
+    """A header one cell short means row names, as `write.table` leaves it; or a lost name."""
+    row = sample.layout.start + 1
+    labels = columns[0].drop_null()
+    measured = any(is_number(x) and not x.isdigit() for x in labels[:SAMPLE_ROWS].to_pylist())
+    repeated = len(labels.unique()) < len(labels)
+    if len(columns) > len(names) + 1 or repeated or (measured and not sample.quoted):
+        raise FeatreportError(
+            f"The header in row {row} has {counted(len(names), 'name')}, ending in "
+            f"{names[-1]!r}, but row {row + 1} has {len(columns)} cells, and the first column "
+            f"does not hold row names. Add the missing name, or give {option('skip', row)} "
+            f"and {option('header', False)}."
+        )
+    if not sample.quoted and sample.sep in ",;":
+        warn(
+            f"The header in row {row} is one name short, so the first column was taken as row "
+            f"names and the second as {names[0]!r}, as R does."
+        )

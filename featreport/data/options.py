@@ -1,0 +1,37 @@
+"""The command line's options for `read_table`. Imports only click, so that `--help` is instant."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "sheet": {"metavar": "NAME", "help": "Sheet of a workbook, or data frame of an RData file."},
+    "encoding": {"metavar": "NAME", "help": "Encoding of a text file that is not UTF-8."},
+    "sep": {"metavar": "CHAR", "help": "What separates cells: a character, 'tab' or 'space'."},
+    "skip": {"metavar": "N", "type": click.IntRange(0), "help": "Rows above the header."},
+    "header": {"help": "Whether the first row holds the column names."},
+    "decimal": {"metavar": "CHAR", "help": "Decimal mark: a point or a comma."},
+    "thousands": {"metavar": "CHAR", "help": "Thousands mark: a point or a comma."},
+    "dates": {"type": click.Choice(["dmy", "mdy"]), "help": "Order of day and month in dates."},
+    "na_values": {"metavar": "TEXT", "multiple": True, "help": "Also means missing. Repeatable."},
+    "text": {"metavar": "COLUMN", "multiple": True, "help": "Keep as text. Repeatable."},
+    "fill": {"is_flag": True, "help": "Complete short rows with missing values."},
+    "make_unique": {"is_flag": True, "help": "Number repeated column names: x, x.1."},
+}
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options, and hand the command those given as `reading`, for `read_table`."""
+
+    @wraps(command)
+    def gathered(*args: Any, **kwargs: Any) -> Any:
+        values = {name: kwargs.pop(f"reading_{name}") for name in _OPTIONS}
+        reading = {name: value for name, value in values.items() if value not in (None, ())}
+        return command(*args, reading=reading, **kwargs)
+
+    for name, traits in reversed(_OPTIONS.items()):
+        flag = "--header/--no-header" if name == "header" else f"--{name.replace('_', '-')}"
+        click.option(flag, f"reading_{name}", default=None, **traits)(gathered)
+    return gathered
