@@ -68,6 +68,8 @@ class Contrast:
 
 def resolve_contrast(spec: Any) -> Contrast:
     """A contrast from R's name for it ("contr.sum" or "sum") or from a matrix."""
+    if isinstance(spec, Contrast):
+        return spec
     if isinstance(spec, str):
         names = [*(f"contr.{kind}" for kind in KINDS), *KINDS]
         return Contrast(check_choice("A contrast", spec, names).removeprefix("contr."))

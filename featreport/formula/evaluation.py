@@ -144,7 +144,7 @@ def _located(node: Node, function: Callable[..., Value], *arguments: Any) -> Val
 
 
 def _to_python(value: Value, rows: int) -> Any:
-    """What the caller's function gets: a fresh NumPy array for a column, a scalar for a constant."""
+    """What the caller's function gets: a new array for a column, a scalar for a constant."""
     if isinstance(value, Factor):
         array = np.array(value.strings(), dtype=object)
     elif isinstance(value, Logical) and not is_missing(value).any():

@@ -51,6 +51,7 @@ class Terms:
     # Every variable by label, the response first. As in R, it holds those of removed terms too.
     variables: Mapping[str, Node]
     response_on_right: bool = False
+    written: Node | None = None  # the formula as typed, where that has a '.'
 
     @property
     def response(self) -> str:
@@ -124,6 +125,7 @@ def _parse_formula(formula: str, columns: tuple[str, ...]) -> Terms:
         if "" in columns or "." in columns:
             raise FeatreportError("'.' cannot be used while a column is unnamed, or named '.'.")
         right = _replace_dot(right, joined("+", others) if others else Number(1))
+        return replace(expand_terms(left, right), written=tree)
     return expand_terms(left, right)
 
 

@@ -83,7 +83,7 @@ def is_missing(value: Value) -> Bools:
     if isinstance(value, Factor):
         return value.codes < 0
     missing = np.isnan(storage(value))
-    return missing.any(axis=1) if missing.ndim == 2 else missing
+    return np.asarray(missing.any(axis=1)) if missing.ndim == 2 else missing
 
 
 def kind_of(value: Value) -> str:

@@ -1,7 +1,7 @@
 """B-spline and natural cubic spline bases."""
 
 import numpy as np
-from scipy.interpolate import BSpline
+from scipy.interpolate import BSpline, make_interp_spline
 
 from featreport.arrays import Floats
 
@@ -27,3 +27,22 @@ def natural_splines(x: Floats, inner: Floats, ends: Floats, intercept: bool) -> 
     beyond = np.flatnonzero(abs(x - nearest) > 0)
     values[beyond] += (x - nearest)[beyond, None] * natural(nearest[beyond], nu=1)
     return values
+
+
+def interpolating_spline(x: Floats, y: Floats, points: Floats) -> Floats:
+    """Forsythe, Malcolm and Moler's cubic spline through (x, y), which is R's default, at `points`.
+
+    At each end its third derivative is that of the cubic through the four outermost values.
+    """
+    centre, span = x.mean(), np.ptp(x)
+    x, points = (x - centre) / span, (points - centre) / span
+    if len(x) < 4:
+        return np.polyval(np.polyfit(x, y, len(x) - 1), points)
+    ends = [[(3, 6 * _third_difference(x[part], y[part]))] for part in (np.s_[:4], np.s_[-4:])]
+    return np.asarray(make_interp_spline(x, y, bc_type=ends)(points))
+
+
+def _third_difference(x: Floats, y: Floats) -> float:
+    for gap in (1, 2, 3):
+        y = np.diff(y) / (x[gap:] - x[:-gap])
+    return float(y[0])

@@ -1,0 +1,72 @@
+"""A fit as tidy tables, with the columns of R's broom package in Python's spelling."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from featreport.formula.syntax import names_in
+from featreport.models.influence import residuals
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+
+def tidy(fit: "Fit", conf_int: bool, level: float) -> pd.DataFrame:
+    names = ("estimate", "std_error", "statistic", "p_value")
+    columns = dict(zip(names, fit.summary().table.T, strict=True))
+    if conf_int:
+        columns["conf_low"], columns["conf_high"] = fit.confint(level).to_numpy().T
+    return pd.DataFrame({"term": list(fit.design.columns), **columns})
+
+
+def glance(fit: "Fit") -> pd.DataFrame:
+    summary = fit.summary()
+    if fit.family is None:
+        value, df, _ = summary.fstatistic or (np.nan, np.nan, 0)
+        particular = {
+            "r_squared": summary.r_squared,
+            "adj_r_squared": summary.adj_r_squared,
+            "sigma": fit.sigma,
+            "statistic": value,
+            "p_value": summary.f_p_value,
+            "df": df,
+        }
+    else:
+        particular = {
+            "null_deviance": fit.null_deviance,
+            "df_null": fit.df_null,
+            "dispersion": fit.dispersion,
+        }
+    common = {
+        "loglik": fit.loglik,
+        "aic": summary.aic,
+        "bic": np.log(fit.response.likelihood_nobs) * fit.n_parameters - 2 * fit.loglik,
+        "deviance": fit.deviance,
+        "df_residual": fit.df_residual,
+        "nobs": fit.nobs,
+    }
+    return pd.DataFrame([particular | common])
+
+
+def augment(fit: "Fit") -> pd.DataFrame:
+    """As in broom, a glm's `fitted` is on the link's scale. Rows of zero weight have no influence."""
+    frame, influence = fit.frame, fit.influence
+
+    def on_all_rows(values: np.ndarray, fill: float) -> np.ndarray:
+        full = np.full(len(frame), fill)
+        full[influence.rows] = values
+        return full
+
+    added = {
+        "fitted": fit.eta,
+        "resid": residuals(fit, "response" if fit.family is None else "deviance"),
+        "hat": on_all_rows(influence.leverage, 0.0),
+        "sigma": on_all_rows(influence.deleted_sigma(), fit.sigma),
+        "cooksd": on_all_rows(influence.cooks_distance(), 0.0),
+        "std_resid": on_all_rows(influence.standardised(), 0.0),
+    }
+    used = set(names_in(frame.terms.tree))
+    table = frame.data.table.iloc[frame.rows, [name in used for name in frame.data.names]]
+    # The dot keeps broom's columns apart from the user's.
+    return table.assign(**{f".{name}": values for name, values in added.items()})

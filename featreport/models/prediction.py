@@ -1,0 +1,99 @@
+"""Predictions, with their standard errors and intervals."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.arrays import Floats
+from featreport.errors import FeatreportError, check_choice, check_number, counted, warn
+from featreport.formula.new_data import NewRows, code_new_rows
+from featreport.models.distributions import critical_value, ratio
+from featreport.numerics.least_squares import inestimable_rows, quadratic_forms
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+
+def predict(
+    fit: "Fit",
+    new: Any,
+    kind: str | None,
+    interval: str | None,
+    level: float,
+    se_fit: bool,
+    offset: Any,
+) -> Any:
+    kind = check_choice("type", kind or "link", ("link", "response", "terms"))
+    interval = check_choice("interval", interval or "none", ("none", "confidence", "prediction"))
+    level = check_number("level", level, 0, 1, strict=True)
+    if interval == "prediction" and not fit.distribution.is_linear:
+        raise FeatreportError('A glm has no prediction interval. Use interval="confidence".')
+    if kind == "terms" and (se_fit or interval != "none"):
+        raise FeatreportError('type="terms" gives no standard errors or intervals.')
+    coef = np.nan_to_num(fit.estimates)
+    rows, eta = _linear_predictor(fit, new, offset, coef)
+    if kind == "terms":
+        return _table(_term_effects(fit, rows.matrix, coef), rows)
+
+    family = fit.distribution
+    columns = {"fit": family.mean(eta) if kind == "response" else eta}
+    if interval == "none" and not se_fit:
+        return _table(columns, rows)["fit"].rename(None)
+    variance = quadratic_forms(fit.solution, rows.matrix) * fit.dispersion
+    if interval != "none":
+        noise = _noise(fit, new is None) if interval == "prediction" else 0
+        reach = critical_value(level, fit.df_reference) * np.sqrt(variance + noise)
+        ends = [eta - reach, eta + reach]
+        if kind == "response":
+            ends = list(np.sort([family.mean(end) for end in ends], axis=0))
+        columns["lwr"], columns["upr"] = ends
+    if se_fit:
+        stretch = abs(family.slope(eta, columns["fit"])) if kind == "response" else 1
+        columns["se_fit"] = np.sqrt(variance) * stretch
+    return _table(columns, rows)
+
+
+def _linear_predictor(fit: "Fit", new: Any, offset: Any, coef: Floats) -> tuple[NewRows, Floats]:
+    if new is None:
+        if offset is not None:
+            raise FeatreportError("offset= goes with new data.")
+        complete = np.ones(len(fit.frame), dtype=bool)
+        return NewRows(fit.design.matrix, fit.frame.offset, complete, fit.frame.index), fit.eta
+    rows = code_new_rows(fit.frame, fit.design.codings, new, offset)
+    doubtful = inestimable_rows(fit.solution, fit.design.matrix, fit.working_weights, rows.matrix)
+    if doubtful.any():
+        warn(
+            f"The fit has aliased coefficients, and the data do not determine the prediction for "
+            f"{counted(int(doubtful.sum()), 'row')}, first row {rows.index[rows.complete][doubtful][0]}."
+        )
+    with np.errstate(invalid="ignore"):
+        return rows, rows.matrix @ coef + (0 if rows.offset is None else rows.offset)
+
+
+def _noise(fit: "Fit", own_rows: bool) -> Any:
+    """The variance of a new observation."""
+    if fit.response.weights is None:
+        return fit.dispersion
+    if own_rows:
+        return ratio(fit.dispersion, fit.response.weights)
+    warn("The fit is weighted. The prediction intervals are for new rows of weight 1.")
+    return fit.dispersion
+
+
+def _term_effects(fit: "Fit", matrix: Floats, coef: Floats) -> dict[str, Floats]:
+    """Each term's part of the linear predictor, centred if there is an intercept."""
+    centres = fit.design.matrix.mean(axis=0) * fit.frame.terms.intercept
+    owners = (fit.design.assign == term for term in range(1, len(fit.frame.terms.terms) + 1))
+    return {
+        label: (matrix[:, own] - centres[own]) @ coef[own]
+        for label, own in zip(fit.frame.terms.labels, owners, strict=True)
+    }
+
+
+def _table(columns: dict[str, Floats], rows: NewRows) -> pd.DataFrame:
+    """Rows with a missing predictor get NaN."""
+    values = np.full((len(rows.index), len(columns)), np.nan, order="F")
+    for position, column in enumerate(columns.values()):
+        values[rows.complete, position] = column
+    return pd.DataFrame(values, rows.index.copy(), list(columns), copy=False)

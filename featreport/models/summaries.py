@@ -1,0 +1,107 @@
+"""The figures of R's `summary()`."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.arrays import Floats
+from featreport.models import printouts
+from featreport.models.distributions import f_p, ratio, two_sided_p
+from featreport.results import Result
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+
+def adjust_r_squared(r_squared: Any, df_null: Any, df_residual: Any) -> Any:
+    with np.errstate(all="ignore"):
+        return 1 - (1 - r_squared) * np.divide(df_null, df_residual)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    """`str()` is R's print-out, followed by any warning about the fit.
+
+    For a glm, R² is the share of the null deviance that the model explains.
+    """
+
+    fit: "Fit"
+    table: Floats  # estimate, standard error, statistic and p-value, a row for each coefficient
+    r_squared: float
+    adj_r_squared: float
+    fstatistic: tuple[float, int, int] | None  # of an lm with terms: value and degrees of freedom
+
+    def __str__(self) -> str:
+        return self.printout + printouts.print_warnings(self.warnings)
+
+    @property
+    def printout(self) -> str:
+        """R's print-out alone."""
+        return printouts.print_summary(self)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.fit.warnings
+
+    @property
+    def headers(self) -> list[str]:
+        letter = "z" if self.fit.df_reference == np.inf else "t"
+        return ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """R's `coef(summary(fit))`, with aliased coefficients kept as NaN rows."""
+        return pd.DataFrame(self.table, list(self.fit.design.columns), self.headers, copy=True)
+
+    @property
+    def f_p_value(self) -> float:
+        return float(f_p(*self.fstatistic)) if self.fstatistic else np.nan
+
+    @property
+    def sigma(self) -> float:
+        return self.fit.sigma
+
+    @property
+    def dispersion(self) -> float:
+        return self.fit.dispersion
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.fit.n_parameters - self.fit.loglik)
+
+    @property
+    def deviance(self) -> float:
+        return self.fit.deviance
+
+    @property
+    def null_deviance(self) -> float:
+        return self.fit.null_deviance
+
+    @property
+    def iterations(self) -> int:
+        return self.fit.iterations
+
+    def _record(self) -> dict[str, Any]:
+        return self.fit._record()
+
+
+def summarise(fit: "Fit") -> Summary:
+    table = np.empty((len(fit.estimates), 4))
+    table[:, 0], table[:, 1] = fit.estimates, fit.standard_errors
+    table[:, 2] = ratio(table[:, 0], table[:, 1])
+    table[:, 3] = two_sided_p(table[:, 2], fit.df_reference)
+    intercept = fit.frame.terms.intercept
+    df_model = fit.rank - intercept
+    if not df_model:
+        return Summary(fit, table, 0.0, 0.0, None)
+    if fit.family is None:
+        effects = fit.solution.effects[intercept:]
+        explained = effects @ effects
+        fstatistic = (float(ratio(explained / df_model, fit.dispersion)), df_model, fit.df_residual)
+    else:
+        explained, fstatistic = fit.null_deviance - fit.deviance, None
+    r_squared = float(ratio(explained, explained + fit.deviance))
+    adjusted = adjust_r_squared(r_squared, fit.df_null, fit.df_residual or np.nan)
+    return Summary(fit, table, r_squared, float(adjusted), fstatistic)

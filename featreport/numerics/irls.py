@@ -1,0 +1,136 @@
+"""Iteratively reweighted least squares, with R's stopping rule and step-halving."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from featreport.arrays import Floats
+from featreport.errors import FeatreportError
+from featreport.numerics.blocks import map_blocks
+from featreport.numerics.least_squares import Solution, solve_in_order, triangular_factor
+
+_BLOCK_ROWS = 2**15
+
+
+class Distribution(Protocol):
+    """What the iteration needs of a family and its link."""
+
+    def mean(self, eta: Floats) -> Floats: ...
+    def slope(self, eta: Floats, mu: Floats) -> Floats: ...
+    def variance(self, mu: Floats) -> Floats: ...
+    def deviance(self, y: Floats, mu: Floats, weights: Floats | None) -> float: ...
+    def is_valid(self, eta: Floats, mu: Floats) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Control:
+    epsilon: float = 1e-8
+    maxit: int = 25
+
+    @property
+    def tol(self) -> float:
+        """The tolerance for aliased columns."""
+        return min(1e-7, self.epsilon / 1000)
+
+
+@dataclass(frozen=True, eq=False)
+class Iterate:
+    """The fit at one linear predictor, and the regression that leads on from it."""
+
+    eta: Floats  # with the offset
+    mu: Floats
+    deviance: float  # NaN where the family does not allow `mu`
+    working_response: Floats
+    working_weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class IrlsFit:
+    coef: Floats  # 0 for an aliased column
+    eta: Floats
+    mu: Floats
+    deviance: float
+    # As in R, these two belong to the last regression, made before the last update of `mu`.
+    solution: Solution
+    working_weights: Floats
+    previous_mu: Floats
+    iterations: int
+    converged: bool
+    halved: bool  # whether a step had to be shortened to stay valid
+
+
+def irls(
+    matrix: Floats,
+    y: Floats,
+    weights: Floats | None,
+    offset: Floats | None,
+    family: Distribution,
+    start_eta: Floats,
+    *,
+    start: Floats | None = None,
+    control: Control = Control(),
+) -> IrlsFit:
+    """Fit from the coefficients `start` if given, and otherwise from `start_eta`."""
+
+    def evaluate(coef: Floats | None) -> Iterate:
+        eta, mu, z, w = (np.empty(len(y)) for _ in range(4))
+
+        def work(rows: slice) -> float:
+            shift = 0.0 if offset is None else offset[rows]
+            prior = None if weights is None else weights[rows]
+            here = eta[rows] = start_eta[rows] if coef is None else matrix[rows] @ coef + shift
+            mean = mu[rows] = family.mean(here)
+            if not family.is_valid(here, mean):
+                return np.nan
+            slope = family.slope(here, mean)
+            z[rows] = here - shift + (y[rows] - mean) / slope
+            w[rows] = slope * slope / family.variance(mean) * (1.0 if prior is None else prior)
+            return family.deviance(y[rows], mean, prior)
+
+        return Iterate(eta, mu, sum(map_blocks(work, len(y), _BLOCK_ROWS)), z, w)
+
+    with np.errstate(all="ignore"):
+        coef = start if matrix.shape[1] else np.empty(0)
+        current = evaluate(coef)
+        if np.isnan(current.deviance):
+            raise FeatreportError(_NO_START)
+        halved = converged = False
+        iterations = 0
+        while not converged and iterations < control.maxit:
+            iterations += 1
+            before, previous_mu, used = current.deviance, current.mu, current.working_weights
+            factor = triangular_factor(matrix, current.working_response, used)
+            if not np.isfinite(factor).all():
+                raise FeatreportError(_DIVERGED)
+            solution = solve_in_order(factor, control.tol)
+            proposal = solution.coef
+            current = evaluate(proposal)
+            halvings = 0
+            while not np.isfinite(current.deviance):
+                if coef is None or halvings == control.maxit:
+                    raise FeatreportError(_NO_START if coef is None else _DIVERGED)
+                proposal, halvings, halved = (proposal + coef) / 2, halvings + 1, True
+                current = evaluate(proposal)
+            coef = proposal
+            change = abs(current.deviance - before) / (abs(current.deviance) + 0.1)
+            converged = change < control.epsilon
+    return IrlsFit(
+        coef=proposal,
+        eta=current.eta,
+        mu=current.mu,
+        deviance=current.deviance,
+        solution=solution,
+        working_weights=used,
+        previous_mu=previous_mu,
+        iterations=iterations if matrix.shape[1] else 0,
+        converged=converged,
+        halved=halved,
+    )
+
+
+_NO_START = (
+    "No valid set of coefficients was found: the link gives means that the family does not "
+    "allow. Give starting values with start=, or use another link."
+)
+_DIVERGED = "The fit diverged. Give starting values with start=, or use another link."

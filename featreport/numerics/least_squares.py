@@ -1,0 +1,241 @@
+"""Weighted least squares through the triangular factor of [X y], with R's rule for rank."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from featreport.arrays import Bools, Floats, Ints
+from featreport.errors import FeatreportError
+from featreport.numerics.blocks import map_blocks
+
+_BLOCK_CELLS = 2**16
+_BLOCKS_PER_TASK = 16
+_FEWEST_GRAM_CELLS = 2**14
+# Normal equations lose up to condition² × 2e-16, which this keeps near 1e-11.
+_GRAM_CONDITION = 300
+_REFINE_CONDITION = 1_000
+_MOST_REFINED_CELLS = 2**18
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    coef: Floats  # 0 for an aliased column
+    kept: Ints  # the columns that are not aliased
+    triangle: Floats  # the factor R of the kept columns
+    effects: Floats  # Q'y for each kept column
+    rss: float
+
+    @property
+    def rank(self) -> int:
+        return len(self.kept)
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """R⁻¹."""
+        return np.asarray(lapack.dtrtri(self.triangle)[0]) if self.rank else self.triangle
+
+    @cached_property
+    def unscaled_covariance(self) -> Floats:
+        """(X'WX)⁻¹ of the kept columns."""
+        return self.inverse @ self.inverse.T
+
+    def spread(self, values: Floats, fill: float = np.nan) -> Floats:
+        """A vector or square matrix over the kept columns, with `fill` put in for the aliased."""
+        if self.rank == len(self.coef):
+            return values
+        full = np.full((len(self.coef),) * values.ndim, fill)
+        full[np.ix_(*(self.kept,) * values.ndim)] = values
+        return full
+
+    def whiten(self, matrix: Floats) -> Floats:
+        """X R⁻¹: the rows in coordinates where the weighted kept columns are orthonormal."""
+        return (matrix if self.rank == len(self.coef) else matrix[:, self.kept]) @ self.inverse
+
+
+def triangular_factor(matrix: Floats, response: Floats, weights: Floats | None = None) -> Floats:
+    """The upper triangle R with R'R = [X y]' W [X y]. Any regression of y on columns of X has the
+    same solution on R's few rows as on the data's many."""
+    rows, columns = len(matrix), matrix.shape[1] + 1
+    block_rows = max(_BLOCK_CELLS // columns, 4 * columns)
+
+    def blocks(task: slice) -> Iterator[Floats]:
+        stop = min(task.stop, rows)
+        block = np.empty((0, 0))
+        for start in range(task.start, stop, block_rows):
+            part = slice(start, min(start + block_rows, stop))
+            if len(block) != part.stop - start:
+                block = np.empty((part.stop - start, columns), order="F")
+            if weights is None:
+                block[:, :-1], block[:, -1] = matrix[part], response[part]
+            else:
+                root = np.sqrt(weights[part])
+                np.multiply(matrix[part], root[:, None], out=block[:, :-1])
+                np.multiply(response[part], root, out=block[:, -1])
+            yield block
+
+    def gram(task: slice) -> Floats:
+        return sum((block.T @ block for block in blocks(task)), np.zeros((columns, columns)))
+
+    def householder(task: slice) -> Floats:
+        return _merge([triangularise(block) for block in blocks(task)])
+
+    task_rows = block_rows * _BLOCKS_PER_TASK
+    if rows * columns >= _FEWEST_GRAM_CELLS and rows > columns:
+        factor = _safe_cholesky(np.sum(map_blocks(gram, rows, task_rows), axis=0))
+        if factor is not None:
+            return factor
+    return _merge(map_blocks(householder, rows, task_rows))
+
+
+def triangularise(matrix: Floats) -> Floats:
+    """The R of a QR decomposition. It may overwrite `matrix`."""
+    size = min(matrix.shape)
+    if not size:
+        return matrix[:0]
+    packed = lapack.dgeqrt(min(size, 32), matrix, overwrite_a=True)[0]
+    return np.triu(packed[:size])
+
+
+def _merge(triangles: list[Floats]) -> Floats:
+    return triangles[0] if len(triangles) == 1 else triangularise(np.vstack(triangles))
+
+
+def _safe_cholesky(gram: Floats) -> Floats | None:
+    """The factor by normal equations, if they are as good as exact."""
+    norms = np.sqrt(gram.diagonal())
+    if not (np.isfinite(gram).all() and norms.min() > 1e-140):
+        return None
+    scaled, failed = lapack.dpotrf(gram / norms / norms[:, None], clean=True)
+    if failed or _condition(scaled) > _GRAM_CONDITION:
+        return None
+    return np.asarray(scaled * norms)
+
+
+def _condition(scaled: Floats) -> float:
+    """The condition number of a triangle with unit columns, from a few power iterations."""
+    inverse, singular = lapack.dtrtri(scaled)
+    if singular:
+        return np.inf
+    estimate = 1.0
+    for factor in (scaled, inverse):
+        vector = factor[:, np.argmax((factor * factor).sum(axis=0))]
+        for _ in range(3):
+            vector = factor @ (vector @ factor / np.sqrt(vector @ vector))
+        estimate *= (vector @ vector) ** 0.25
+    return float(estimate)
+
+
+def solve_in_order(factor: Floats, tol: float = 1e-7) -> Solution:
+    """Regress the last column of a triangular factor on the others.
+
+    As in R, columns are taken in order, and one is aliased if the earlier ones leave less than
+    `tol` of its norm.
+    """
+    count = factor.shape[1] - 1
+    norms = np.hypot.reduce(factor, axis=0, initial=0.0)
+    if not np.isfinite(norms).all():
+        raise FeatreportError("The model's values are too large to compute with. Rescale them.")
+    floors = tol * norms[:count]
+    kept = np.arange(count)
+    if len(factor) < count or not (abs(factor.diagonal()[:count]) > floors).all():
+        factor, kept = _without_aliased(factor, floors)
+    rank = len(kept)
+    triangle, effects, rest = factor[:rank, :rank], factor[:rank, -1], factor[rank:, -1]
+    coef = np.zeros(count)
+    if rank:
+        coef[kept] = lapack.dtrtrs(triangle, effects)[0]
+    return Solution(coef, kept, triangle, effects, float(rest @ rest))
+
+
+def solve_columns(factor: Floats, columns: Ints, tol: float = 1e-7) -> Solution:
+    """Regress the last column of a triangular factor on some of the others."""
+    return solve_in_order(triangularise(factor[:, [*columns, -1]]), tol)
+
+
+def _without_aliased(factor: Floats, floors: Floats) -> tuple[Floats, Ints]:
+    work, kept = factor.copy(), list[int]()
+    for column, floor in enumerate(floors):
+        rank = len(kept)
+        # The factor was triangular, so this column ends at its own row.
+        below = work[rank : column + 1, column:]
+        length = np.hypot.reduce(below[:, 0], initial=0.0)
+        if length <= floor:
+            continue
+        kept.append(column)
+        if len(below) > 1:
+            mirror = below[:, 0] / length
+            mirror[0] += np.copysign(1.0, mirror[0])
+            below -= np.outer(mirror, mirror @ below / abs(mirror[0]))
+            below[1:, 0] = 0
+    return work[:, [*kept, -1]], np.array(kept, dtype=np.intp)
+
+
+def least_squares(
+    matrix: Floats, response: Floats, weights: Floats | None, tol: float
+) -> tuple[Solution, Floats, Floats]:
+    """The solution, the residuals, and the triangular factor of [X y]."""
+    factor = triangular_factor(matrix, response, weights)
+    solution = solve_in_order(factor, tol)
+    if matrix.size <= _MOST_REFINED_CELLS and _loses_digits(solution):
+        coef, residuals = _refine(solution, matrix, response, weights)
+    else:
+        coef, residuals = solution.coef, response - matrix @ solution.coef
+    if solution.rank == (len(matrix) if weights is None else np.count_nonzero(weights)):
+        residuals[... if weights is None else weights > 0] = 0
+    rss = float(residuals @ (residuals if weights is None else weights * residuals))
+    final = Solution(coef, solution.kept, solution.triangle, solution.effects, rss)
+    return final, residuals, factor
+
+
+def _loses_digits(solution: Solution) -> bool:
+    """Whether a column, or the response, is nearly a combination of the other columns."""
+    if not solution.rank:
+        return False
+    norms = np.hypot.reduce(solution.triangle, axis=0)
+    inflation = abs(solution.inverse * norms[:, None]).max()
+    explained = solution.effects @ solution.effects
+    return bool(inflation > _REFINE_CONDITION or explained > solution.rss * _REFINE_CONDITION**2)
+
+
+def _refine(
+    solution: Solution, matrix: Floats, response: Floats, weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """Correct the coefficients by the regression of their residuals, found in extra precision."""
+    wide = matrix[:, solution.kept].astype(np.longdouble)
+    coef = solution.coef[solution.kept].astype(np.longdouble)
+    for _ in range(2):
+        residuals = response - wide @ coef
+        gradient = (residuals if weights is None else weights * residuals) @ wide
+        coef += solution.inverse @ (gradient @ solution.inverse)
+    return solution.spread(coef.astype(float), 0.0), (response - wide @ coef).astype(float)
+
+
+def quadratic_forms(solution: Solution, matrix: Floats) -> Floats:
+    """x'(X'WX)⁻¹x for each row x of `matrix`."""
+
+    def work(rows: slice) -> Floats:
+        whitened = solution.whiten(matrix[rows])
+        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+    block_rows = max(1024, 2 * _BLOCK_CELLS // max(1, solution.rank))
+    return np.concatenate([np.empty(0), *map_blocks(work, len(matrix), block_rows)])
+
+
+def inestimable_rows(
+    solution: Solution, matrix: Floats, weights: Floats | None, new: Floats
+) -> Bools:
+    """Which rows of `new` break a dependency among the columns of the fitted `matrix`.
+
+    Their predictions depend on which columns happened to be the aliased ones.
+    """
+    if solution.rank == len(solution.coef):
+        return np.zeros(len(new), dtype=bool)
+    aliased = np.setdiff1d(np.arange(len(solution.coef)), solution.kept)
+    weighted = matrix[:, aliased] * (1 if weights is None else weights[:, None])
+    recipe = solution.inverse @ (solution.whiten(matrix).T @ weighted)
+    kept = new[:, solution.kept]
+    sizes = abs(kept) @ abs(recipe) + abs(matrix[:, aliased]).max(axis=0)
+    return np.asarray((abs(new[:, aliased] - kept @ recipe) > 1e-6 * sizes).any(axis=1))
