@@ -61,5 +61,7 @@ def blanked(cells: pa.ChunkedArray, mask: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Cells without the blanks round them, and null where nothing is left."""
+    if cells.type != pa.string():
+        return cells
     cells = pc.utf8_trim_whitespace(cells)
     return blanked(cells, pc.equal(cells, ""))

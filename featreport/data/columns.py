@@ -13,6 +13,7 @@ from featreport.data.cells import HEAD, Column, blanked, matching, trimmed
 from featreport.data.dates import as_dates
 from featreport.data.numerals import (
     NUMERAL,
+    Clues,
     Marks,
     Numerals,
     as_floats,
@@ -32,13 +33,13 @@ _MOST_PROBLEMS = 5
 _LONG = 20_000
 
 
-def convert_columns(
-    columns: list[Column], settings: Settings, sep: str | None, from_csv2: bool
-) -> list[Any]:
+def convert_columns(columns: list[Column], settings: Settings, clues: Clues) -> list[Any]:
     """Each column's values. One error tells of several faulty columns, to save repeated tries."""
     problems: list[FeatreportError] = []
 
-    def quick(column: Column) -> Numerals | None:
+    def quick(column: Column) -> Numerals | np.ndarray | None:
+        if column.cells.type == pa.float64():
+            return np.asarray(column.cells.to_numpy())
         return None if column.name in settings.text else _bare_numerals(column, settings)
 
     if columns and len(columns[0].cells) > _LONG:
@@ -52,12 +53,12 @@ def convert_columns(
                 values[j] = _classified(column, settings)
             except FeatreportError as problem:
                 problems.append(problem)
-    marks = Marks([v for v in values if isinstance(v, Numerals)], settings.decimal, sep, from_csv2)
+    marks = Marks([v for v in values if isinstance(v, Numerals)], settings.decimal, clues)
     codes = numeric_codes(settings.na_values)
     for j, value in enumerate(values):
         if isinstance(value, Numerals):
             try:
-                values[j] = _numbers_or_codes(value.column, marks.floats(value), codes)
+                values[j] = _numbers_or_codes(*marks.resolve(value), codes)
             except FeatreportError as problem:
                 problems.append(problem)
     if problems:
@@ -143,6 +144,8 @@ def _meant_as_numbers(column: Column, distinct: pa.Array, numeric: pa.Array) -> 
     lettered = pc.sum(matching(others, r"^\pL.*\d")).as_py()
     if lettered > _FEW_LEVELS and 10 * lettered > len(numbers):
         return False
+    if len(numbers) > _FEW_LEVELS or not pc.any(matching(others, r"\pL")).as_py():
+        return True
     count = pc.sum(pc.is_in(column.cells, numbers)).as_py()
     return len(numbers) > len(others) or 2 * count >= len(column.cells) - column.cells.null_count
 
@@ -150,9 +153,10 @@ def _meant_as_numbers(column: Column, distinct: pa.Array, numeric: pa.Array) -> 
 def _check_units(column: Column, distinct: pa.Array) -> None:
     """Refuse measurements such as "1.5 kg" or "$2" beside "€3", each of which would be a level."""
     pattern = r"^[-+<>~]?\p{Sc}? ?\d[\d.,]* ?[\pL°%/²³\p{Sc}]*$"
-    if len(distinct) > _FEW_LEVELS and pc.all(matching(distinct, pattern)).as_py():
+    many = len(distinct) > min(_FEW_LEVELS, max(4, len(column.cells) / 2))
+    if many and pc.all(matching(distinct, pattern)).as_py():
         units = pc.replace_substring_regex(distinct, r"[-+<>~\d., ]", "").unique()
-        if len(units) <= 2 and column.has(r"[., \p{Sc}]"):
+        if len(units) <= 2 and column.has(r"[., \p{Sc}]|\pL\pL"):
             raise FeatreportError(
                 f"Column {column.name!r} holds numbers with units, such as "
                 f"{column.example(r'[^-+0-9.,]')}. Move the unit to the header; or if the column "

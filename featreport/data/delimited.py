@@ -9,10 +9,19 @@ from itertools import islice
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
-from featreport.data.grid import Grid, columns_of, to_frame, without_notes
-from featreport.data.layout import SAMPLE_ROWS, Layout, check_header, find_layout, is_number
+from featreport.data.grid import ROW_NAME_HEADERS, Grid, columns_of, to_frame
+from featreport.data.layout import (
+    SAMPLE_ROWS,
+    Layout,
+    check_header,
+    find_layout,
+    is_number,
+    is_tabular,
+)
+from featreport.data.margins import without_notes
+from featreport.data.numerals import Clues
+from featreport.data.regular_text import regular_columns, sure_floats
 from featreport.data.settings import Settings, option, shown
 from featreport.errors import FeatreportError, counted, warn
 
@@ -55,7 +64,11 @@ def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
         names = names[:-1]
     width = max(len(names), layout.width)
     offset = len("".join(sample.texts[:first]).encode())
-    columns = _regular_columns(content, offset, sample.sep, width)
+    row_names = len(names) < width or names[0] in ROW_NAME_HEADERS
+    floats, mark = sure_floats(sample.rows[first:], width, row_names, settings)
+    columns = regular_columns(content, offset, sample.sep, width, floats, mark) if floats else None
+    known_mark = mark if columns else None
+    columns = columns or regular_columns(content, offset, sample.sep, width, set(), ".")
     if columns is None:
         rows = [row for row, _ in islice(_records(content, sample.sep), first, None)]
         rows = without_notes(rows, first + 1, width)
@@ -65,8 +78,8 @@ def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
     if len(columns) > len(names):
         _check_row_names(columns, names, sample)
         names = ["", *names]
-    from_csv2 = sample.sep == ";" and marked
-    return to_frame(Grid(names, columns, first + 1, sample.sep, from_csv2), settings)
+    clues = Clues(sample.sep, from_csv2=sample.sep == ";" and marked, decimal=known_mark)
+    return to_frame(Grid(names, columns, first + 1, clues), settings)
 
 
 def _as_utf8(content: bytes, encoding: str) -> bytes:
@@ -120,13 +133,13 @@ def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
 
 
 def _sample(content: bytes, sep: str, settings: Settings) -> _Sample:
-    rows, texts, size, filled = [], [], 0, 0
+    rows, texts, size, filled, tabular = [], [], 0, 0, 0
     for row, text in _records(content, sep):
         rows.append(row)
         texts.append(text)
         if len(rows) > (settings.skip or 0) and any(row):
-            size, filled = size + len(text), filled + 1
-        if filled >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and filled >= 8):
+            size, filled, tabular = size + len(text), filled + 1, tabular + is_tabular(row)
+        if tabular >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and filled >= 8):
             break
     return _Sample(sep, rows, texts, find_layout(rows, settings))
 
@@ -146,14 +159,17 @@ def _best(content: bytes, settings: Settings) -> _Sample:
             raise failures[0]
         return _sample(content, _NO_SEPARATOR, settings)
 
-    def merit(sample: _Sample) -> tuple[bool, bool, float, float]:
+    def merit(sample: _Sample) -> tuple[float, ...]:
         layout = sample.layout
         short = len(sample.names) == layout.width - 1
         # Spaces occur inside names and levels, so any real separator that finds numbers wins.
-        real = sample.sep != " " and layout.typed and layout.named and not short
+        clean = not short and not re.search(r"[\t;|]", "".join(sample.names))
+        real = sample.sep != " " and layout.typed and layout.named and layout.complete and clean
         fitting = layout.agreeing + (short and (1 if sample.quoted else 0.5))
         spaced_text = sample.sep == " " and not sample.quoted and not layout.typed
-        return real, not spaced_text, fitting, layout.numeric_share
+        # The wrong separator leaves quotes in the names.
+        unquoted = '"' not in "".join(sample.names)
+        return unquoted, real, not spaced_text, fitting, layout.complete, layout.numeric_share
 
     return max(samples, key=merit)
 
@@ -165,50 +181,11 @@ def _splits(sample: _Sample) -> bool:
         body = [cell for row in sample.rows[start:] for cell in row[:20]]
         # Splitting "1, 2" at spaces leaves the real separator on the cells.
         dangling = sum(cell.endswith(tuple(_SEPARATORS)) for cell in body)
-        return sample.sep != " " or 4 * dangling < len(body)
+        lone = all(len(row) < 2 for row in sample.rows[start + 1 :])
+        return sample.sep != " " or (4 * dangling < len(body) and not lone)
     below = sample.texts[start + 1 : start + 2]
     from_r = sample.quoted and bool(below) and below[0].startswith('"')
     return width > 2 or (width == 2 and (from_r or (sample.sep != "," and sample.layout.typed)))
-
-
-def _regular_columns(
-    content: bytes, offset: int, sep: str, width: int
-) -> list[pa.ChunkedArray] | None:
-    """The columns by Arrow's fast parser, if every line is one full row."""
-    if sep == " " and b"\t" in content:
-        return None
-    if (
-        sep != " "
-        and b'"' in content
-        and re.search(f' "(?<![^{re.escape(sep)} \n] ")'.encode(), content)
-    ):
-        return None
-    end = len(content)
-    while end > offset and content[end - 1] in b"\r\n":
-        end -= 1
-    names = [str(j) for j in range(width)]
-    try:
-        table = arrow_csv.read_csv(
-            pa.BufferReader(pa.py_buffer(content)[offset:end]),
-            arrow_csv.ReadOptions(column_names=names, block_size=max(1 << 24, 4000 * width)),
-            arrow_csv.ParseOptions(delimiter=sep, ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-                quoted_strings_can_be_null=sep != " ",
-                check_utf8=False,
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    columns = table.columns
-    # A run of spaces is one separator, where Arrow sees empty cells.
-    if sep == " " and any(column.null_count for column in columns):
-        return None
-    if b'"' in content and table.num_rows != content.count(b"\n", offset, end) + 1:
-        return None
-    return list(columns)
 
 
 def _evened(
@@ -227,7 +204,8 @@ def _evened(
             extra = next(cell for cell in row[width:] if cell)
             raise FeatreportError(
                 f"{has}: {shown(extra)} lies beyond the last column, {names[-1]!r}. Put quotes "
-                f"round a cell that holds the separator, or name another, as in {option('sep', ';')}."
+                "round a cell that holds the separator; or if that is another character, name "
+                f"it as in {option('sep', ';')}."
             )
         if any(row) and len(row) < needed and not settings.fill:
             lacking = names[len(row) - (width == len(names) + 1)]

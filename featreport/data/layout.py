@@ -21,11 +21,21 @@ class Layout:
     agreeing: int  # sampled rows that fit this layout
     numeric_share: float  # of the sampled cells
     named: bool  # whether the row at `start` looks like names
+    complete: bool  # whether it names every column but the first
     typed: bool  # whether any column of numbers tells names from data
 
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def is_tabular(row: list[str]) -> bool:
+    """Whether a row may belong to a table of several columns, unlike a title or comment."""
+    return len(row) - row.count("") > 1 and not _is_comment(row)
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].partition(" ")[0] == "#"
 
 
 def _is_word(cell: str) -> bool:
@@ -38,8 +48,9 @@ def find_layout(rows: list[list[str]], settings: Settings) -> Layout:
     if not filled:
         after = f" after the first {settings.skip:,}" if settings.skip else ""
         raise FeatreportError(f"The table has no rows{after}.")
-    later = filled[len(filled) // 2 :]
-    widths = Counter(len(rows[i]) for i in filled)
+    tabular = [i for i in filled if is_tabular(rows[i])] or filled
+    later = tabular[len(tabular) // 2 :]
+    widths = Counter(len(rows[i]) for i in tabular)
     width = max((len(rows[i]) for i in later), key=lambda size: (widths[size], size))
     body = [rows[i][:_JUDGED_COLUMNS] for i in later if len(rows[i]) == width]
     columns = [[c for c in column if c not in ("", "NA")] for column in zip(*body, strict=True)]
@@ -53,31 +64,39 @@ def find_layout(rows: list[list[str]], settings: Settings) -> Layout:
         cells = [row[j] for j in numeric] if len(row) == width else []
         return any(map(is_number, cells)) and not any(map(_is_word, cells))
 
+    def words(row: list[str], among: list[int]) -> int:
+        row = [""] * (len(row) == width - 1) + row
+        return sum(
+            j < len(row) and (_is_word(row[j]) or (j not in numeric and is_number(row[j])))
+            for j in among
+        )
+
     def coverage(row: list[str]) -> float:
         if width > 1 and sum(map(bool, row)) == 1 and row[0]:
             # A lone cell is a title, or at best the one name beside row names.
             return 0.5 if (width, len(row)) == (2, 1) else 0
-        row = [""] * (len(row) == width - 1) + row
-        return sum(
-            j < len(row) and (_is_word(row[j]) or (j not in numeric and is_number(row[j])))
-            for j in headed
-        )
+        return words(row, headed)
 
-    def merit(i: int) -> tuple[bool, bool, float, int]:
+    def merit(i: int) -> tuple[bool, bool, int, float, bool, int]:
         row = rows[i]
         fits = len(row) >= width - 1 and not any(row[width:])
         # A blank row often parts a title from the header.
         blanks_above = i - filled.index(i)
-        return not row[0].startswith("# ") and row[0] != "#", fits, coverage(row), blanks_above
+        full = len(row) == width and not is_number(row[0])
+        # A row of data with its numbers missing has words too, but not above numbers.
+        over_numbers = words(row, [j for j in numeric if j] or numeric)
+        return not _is_comment(row), fits, over_numbers, coverage(row), full, blanks_above
 
     first_data = next((i for i in filled if is_data(rows[i])), None)
     above = [i for i in filled if first_data is None or i < first_data]
     plausible = [i for i in above if 2 * coverage(rows[i]) >= max(len(headed), 1)]
     if settings.skip is not None:
         start = filled[0]
+    elif settings.header is False:
+        start = next(i for i in tabular if len(rows[i]) >= width - 1 or i == first_data)
     elif first_data is None:
         start = next((i for i in plausible if all(merit(i)[:2])), filled[0])
-    elif settings.header is False or not plausible:
+    elif not plausible:
         start = first_data
     else:
         start = max(plausible, key=merit)
@@ -87,6 +106,7 @@ def find_layout(rows: list[list[str]], settings: Settings) -> Layout:
         agreeing=sum(len(rows[i]) == width for i in filled if i >= start),
         numeric_share=sum(numbers) / max(1, sum(map(len, columns))),
         named=not is_data(rows[start]) and any(map(_is_word, rows[start])),
+        complete=coverage(rows[start]) == len(headed),
         typed=bool(numeric),
     )
 

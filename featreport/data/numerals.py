@@ -72,7 +72,12 @@ def numeric_codes(na_values: Iterable[str]) -> list[float]:
 
 def undecorated(cells: pa.Array) -> tuple[pa.Array, str]:
     """Cells with plain minus signs, and without the one currency or per cent sign they share."""
+    full_width = matching(cells, r"^[\x{ff01}-\x{ff19}]+$")
+    cells = pc.if_else(full_width, pc.utf8_normalize(cells, "NFKC"), cells)
     cells = pc.replace_substring_regex(cells, "^[−–]", "-")
+    # Ledgers put the minus last; among whole numbers, "2-" is more likely a grade.
+    if pc.any(matching(cells, r"\d[.,]\d")).as_py():
+        cells = pc.replace_substring_regex(cells, r"^(\d[\d.,]*)-$", r"-\1")
     units = pc.extract_regex(cells, f"(?P<unit>{_UNIT})").drop_null().field(0).unique().to_pylist()
     unit = units[0] if len(units) == 1 else ""
     # 5% beside 0.05 may or may not be the same number.
@@ -89,22 +94,31 @@ def undecorated(cells: pa.Array) -> tuple[pa.Array, str]:
 
 
 @dataclass(frozen=True)
+class Clues:
+    """What a text file's layout says about its decimal mark."""
+
+    sep: str | None = None
+    from_csv2: bool = False  # quoted as `write.csv2` does it
+    decimal: str | None = None  # the mark in the columns that are floats already
+
+
+@dataclass(frozen=True)
 class Marks:
     """Settles each column's decimal mark from its own cells, then from the other columns."""
 
     columns: list[Numerals]
     decimal: str | None
-    sep: str | None
-    from_csv2: bool
+    clues: Clues
 
-    def floats(self, numerals: Numerals) -> np.ndarray:
+    def resolve(self, numerals: Numerals) -> tuple[Column, np.ndarray]:
+        """The column without thousands marks, and its values."""
         column = numerals.column
         if numerals.plain and self._points_are_decimal and numerals.floats is not None:
-            return numerals.floats
+            return column, numerals.floats
         used = [mark for mark in ".," if pc.any(pc.match_substring(column.cells, mark)).as_py()]
         decimal = self.decimal or self._decimal_of(column, used)
         if numerals.floats is not None and OTHER_MARK[decimal] not in used:
-            return numerals.floats
+            return column, numerals.floats
         misfit = pc.invert(matching(column.cells, _numeral(decimal)))
         if pc.any(misfit).as_py():
             raise FeatreportError(
@@ -113,17 +127,22 @@ class Marks:
                 f"{option('text', column.name)}."
             )
         digits = pc.replace_substring_regex(column.cells, f"[{OTHER_MARK[decimal]}]|{_GAP}", "")
-        return np.asarray(with_decimal_point(digits).cast(pa.float64()).to_numpy())
+        return column.holding(digits), with_decimal_point(digits).cast(pa.float64()).to_numpy()
 
     @cached_property
     def _points_are_decimal(self) -> bool:
         if self.decimal:
             return self.decimal == "."
-        return self.sep != ";" and all(numerals.plain for numerals in self.columns)
+        commas = self.clues.decimal == "," or not all(numerals.plain for numerals in self.columns)
+        return self.clues.sep != ";" and not commas
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        return {m for m in ".," if any(n.column.has(_as_decimal(m)) for n in self.columns)}
+        return {
+            m
+            for m in ".,"
+            if m == self.clues.decimal or any(n.column.has(_as_decimal(m)) for n in self.columns)
+        }
 
     @cached_property
     def _thousands_marks(self) -> set[str]:
@@ -157,8 +176,8 @@ class Marks:
 
     def _is_customary(self, mark: str) -> bool:
         if mark == ",":
-            return self.from_csv2 and "." not in self._decimal_marks
-        return self.sep == "," or (self.sep != ";" and "," not in self._decimal_marks)
+            return self.clues.from_csv2 and "." not in self._decimal_marks
+        return self.clues.sep == "," or (self.clues.sep != ";" and "," not in self._decimal_marks)
 
 
 def _doubt(column: Column, mark: str) -> FeatreportError:

@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVis
 
 from featreport.data.grid import Grid, columns_of, to_frame
 from featreport.data.layout import SAMPLE_ROWS, check_header, find_layout
+from featreport.data.numerals import Clues
 from featreport.data.settings import Settings, option
 from featreport.errors import FeatreportError, listing, suggestion, warn
 
@@ -40,7 +41,7 @@ def read_workbook(content: bytes, settings: Settings) -> pd.DataFrame:
     if settings.header is False:
         columns = [column for column in columns if column.null_count < len(column)]
         names = [f"V{j + 1}" for j in range(len(columns))]
-    return to_frame(Grid(names, columns, first + 1), settings)
+    return to_frame(Grid(names, columns, first + 1, Clues()), settings)
 
 
 def named_part(wanted: str | int, names: list[str], noun: str) -> str:
