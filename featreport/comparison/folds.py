@@ -32,6 +32,24 @@ def assign_folds(
     return fold_labels(frame, folds)[0]
 
 
+def plan_folds(
+    frame: ModelFrame, response: Response, folds: Any, repeats: int, groups: Any, seed: int
+) -> Ints:
+    """A row of folds for each repeat. `groups` stay whole, or else classes stay in proportion."""
+    repeats, seed = check_integer("repeats", repeats, 1, 1000), check_integer("seed", seed)
+    if not isinstance(folds, Integral) and (repeats > 1 or groups is not None):
+        raise FeatreportError("repeats and groups need random folds: give folds as a number.")
+    if groups is None:
+        strata = strata_of(response)
+        plan = [assign_folds(frame, folds, seed, strata=strata, repeat=i) for i in range(repeats)]
+        return np.array(plan)
+    codes, names = fold_labels(frame, groups, "groups")
+    if check_integer("folds", folds, 2) > len(names):
+        raise FeatreportError(f"folds is {folds}, but there are only {len(names):,} groups.")
+    streams = (np.random.default_rng([seed, repeat]) for repeat in range(repeats))
+    return np.array([deal(len(names), folds, stream)[codes] for stream in streams])
+
+
 def deal(rows: int, count: int, rng: np.random.Generator, strata: Ints | None = None) -> Ints:
     order = rng.permutation(rows)
     if strata is not None:

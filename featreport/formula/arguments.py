@@ -1,6 +1,6 @@
 """The arguments beside a formula: weights, subset, offset, contrasts and functions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,9 +51,9 @@ class FrameOptions:
             dict(functions or {}),
         )
 
-    def check_contrasts(self, terms: Terms) -> None:
+    def check_contrasts(self, terms: Terms, spare: Sequence[str]) -> None:
         for label in self.contrasts:
-            if label not in terms.variables:
+            if label not in terms.variables and label not in map(quote_name, spare):
                 hint = suggestion(label, terms.variables)
                 raise FeatreportError(f"contrasts names {label}, which the formula lacks.{hint}")
 

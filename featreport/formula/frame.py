@@ -100,12 +100,16 @@ def model_frame(
     contrasts: Mapping[str, Any] | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
     keep_missing_predictors: bool = False,
+    spare_contrasts: bool = False,
 ) -> ModelFrame:
-    """Evaluate a formula on the user's data, and warn of anything odd on the way."""
+    """Evaluate a formula on the user's data, and warn of anything odd on the way.
+
+    `spare_contrasts` allows `contrasts` to name columns that this formula does not use.
+    """
     columns = Columns.of(data)
     terms = formula if isinstance(formula, Terms) else parse_formula(formula, columns.names)
     options = FrameOptions.of(columns, weights, subset, offset, contrasts, functions)
-    options.check_contrasts(terms)
+    options.check_contrasts(terms, columns.names if spare_contrasts else ())
     frame = evaluate_frame(terms, columns, options, keep_missing_predictors=keep_missing_predictors)
     for message in frame.warnings:
         warn(message)

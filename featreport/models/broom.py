@@ -50,7 +50,7 @@ def glance(fit: "Fit") -> pd.DataFrame:
 
 
 def augment(fit: "Fit") -> pd.DataFrame:
-    """As in broom, a glm's `fitted` is on the link's scale. Rows of zero weight have no influence."""
+    """As in broom, a glm's fitted values are on the link's scale."""
     frame, influence = fit.frame, fit.influence
 
     def on_all_rows(values: np.ndarray, fill: float) -> np.ndarray:

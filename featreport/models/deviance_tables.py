@@ -29,6 +29,16 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     return _variance(first) if first.family is None else _deviance(first, chosen)
 
 
+def nested_test(smaller: Fit, larger: Fit) -> tuple[str, float, float]:
+    """The name, statistic and p-value of the default test between two nested fits."""
+    df, gain = larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0)
+    statistic = ratio(gain / df, larger.dispersion)
+    p_value = float(f_p(statistic, df, larger.df_reference))
+    if larger.distribution.estimates_dispersion:
+        return "F", float(statistic), p_value
+    return "LRT", gain, p_value
+
+
 def _variance(fit: Fit) -> AnovaTable:
     owners = fit.design.assign[fit.solution.kept]
     terms = np.unique(owners[owners > 0])

@@ -16,7 +16,7 @@ from featreport.formula.syntax import Call, Name, Text
 from featreport.models.links import LINKS
 
 
-class _Binomial(families.Binomial):
+class Binomial(families.Binomial):
     def _resid_dev(self, endog: Floats, mu: Floats) -> Floats:
         # statsmodels adds 1e-20 to each mean, which shows in a separated fit.
         if not (endog * (1 - endog)).any():
@@ -24,7 +24,7 @@ class _Binomial(families.Binomial):
         return 2 * (special.rel_entr(endog, mu) + special.rel_entr(1 - endog, 1 - mu))
 
 
-class _Gamma(families.Gamma):
+class Gamma(families.Gamma):
     def _resid_dev(self, endog: Floats, mu: Floats) -> Floats:
         # quasi() allows zeros, whose infinite deviance R replaces in this way.
         ratio = np.where(endog == 0, 1, endog) / mu
@@ -33,9 +33,9 @@ class _Gamma(families.Gamma):
 
 _BY_VARIANCE = {
     "constant": families.Gaussian,
-    "mu(1-mu)": _Binomial,
+    "mu(1-mu)": Binomial,
     "mu": families.Poisson,
-    "mu^2": _Gamma,
+    "mu^2": Gamma,
     "mu^3": families.InverseGaussian,
 }
 # Each family's default link, and its variance.
@@ -85,6 +85,11 @@ class Family:
     def estimates_dispersion(self) -> bool:
         return self.name not in ("binomial", "poisson")
 
+    @property
+    def mean_range(self) -> tuple[float, float]:
+        lowest = -np.inf if self.variance_name == "constant" else 0
+        return lowest, 1 if self.variance_name == "mu(1-mu)" else np.inf
+
     def predictor(self, mu: Floats) -> Floats:
         with np.errstate(all="ignore"):
             return np.asarray(LINKS[self.link](mu))
@@ -114,8 +119,7 @@ class Family:
     def is_valid(self, eta: Floats, mu: Floats) -> bool:
         if self.link in ("sqrt", "1/mu^2") and not eta.min() > 0:
             return False
-        lowest = -np.inf if self.variance_name == "constant" else 0
-        highest = 1 if self.variance_name == "mu(1-mu)" else np.inf
+        lowest, highest = self.mean_range
         return bool(lowest < mu.min() and mu.max() < highest)
 
 

@@ -61,14 +61,19 @@ def _linear_predictor(fit: "Fit", new: Any, offset: Any, coef: Floats) -> tuple[
         complete = np.ones(len(fit.frame), dtype=bool)
         return NewRows(fit.design.matrix, fit.frame.offset, complete, fit.frame.index), fit.eta
     rows = code_new_rows(fit.frame, fit.design.codings, new, offset)
-    doubtful = inestimable_rows(fit.solution, fit.design.matrix, fit.working_weights, rows.matrix)
-    if doubtful.any():
-        warn(
-            f"The fit has aliased coefficients, and the data do not determine the prediction for "
-            f"{counted(int(doubtful.sum()), 'row')}, first row {rows.index[rows.complete][doubtful][0]}."
-        )
+    if fit.rank < len(coef):
+        _warn_of_inestimable(fit, rows)
     with np.errstate(invalid="ignore"):
         return rows, rows.matrix @ coef + (0 if rows.offset is None else rows.offset)
+
+
+def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
+    doubtful = inestimable_rows(fit.design.matrix, fit.response.weights, rows.matrix, fit.tol)
+    if len(names := rows.index[rows.complete][doubtful]):
+        warn(
+            "The fit has aliased coefficients, and the data do not determine the prediction for "
+            f"{counted(len(names), 'row')}, first row {names[0]}."
+        )
 
 
 def _noise(fit: "Fit", own_rows: bool) -> Any:

@@ -44,7 +44,7 @@ def addable_terms(present: Sequence[Term], offered: Sequence[Term]) -> list[Term
 def drop1(
     fit: Fit, scope: str | Sequence[str] | None = None, *, test: str = "none", k: float = 2
 ) -> AnovaTable:
-    """R's `drop1`. `scope` is a formula or a list of terms; by default, all that marginality allows."""
+    """R's `drop1`. `scope` is a formula or a list of terms; by default, all that can go."""
     terms = check_fit(fit, "drop1").frame.terms
     test, k = check_test(test, fit, "none"), check_number("k", k)
     positions = {term.key: position for position, term in enumerate(terms.terms, 1)}

@@ -98,7 +98,7 @@ def summarise(fit: "Fit") -> Summary:
         return Summary(fit, table, 0.0, 0.0, None)
     if fit.family is None:
         effects = fit.solution.effects[intercept:]
-        explained = effects @ effects
+        explained = float(effects @ effects)
         fstatistic = (float(ratio(explained / df_model, fit.dispersion)), df_model, fit.df_residual)
     else:
         explained, fstatistic = fit.null_deviance - fit.deviance, None

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from featreport.arrays import Floats, Ints
+
 _Answer = TypeVar("_Answer")
 _FEWEST_THREADED_BLOCKS = 4
 
@@ -33,3 +35,8 @@ def map_blocks(work: Callable[[slice], _Answer], rows: int, block_rows: int) -> 
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
     with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(run, blocks))
+
+
+def take_matrix_rows(matrix: Floats, rows: Ints) -> Floats:
+    """`matrix[rows]`, quickly, for a matrix in column order, and in that order."""
+    return matrix.T.take(rows, axis=1).T

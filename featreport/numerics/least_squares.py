@@ -1,11 +1,11 @@
 """Weighted least squares through the triangular factor of [X y], with R's rule for rank."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from featreport.arrays import Bools, Floats, Ints
 from featreport.errors import FeatreportError
@@ -80,14 +80,14 @@ def triangular_factor(matrix: Floats, response: Floats, weights: Floats | None =
         return sum((block.T @ block for block in blocks(task)), np.zeros((columns, columns)))
 
     def householder(task: slice) -> Floats:
-        return _merge([triangularise(block) for block in blocks(task)])
+        return merge_factors([triangularise(block) for block in blocks(task)])
 
     task_rows = block_rows * _BLOCKS_PER_TASK
     if rows * columns >= _FEWEST_GRAM_CELLS and rows > columns:
         factor = _safe_cholesky(np.sum(map_blocks(gram, rows, task_rows), axis=0))
         if factor is not None:
             return factor
-    return _merge(map_blocks(householder, rows, task_rows))
+    return merge_factors(map_blocks(householder, rows, task_rows))
 
 
 def triangularise(matrix: Floats) -> Floats:
@@ -99,7 +99,8 @@ def triangularise(matrix: Floats) -> Floats:
     return np.triu(packed[:size])
 
 
-def _merge(triangles: list[Floats]) -> Floats:
+def merge_factors(triangles: Sequence[Floats]) -> Floats:
+    """The factor of the rows that these factors stand for, taken together."""
     return triangles[0] if len(triangles) == 1 else triangularise(np.vstack(triangles))
 
 
@@ -225,17 +226,16 @@ def quadratic_forms(solution: Solution, matrix: Floats) -> Floats:
 
 
 def inestimable_rows(
-    solution: Solution, matrix: Floats, weights: Floats | None, new: Floats
+    matrix: Floats, weights: Floats | None, new: Floats, tol: float = 1e-7
 ) -> Bools:
     """Which rows of `new` break a dependency among the columns of the fitted `matrix`.
 
     Their predictions depend on which columns happened to be the aliased ones.
     """
-    if solution.rank == len(solution.coef):
-        return np.zeros(len(new), dtype=bool)
-    aliased = np.setdiff1d(np.arange(len(solution.coef)), solution.kept)
-    weighted = matrix[:, aliased] * (1 if weights is None else weights[:, None])
-    recipe = solution.inverse @ (solution.whiten(matrix).T @ weighted)
-    kept = new[:, solution.kept]
-    sizes = abs(kept) @ abs(recipe) + abs(matrix[:, aliased]).max(axis=0)
-    return np.asarray((abs(new[:, aliased] - kept @ recipe) > 1e-6 * sizes).any(axis=1))
+    factor = triangular_factor(matrix, np.zeros(len(matrix)), weights)
+    kept = solve_in_order(factor, tol).kept
+    aliased = np.setdiff1d(np.arange(matrix.shape[1]), kept)
+    reordered = triangularise(factor[:, [*kept, *aliased]])[: len(kept)]
+    recipe = solve_triangular(reordered[:, : len(kept)], reordered[:, len(kept) :])
+    sizes = abs(new[:, kept]) @ abs(recipe) + abs(matrix[:, aliased]).max(axis=0)
+    return np.asarray((abs(new[:, aliased] - new[:, kept] @ recipe) > 1e-6 * sizes).any(axis=1))

@@ -1,0 +1,79 @@
+"""Putting several models on the same rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from featreport.arrays import Ints
+from featreport.errors import FeatreportError
+from featreport.formula.frame import DroppedRows, ModelFrame, evaluate_frame
+from featreport.formula.values import Factor, Value, storage
+
+
+def align_frames(frames: Sequence[ModelFrame]) -> tuple[list[ModelFrame], DroppedRows]:
+    """The frames on the rows that all of them have. One already on those rows is unchanged."""
+    first, dropped = frames[0], max((frame.dropped for frame in frames), key=lambda d: d.count)
+    one_table = all(frame.data.table.index.equals(first.data.table.index) for frame in frames)
+    causes: dict[str, int] = {}
+    for frame in frames:
+        for label, count in frame.dropped.by_variable.items():
+            causes[label] = max(count, causes.get(label, 0))
+    if all(np.array_equal(frame.rows, first.rows) for frame in frames) and one_table:
+        return list(frames), DroppedRows(dropped.count, causes)
+
+    if one_table:
+        common = reduce(np.intersect1d, (frame.rows for frame in frames))
+        positions = [common] * len(frames)
+    else:
+        positions = _match_by_label(frames)
+    if not len(positions[0]):
+        raise FeatreportError("The models have no usable row in common.")
+    offered = {len(frame) + frame.dropped.count for frame in frames}
+    if len(offered) > 1:
+        causes["outside another model's data or subset"] = max(offered) - min(offered)
+    dropped = DroppedRows(max(offered) - len(positions[0]), causes)
+    aligned = [
+        frame
+        if np.array_equal(frame.rows, rows)
+        else replace(
+            evaluate_frame(frame.terms, frame.data, frame.options, rows=rows), dropped=dropped
+        )
+        for frame, rows in zip(frames, positions, strict=True)
+    ]
+    if not one_table and (label := conflicting_variable(aligned)):
+        raise FeatreportError(
+            f"The fits come from different data: rows with the same index differ in {label}. "
+            "Pass the formulas and one table instead."
+        )
+    return aligned, dropped
+
+
+def conflicting_variable(frames: Sequence[ModelFrame]) -> str | None:
+    """A variable that has different values in two frames of the same rows."""
+    seen: dict[str, tuple[ModelFrame, Value]] = {}
+    for frame in frames:
+        for label, value in frame.values.items():
+            origin, earlier = seen.setdefault(label, (frame, value))
+            if origin.data is not frame.data and label in frame.data and not _equal(earlier, value):
+                return label
+    return None
+
+
+def _equal(first: Value, second: Value) -> bool:
+    if isinstance(first, Factor) and isinstance(second, Factor):
+        second = second.with_levels(first.levels)
+    return np.array_equal(storage(first), storage(second))
+
+
+def _match_by_label(frames: Sequence[ModelFrame]) -> list[Ints]:
+    if all(frame.index.equals(frames[0].index) for frame in frames):
+        return [frame.rows for frame in frames]
+    if not all(frame.index.is_unique for frame in frames):
+        raise FeatreportError(
+            "The fits use different rows of different tables, and repeated index labels make it "
+            "impossible to match them. Pass the formulas and one table instead."
+        )
+    common = reduce(lambda a, b: a.intersection(b, sort=False), (frame.index for frame in frames))
+    return [frame.rows[frame.index.get_indexer(common)] for frame in frames]

@@ -1,0 +1,81 @@
+"""When a criterion can rank a set of fits, and when one fit is nested in another."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from featreport.comparison.criteria import LIKELIHOOD_CRITERIA
+from featreport.errors import listing
+from featreport.glossary import statistic
+from featreport.models.fit import Fit
+
+
+def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
+    """A sentence that says why the criterion cannot rank these fits of the same rows."""
+    first, label = fits[0], statistic(criterion).label
+    families = [fit.distribution for fit in fits]
+    names = listing(dict.fromkeys(family.name for family in families))
+    by_likelihood = criterion in LIKELIHOOD_CRITERIA
+    if not all(np.array_equal(fit.response.y, first.response.y) for fit in fits):
+        responses = "; ".join(dict.fromkeys(fit.frame.terms.response for fit in fits))
+        return (
+            f"The models have different responses ({responses}), and {label} can rank only models "
+            "of the same response."
+        )
+    if by_likelihood and not all(family.has_likelihood for family in families):
+        return f'A quasi family has no likelihood, and so no {label}. Rank by "mallows_cp" or "cv".'
+    if by_likelihood and len({family.estimates_dispersion for family in families}) > 1:
+        return (
+            f"The families ({names}) mix a probability of counts with a density, so their "
+            f'{label} values are on different scales. Rank by "cv".'
+        )
+    weights = [fit.response.full_weights for fit in fits]
+    if by_likelihood and all(family.name == "gaussian" for family in families):
+        weights = [each > 0 for each in weights]  # here weights only model the variance
+    if not all(np.array_equal(each, weights[0]) for each in weights):
+        return (
+            f"The models have different weights, so their {label} values are on different scales."
+        )
+    if by_likelihood or criterion == "cv_error":
+        return None
+    if not all(fit.response.same_as(first.response) for fit in fits):
+        return f"The families ({names}) measure deviance differently, so {label} cannot rank them."
+    if not all(same_offset(fit, first) for fit in fits):
+        return f"The models have different offsets, so {label} measures them from different starts."
+    if criterion == "adj_r_squared" and len({fit.frame.terms.intercept for fit in fits}) > 1:
+        return "R² is measured from the mean with an intercept and from zero without one."
+    return None
+
+
+def same_offset(first: Fit, second: Fit) -> bool:
+    offsets = [0 if fit.response.offset is None else fit.response.offset for fit in (first, second)]
+    return bool(np.all(offsets[0] == offsets[1]))
+
+
+def same_setting(first: Fit, second: Fit) -> bool:
+    """Whether two fits differ in nothing but their terms."""
+    return (
+        first.distribution == second.distribution
+        and first.response.same_as(second.response)
+        and same_offset(first, second)
+    )
+
+
+def has_terms_of(larger: Fit, smaller: Fit) -> bool:
+    outer, inner = larger.frame.terms, smaller.frame.terms
+    keys = {term.key for term in outer.terms}
+    return outer.intercept >= inner.intercept and all(term.key in keys for term in inner.terms)
+
+
+def spans(larger: Fit, smaller: Fit) -> bool:
+    """Whether `larger`'s columns span `smaller`'s, as those of poly(x, 2) span x.
+
+    One arbitrary mixture of the smaller model's columns stands for them all.
+    """
+    mixture = np.random.default_rng(0).uniform(1, 2, smaller.rank)
+    probe = smaller.design.matrix @ smaller.solution.spread(smaller.solution.inverse @ mixture, 0.0)
+    weights = larger.response.full_weights if larger.family is None else larger.working_weights
+    inner = ((weights * probe) @ larger.design.matrix)[
+        larger.solution.kept
+    ] @ larger.solution.inverse
+    return bool(inner @ inner > (1 - 1e-12) * (weights * probe) @ probe)
