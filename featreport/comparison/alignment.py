@@ -42,9 +42,9 @@ def align_frames(frames: Sequence[ModelFrame]) -> tuple[list[ModelFrame], Droppe
         )
         for frame, rows in zip(frames, positions, strict=True)
     ]
-    if not one_table and (label := conflicting_variable(aligned)):
+    if not one_table and (conflict := conflicting_variable(aligned)):
         raise FeatreportError(
-            f"The fits come from different data: rows with the same index differ in {label}. "
+            f"The fits come from different data: rows with the same index differ in {conflict}. "
             "Pass the formulas and one table instead."
         )
     return aligned, dropped

@@ -13,7 +13,7 @@ from featreport.errors import FeatreportError, counted, listing, warn
 from featreport.formula.arguments import FrameOptions, numeric_argument, subset_rows
 from featreport.formula.columns import Columns
 from featreport.formula.evaluation import Evaluator
-from featreport.formula.syntax import Name, Node
+from featreport.formula.syntax import Name, Node, names_in
 from featreport.formula.terms import Term, Terms, parse_formula
 from featreport.formula.values import (
     Dates,
@@ -143,7 +143,7 @@ def evaluate_frame(
     required = {
         k: v for k, v in suspects.items() if not (keep_missing_predictors and k in optional)
     }
-    kept, dropped = _complete_rows(required, rows, len(data), undecided)
+    kept, dropped = _complete_rows(required, terms, data, rows, undecided)
     if kept is not None:
         values = {label: take_rows(value, kept) for label, value in values.items()}
     kept = np.arange(len(data)) if kept is None else kept
@@ -212,16 +212,22 @@ def _surely_finite(value: Value) -> bool:
 
 
 def _complete_rows(
-    values: Mapping[str, Value], rows: Ints | None, total: int, undecided: int
+    values: Mapping[str, Value], terms: Terms, data: Columns, rows: Ints | None, undecided: int
 ) -> tuple[Ints | None, DroppedRows]:
     """The rows with no NA, or None if that is all of the data."""
-    incomplete = np.zeros(total if rows is None else len(rows), dtype=bool)
+    offered = slice(None) if rows is None else rows
+    incomplete = np.zeros(len(data) if rows is None else len(rows), dtype=bool)
     causes = {"(subset)": undecided} if undecided else {}
     for label, value in values.items():
-        missing = is_missing(value) if rows is None else is_missing(value)[rows]
-        if count := int(np.count_nonzero(missing)):
-            causes[label] = count
-            incomplete |= missing
+        missing = is_missing(value)[offered]
+        incomplete |= missing
+        # Blame the columns that hold the NAs, and the expression only for those that it made.
+        unexplained = missing
+        for name in names_in(terms.variables[label]) if label in terms.variables else ():
+            if name in data and (own := missing & is_missing(data[name])[offered]).any():
+                causes[name], unexplained = int(own.sum()), unexplained & ~own
+        if unexplained.any():
+            causes[label] = int(unexplained.sum())
     if not causes:
         return rows, DroppedRows()
     kept = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete]
@@ -235,11 +241,12 @@ def _why_no_rows(total: int, rows: Ints | None, dropped: DroppedRows) -> str:
         return "No usable rows: the subset selects none."
     offered = total if rows is None else len(rows)
     empty = [label for label, count in dropped.by_variable.items() if count == offered]
+    summaries = ("mean(", "sd(", "var(", "median(", "min(", "max(", "sum(")
+    if not empty and any(call in label for label in dropped.by_variable for call in summaries):
+        return f"No usable rows: a summary of a column with NAs needs na.rm = TRUE. {dropped}"
     if not empty:
         return f"No usable rows: each one lacks some value. {dropped}"
-    summarised = any(f"{name}(" in empty[0] for name in ("mean", "sd", "median", "min", "max"))
-    advice = " A summary of a column with NAs needs na.rm = TRUE." * summarised
-    return f"No usable rows: every value of {listing(empty)} is missing.{advice}"
+    return f"No usable rows: every value of {listing(empty)} is missing."
 
 
 def _refuse_infinities(label: str, value: Value, index: pd.Index, rows: Ints) -> None:

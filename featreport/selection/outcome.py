@@ -51,14 +51,20 @@ class Selection(Result):
         hidden = len(self._table) - _MOST_PRINTED_ROWS
         return "\n".join(
             [
-                f"{self.method}: {self.formula}",
+                self._lead(),
                 f"{len(self.frame):,} rows used. {self.frame.dropped}",
                 *self.notes,
                 "",
-                str(Table.from_frame(self._table.head(_MOST_PRINTED_ROWS))),
+                str(Table.from_frame(self._printed_table().head(_MOST_PRINTED_ROWS))),
                 *([f"... and {hidden:,} more rows in .table"] if hidden > 0 else []),
             ]
         )
+
+    def _lead(self) -> str:
+        return f"{self.method}: {self.formula}"
+
+    def _printed_table(self) -> pd.DataFrame:
+        return self._table
 
     def _record(self) -> dict[str, Any]:
         return {
