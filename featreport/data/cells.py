@@ -39,6 +39,10 @@ class Column:
         mask = pc.is_in(self.cells, strays)
         position = pc.index(mask, True).as_py()
         cell = self.cells[position].as_py()
+        if cell == self.name:
+            return FeatreportError(
+                f"Column {self.name!r} has {self.first(mask)}, which repeats the header. Delete it."
+            )
         others = [shown(text) for text in strays.to_pylist() if text != cell]
         also = f" (and elsewhere {listing(others, 3)})" if others else ""
         top = ""

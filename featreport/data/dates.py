@@ -88,5 +88,11 @@ def _iso(text: str, order: str) -> str:
 
 
 def _moments(texts: list[str]) -> np.ndarray:
-    parsed = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-    return np.asarray(parsed.tz_localize(None).as_unit("us"))
+    cells = np.array(texts, object)
+    zoned = matching(pa.array(texts), r":.*[Z+-]").to_numpy(zero_copy_only=False)
+    moments = np.empty(len(cells), "datetime64[us]")
+    # Apart, or pandas 2 gives a time without a zone the offset of the one before it.
+    for part in (zoned, ~zoned):
+        parsed = pd.to_datetime(cells[part], format="ISO8601", errors="coerce", utc=True)
+        moments[part] = parsed.tz_localize(None).as_unit("us")
+    return moments

@@ -28,6 +28,7 @@ from featreport.errors import FeatreportError, counted, warn
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 200_000
+_SINGLE_QUOTED = re.compile(r"'(?<!\S')([^']*)'(?!\S)")  # which read.table also takes
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,10 @@ def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
     def lines() -> Iterator[str]:
         for line in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
             taken.append(line)
-            yield line.replace("\t", " ").strip() + "\n" if sep == " " else line
+            if sep == " ":
+                line = line.replace("\t", " ").strip() + "\n"
+                line = line if '"' in line else _SINGLE_QUOTED.sub(r'"\1"', line)
+            yield line
 
     number = 1
     try:
@@ -221,7 +225,11 @@ def _check_row_names(columns: list[pa.ChunkedArray], names: list[str], sample: _
     """A header one cell short means row names, as `write.table` leaves it; or a lost name."""
     row = sample.layout.start + 1
     labels = columns[0].drop_null()
-    measured = any(is_number(x) and not x.isdigit() for x in labels[:SAMPLE_ROWS].to_pylist())
+    numbers = [label for label in labels[:SAMPLE_ROWS].to_pylist() if is_number(label)]
+    # An unquoted 1,234 in every row also leaves the header short.
+    measured = not all(map(str.isdecimal, numbers)) or (
+        sample.sep == "," and numbers != sorted(numbers, key=float)
+    )
     repeated = len(labels.unique()) < len(labels)
     if len(columns) > len(names) + 1 or repeated or (measured and not sample.quoted):
         raise FeatreportError(

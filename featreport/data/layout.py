@@ -77,6 +77,11 @@ def find_layout(rows: list[list[str]], settings: Settings) -> Layout:
             return 0.5 if (width, len(row)) == (2, 1) else 0
         return words(row, headed)
 
+    def may_be_header(row: list[str]) -> bool:
+        # Most names may be numbers, as in "octane, 900, 902".
+        numbered = len(row) == width and all(row[j] for j in used) and words(row, numeric) > 0
+        return numbered or 2 * coverage(row) >= max(len(headed), 1)
+
     def merit(i: int) -> tuple[bool, bool, int, float, bool, int]:
         row = rows[i]
         fits = len(row) >= width - 1 and not any(row[width:])
@@ -89,7 +94,7 @@ def find_layout(rows: list[list[str]], settings: Settings) -> Layout:
 
     first_data = next((i for i in filled if is_data(rows[i])), None)
     above = [i for i in filled if first_data is None or i < first_data]
-    plausible = [i for i in above if 2 * coverage(rows[i]) >= max(len(headed), 1)]
+    plausible = [i for i in above if may_be_header(rows[i])]
     if settings.skip is not None:
         start = filled[0]
     elif settings.header is False:

@@ -39,7 +39,7 @@ def regular_columns(
 ) -> list[pa.ChunkedArray] | None:
     """The columns from `offset` on, or None if anything calls for a closer look."""
     quotes = b'"' in content
-    if sep == " " and b"\t" in content:
+    if sep == " " and (b"\t" in content or b"' " in content or b" '" in content):
         return None
     # Arrow takes a quote that follows a space for text.
     if sep != " " and quotes and re.search(f' "(?<![^{re.escape(sep)} \n] ")'.encode(), content):

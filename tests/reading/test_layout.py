@@ -108,6 +108,8 @@ def test_total_among_row_names(read):
         ("5.1,3.5,setosa\n4.9,3,setosa\n4.7,3,other\n", "Row 1 .* looks like data"),
         ("a,b\n1.5,2,3\n2.5,3,4\n", "2 names.*3 cells"),
         ("a,b\n1,2,3\n1,3,4\n", "2 names.*3 cells"),
+        ("a,b\n7,1,234\n3,2,345\n", "2 names.*3 cells"),
+        ("y,x\n1,2\ny,x\n3,4\n5,6\n", "row 3, which repeats the header"),
         ("y,x\n", "no rows"),
         ("\n \n", "no rows"),
         ("", "nothing in"),
@@ -147,6 +149,8 @@ def test_options_settle_the_layout(read):
         ('y,g\n1,"a\nb"\n2,c\n', {"y": [1, 2], "g": ["a\nb", "c"]}),
         ('y,g\n1,5" pot\n2,"C:\\"\n', {"y": [1, 2], "g": ['5" pot', "C:\\"]}),
         ('y,g\n1, "a, b"\n2, "c, d"\n', {"y": [1, 2], "g": ["a, b", "c, d"]}),
+        ("y,1,2\n1.5,2,3\n2.5,3,4\n", {"y": [1.5, 2.5], "1": [2, 3], "2": [3, 4]}),
+        ("y g\n1 'a b'\n2 'c d'\n3 it's\n", {"y": [1, 2, 3], "g": ["a b", "c d", "it's"]}),
         ("# sold,price,n\n1,2,3\n", {"# sold": [1], "price": [2], "n": [3]}),
         (" größe cm ,Solar.R\n1,2\n", {"größe cm": [1], "Solar.R": [2]}),
     ],
@@ -172,6 +176,12 @@ def test_row_names(read):
     assert read('"g"\n"1" "a"\n"2" "b"\n').g.to_dict() == {1: "a", 2: "b"}
     with pytest.warns(FeatreportWarning, match="one name short"):
         assert read("y,x\na,2,3\nb,3,4\n").y.to_dict() == {"a": 2, "b": 3}
+
+
+def test_result_can_be_edited(read):
+    table = read(CLEAN)
+    table.loc[0] = [0.5, 1, "b"]
+    assert table.y.tolist() == [0.5, 2.5, 4]
 
 
 def test_rows_of_na_and_unnamed_columns_stay(read):
