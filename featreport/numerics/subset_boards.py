@@ -11,8 +11,9 @@ from featreport.arrays import Bools, Floats, Ints
 
 # Deviances this close are tied: the subset with fewer units wins, then the one with earlier units.
 TIE = 1e-10
+_SPAN = np.array([1 - TIE / 2, 1 + TIE / 2])
 # Ties can be exponentially many, so after this many a list admits only real improvements.
-_MOST_TIES = 500
+_MOST_TIES = 200
 
 # A criterion of deviances and ranks, elementwise. Lower is better, and it rises with both.
 Score = Callable[[Floats, Ints], Floats]
@@ -93,7 +94,7 @@ class Board:
     """
 
     def __init__(self, units: Units, nbest: int, exact_fit: float, score: Score | None = None):
-        self.units, self.score = units, score
+        self.units, self.nbest, self.score = units, nbest, score
         self._exact_fit = exact_fit  # any smaller deviance is rounding error
         self._lists = [_ShortList(nbest) for _ in range(1 if score else units.max_size + 1)]
         self._limits = np.full(len(units.owners) + len(units) + 1, -np.inf)
@@ -110,18 +111,24 @@ class Board:
         size = len(subset.units)
         if size > self.units.max_size:
             return
-        deviance = max(subset.deviance, self._exact_fit)
-        span = deviance * (1 - TIE / 2), deviance * (1 + TIE / 2)
         if self.score:
-            low, high = self.score(np.array(span), np.full(2, subset.rank))
-            self._lists[0].offer(_Entry(subset, low, high))
+            self.offer_all([subset])
         else:
-            self._lists[size].offer(_Entry(subset, *span))
+            span = max(subset.deviance, self._exact_fit) * _SPAN
+            self._lists[size].offer(_Entry(subset, *span.tolist()))
             cut, closed = self._lists[size].cut, self._lists[size].ties >= _MOST_TIES
             if closed:
                 self._limits[size] = cut if cut > self._exact_fit else -np.inf
             else:
                 self._limits[size] = cut * (1 + TIE)
+
+    def offer_all(self, subsets: list[Subset]) -> None:
+        """To a board with a score, which is quicker to compute for all at once."""
+        assert self.score
+        _, deviances, ranks = zip(*subsets, strict=True)
+        spans = np.maximum(deviances, self._exact_fit)[:, None] * _SPAN
+        for subset, span in zip(subsets, self.score(spans, np.array(ranks)[:, None]), strict=True):
+            self._lists[0].offer(_Entry(subset, *span))
 
     @property
     def limits(self) -> Floats:

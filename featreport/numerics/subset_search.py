@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from featreport.arrays import Ints
 from featreport.numerics.linear_submodels import LinearSubmodels
 from featreport.numerics.subset_add_tree import AddTree
 from featreport.numerics.subset_boards import Board, Subset
@@ -34,19 +35,25 @@ def search_least_squares(models: LinearSubmodels, board: Board) -> Iterator[int]
     factor = models.factor.copy()
     lengths = np.linalg.norm(factor[:, :-1], axis=0)
     factor[:, :-1] /= np.where(lengths > 0, lengths, 1)
-    pending = [((), np.arange(len(units)))]
+    pending: list[tuple[tuple[int, ...], Ints]] = [((), np.arange(len(units)))]
     while pending:
         kept, free = pending.pop()
         if len(kept) > units.max_size:
             continue
         branch = Branch.of(factor, board, kept, free, models.tolerance)
         offer(kept)
-        if len(free) == len(units):
+        if not kept and len(free) == len(units):
             # Forward selection gives a first answer of every size, and limits to prune against.
             for size in range(1, branch.room + 1):
                 offer(branch.greedy_order[:size])
         yield 20 * _PYTHON_CALL + 8 * factor.size * len(factor)
         if not branch.room or branch.rss_with * (1 - 1e-9) > board.limits[branch.level :].max():
+            continue
+
+        idle = (np.diff(branch.starts) == 0) & ~branch.needs.any(axis=0)
+        if branch.by_rank and board.nbest == 1 and idle.any():
+            # These add nothing, so each would only double the number of ties.
+            pending.append((kept, free[~idle]))
             continue
 
         offer((*kept, *free))
@@ -70,4 +77,4 @@ def search_least_squares(models: LinearSubmodels, board: Board) -> Iterator[int]
 
 def _is_quick_to_list(branch: Branch) -> bool:
     """Whether so few units may be chosen that adding them beats removing all the others."""
-    return math.comb(len(branch.free), branch.room) * len(branch.factor) < 4e9 and branch.room < 6
+    return math.comb(len(branch.free), branch.room) * len(branch.factor) < 5e10 and branch.room < 5

@@ -1,0 +1,42 @@
+"""What the results of `step` and `best_subsets` share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from featreport.errors import FeatreportError
+from featreport.formula.design import build_design
+from featreport.formula.terms import Terms
+from featreport.models.fit import Fit
+from featreport.models.fitting import fit_frame
+from featreport.models.response import read_response
+from featreport.numerics.irls import Control
+from featreport.selection.generalized_submodels import fallback_start
+from featreport.selection.outcome import Selection
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Searched(Selection):
+    criterion: str
+    model: Terms  # the chosen one
+    tol: float
+    control: Control
+
+    @property
+    def formula(self) -> str:
+        return self.model.text
+
+    @cached_property
+    def fit(self) -> Fit:
+        """The chosen model, on the rows that the search used, and fitted as the search fitted it."""
+        frame = self.frame.with_terms(self.model)
+        try:
+            return fit_frame(frame, self.family, tol=self.tol, control=self.control)
+        except FeatreportError:
+            if self.family is None:
+                raise
+        start = fallback_start(read_response(frame, self.family), build_design(frame).matrix)
+        return fit_frame(frame, self.family, control=self.control, start=start)
+
+    def _record(self) -> dict[str, Any]:
+        return super()._record() | {"criterion": self.criterion}

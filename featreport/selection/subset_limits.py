@@ -1,0 +1,83 @@
+"""How far a subset search may go: the sizes that it refuses, and what stops it early."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import comb
+
+from featreport.errors import FeatreportError
+from featreport.numerics.subset_boards import Units
+from featreport.progress import progress_bar
+
+# The most candidates searched with no limit on the time, by (least squares, best_only).
+MOST_CANDIDATES = {(True, False): 100, (True, True): 150, (False, False): 30, (False, True): 40}
+# More are allowed where `max_size` leaves at most this many subsets.
+MOST_SUBSETS = {True: 10**10, False: 10**6}
+MOST_BYTES = 2**31
+WORK_PER_SECOND = 3e9  # roughly, on one core
+
+
+def check_size(
+    units: Units, forced: int, rows: int, *, linear: bool, best_only: bool, limited: bool
+) -> None:
+    """Refuse a search that is most unlikely to finish, unless something else will stop it."""
+    count, columns = len(units), len(units.owners)
+    most, subsets, size = MOST_CANDIDATES[linear, best_only], 1, 0
+    while (
+        size < units.max_size
+        and (subsets := subsets + comb(count, size + 1)) <= MOST_SUBSETS[linear]
+    ):
+        size += 1
+    storable = MOST_BYTES // (8 * (columns + 1) * min(rows, columns + 1)) - 1 if linear else count
+    # With more columns than rows, most models fit exactly, and nothing can be pruned.
+    prunable = columns <= rows
+    slow = size < units.max_size and not limited and not (prunable and count <= most)
+    if not slow and units.max_size <= storable:
+        return
+    options = [f"max_size={forced + min(size, storable)}"] if min(size, storable) > 0 else []
+    if prunable and not best_only and count <= MOST_CANDIDATES[linear, True]:
+        options.append("best_only=True")
+    if units.max_size <= storable:
+        options.append("time_limit=60 (the best found in 60 seconds)")
+    limit = f"the limit is {most}" if prunable else f"they have more columns than the {rows:,} rows"
+    raise FeatreportError(
+        f"An exact search of {count:,} candidates is too large: "
+        f"{limit if slow else 'it would need too much memory'}. "
+        f"Use {', '.join([*options, 'step()'])} or mrmr()."
+    )
+
+
+@dataclass
+class Allowance:
+    """Runs searches until they end, or until the time or the work allowed is spent."""
+
+    seconds: float | None
+    work: float | None
+    quiet: bool
+    stopped_by: str | None = None
+
+    def __post_init__(self) -> None:
+        self._began, self._done = time.monotonic(), 0
+
+    def run(self, search: Iterator[int]) -> None:
+        if self.quiet:
+            self._spend(search, None)
+            return
+        layout = "{desc}: {elapsed} so far. Ctrl-C stops, and keeps the best found."
+        with progress_bar("Searching subsets", None, bar_format=layout, miniters=1) as bar:
+            try:
+                self._spend(search, bar)
+            except KeyboardInterrupt:
+                self.stopped_by = "Ctrl-C"
+
+    def _spend(self, search: Iterator[int], bar: object) -> None:
+        for work in search:
+            self._done += work
+            if self.work is not None and self._done > self.work:
+                self.stopped_by = "its limit on work"
+            elif self.seconds is not None and time.monotonic() - self._began > self.seconds:
+                self.stopped_by = f"the time limit of {self.seconds:g} s"
+            if self.stopped_by:
+                return
+            if bar is not None:
+                bar.update()  # type: ignore[attr-defined]
