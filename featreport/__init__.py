@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from featreport.errors import FeatreportError, FeatreportWarning
+from featreport.errors import FeatreportError, FeatreportWarning, RUnavailableError
 
 __version__ = "0.1.0"
 
@@ -35,9 +35,53 @@ _HOMES = {
     "step": "selection.stepwise",
 }
 
-__all__ = ["FeatreportError", "FeatreportWarning", *_HOMES]
+__all__ = [
+    "AIC",
+    "BIC",
+    "AICc",
+    "FeatreportError",
+    "FeatreportWarning",
+    "RUnavailableError",
+    "add1",
+    "anova",
+    "assert_matches_r",
+    "best_subsets",
+    "check_against_r",
+    "compare",
+    "cp",
+    "cross_validate",
+    "drop1",
+    "glm",
+    "list_datasets",
+    "lm",
+    "load_dataset",
+    "mallows_cp",
+    "mrmr",
+    "mutual_information",
+    "pls_vip",
+    "read_table",
+    "report",
+    "select",
+    "step",
+]
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from featreport.comparison.criteria import AIC, BIC, AICc, cp, mallows_cp
+    from featreport.comparison.ranking import compare
+    from featreport.comparison.validation import cross_validate
+    from featreport.data.datasets import list_datasets, load_dataset
+    from featreport.data.reading import read_table
+    from featreport.models.deviance_tables import anova
+    from featreport.models.fitting import glm, lm
+    from featreport.models.single_terms import add1, drop1
+    from featreport.rcheck.checks import assert_matches_r, check_against_r
+    from featreport.reporting.document import report
+    from featreport.selection.relevance import mrmr, mutual_information
+    from featreport.selection.stepwise import step
+    from featreport.selection.study import select
+    from featreport.selection.subsets import best_subsets
+    from featreport.selection.vip import pls_vip
+else:
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

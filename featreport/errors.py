@@ -15,6 +15,10 @@ class FeatreportError(ValueError):
     """The input cannot be used. The message says why."""
 
 
+class RUnavailableError(FeatreportError):
+    """R, rpy2, or an R package that the check needs cannot be loaded."""
+
+
 class FeatreportWarning(UserWarning):
     """The result stands, but needs a second look."""
 

@@ -28,7 +28,7 @@ from featreport.formula.values import (
 _LOGICALS = {"TRUE": 1.0, "FALSE": 0.0, "NA": math.nan}
 _NUMBERS = {"Inf": math.inf, "NaN": math.nan}
 # Names that have a meaning unless a column takes them.
-_FALLBACKS: dict[str, Node] = {
+FALLBACKS: dict[str, Node] = {
     **dict.fromkeys(("T", "True"), Constant("TRUE")),
     **dict.fromkeys(("F", "False"), Constant("FALSE")),
     **dict.fromkeys(("pi", "np.pi"), Number(math.pi)),
@@ -99,8 +99,8 @@ class Evaluator:
                 unit = self.state.setdefault(node, value.unit)
                 return Dates(value.values * value.unit / unit, unit)
             return value
-        if node.name in _FALLBACKS:
-            return self._evaluate(_FALLBACKS[node.name])
+        if node.name in FALLBACKS:
+            return self._evaluate(FALLBACKS[node.name])
         names = self.columns.names
         hint = suggestion(node.name, names) or f" Its columns are {listing(names, 12) or 'none'}."
         raise node.error(f"The data has no column {node.name!r}.{hint}")

@@ -1,7 +1,7 @@
 """The syntax tree of R expressions."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 
 from featreport.errors import FeatreportError
 
@@ -109,6 +109,19 @@ def children(node: Node) -> tuple[Node, ...]:
         case Call():
             return node.arguments
     return ()
+
+
+def map_children(node: Node, change: Callable[[Node], Node]) -> Node:
+    match node:
+        case Group():
+            return replace(node, inner=change(node.inner))
+        case Prefix():
+            return replace(node, operand=change(node.operand))
+        case Chain():
+            return replace(node, operands=tuple(map(change, node.operands)))
+        case Call():
+            return replace(node, arguments=tuple(map(change, node.arguments)))
+    return node
 
 
 def walk(node: Node) -> Iterator[Node]:

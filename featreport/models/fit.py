@@ -39,6 +39,7 @@ class Fit(Result):
     engine: Any  # statsmodels' results, without labels
     tol: float
     control: Control
+    start: Floats | None = None
     iterations: int = 0
     converged: bool = True
 

@@ -103,7 +103,8 @@ def fit_frame(
 
 def fit_like(fit: Fit, frame: ModelFrame, *, quiet: bool = False) -> Fit:
     """A fit of another frame, with this fit's family and settings."""
-    return fit_frame(frame, fit.family, tol=fit.tol, control=fit.control, quiet=quiet)
+    start = fit.start if frame.terms is fit.frame.terms else None
+    return fit_frame(frame, fit.family, tol=fit.tol, control=fit.control, start=start, quiet=quiet)
 
 
 def check_fit(value: Any, function: str) -> Fit:
@@ -159,6 +160,7 @@ def _fit_generalized(
         engine=engine,
         tol=control.tol,
         control=control,
+        start=start,
         iterations=outcome.iterations,
         converged=outcome.converged,
     )

@@ -1,0 +1,114 @@
+# R's side of check_against_r(). answer() takes a request as messages.py encodes it.
+
+library(splines)
+# Sort text as users' locales do, even where the machine's locale is plain C.
+if (capabilities("ICU")) icuSetCollate(locale = "en_US")
+
+constants <- list("TRUE" = TRUE, "FALSE" = FALSE, "NA" = NA, "Inf" = Inf, "NaN" = NaN)
+
+tree <- function(node) {
+  switch(node[[1]],
+    name = as.name(node[[2]]),
+    value = node[[2]],
+    integer = as.integer(node[[2]]),
+    constant = constants[[node[[2]]]],
+    chain = {
+      operands <- lapply(node[[3]], tree)
+      result <- operands[[1]]
+      for (i in seq_along(node[[2]])) {
+        result <- as.call(c(as.name(node[[2]][i]), list(result), operands[i + 1]))
+      }
+      result
+    },
+    call = {
+      parts <- lapply(strsplit(node[[2]], "::", fixed = TRUE)[[1]], as.name)
+      head <- if (length(parts) == 1) parts[[1]] else as.call(c(as.name("::"), parts))
+      as.call(c(head, setNames(lapply(node[[4]], tree), node[[3]])))
+    }
+  )
+}
+
+column <- function(given) {
+  values <- replace(given$values, is.nan(given$values), NA)
+  labelled <- function() given$labels[replace(values + 1, values < 0, NA)]
+  switch(given$kind,
+    numeric = values,
+    logical = as.logical(values),
+    date = as.Date(values, origin = "1970-01-01"),
+    time = as.POSIXct(values, origin = "1970-01-01", tz = "UTC"),
+    matrix = matrix(values, ncol = length(given$labels), dimnames = list(NULL, given$labels)),
+    text = labelled(),
+    factor(labelled(), given$labels, exclude = NA_character_, ordered = given$kind == "ordered")
+  )
+}
+
+as_table <- function(columns) {
+  columns <- lapply(columns, column)
+  structure(columns, class = "data.frame", row.names = seq_len(NROW(columns[[1]])))
+}
+
+refit <- function(model) eval(tree(model$call), list(data = as_table(model$data)), globalenv())
+
+each <- function(quantity, values, labels = names(values)) {
+  setNames(as.numeric(values), sprintf("%s: %s", quantity, labels))
+}
+
+dispersion <- function(fit) {
+  if (inherits(fit, "glm")) summary(fit)$dispersion else summary(fit)$sigma^2
+}
+
+need <- function(package) {
+  if (!requireNamespace(package, quietly = TRUE)) {
+    stop(errorCondition(package, class = "missing_package"))
+  }
+}
+
+check_fit <- function(request) {
+  fit <- refit(request$model)
+  s <- summary(fit)
+  table <- matrix(NA_real_, length(coef(fit)), 4)
+  if (fit$rank) table[!is.na(coef(fit)), ] <- coef(s)
+  columns <- c("estimate", "std_error", "statistic", "p_value")
+  loglik <- logLik(fit)
+  c(
+    unlist(lapply(1:4, function(j) each(columns[j], table[, j], names(coef(fit))))),
+    nobs = nobs(fit), df_residual = df.residual(fit), deviance = deviance(fit),
+    loglik = as.numeric(loglik), aic = AIC(fit), bic = BIC(fit),
+    if (inherits(fit, "glm")) {
+      c(null_deviance = fit$null.deviance, dispersion = s$dispersion, iterations = fit$iter)
+    } else {
+      c(sigma = s$sigma, r_squared = s$r.squared, adj_r_squared = s$adj.r.squared,
+        f_statistic = if (is.null(s$fstatistic)) NA else s$fstatistic[["value"]])
+    }
+  )
+}
+
+check_ranking <- function(request) {
+  fit <- refit(request$model)
+  loglik <- logLik(fit)
+  k <- attr(loglik, "df")
+  values <- c(aicc = AIC(fit) + 2 * k * (k + 1) / max(attr(loglik, "nobs") - k - 1, 0))
+  if (!is.null(request$full)) {
+    scale <- dispersion(refit(request$full))
+    values["mallows_cp"] <- deviance(fit) / scale - nobs(fit) + 2 * fit$rank
+  }
+  if (!is.null(request$smaller)) {
+    tests <- anova(refit(request$smaller), fit, test = request$test)
+    values["nested p_value"] <- tests[2, ncol(tests)]
+  }
+  values
+}
+
+answer <- function(request) {
+  checks <- mget(ls(globalenv(), pattern = "^check_"), globalenv())
+  tryCatch(
+    {
+      values <- suppressWarnings(checks[[paste0("check_", request$kind)]](request))
+      list(enc2utf8(names(values)), as.numeric(replace(values, is.na(values), NaN)), character())
+    },
+    error = function(e) {
+      kind <- if (inherits(e, "missing_package")) "package" else "error"
+      list(character(), numeric(), c(kind, conditionMessage(e)))
+    }
+  )
+}

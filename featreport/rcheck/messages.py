@@ -1,0 +1,91 @@
+"""Trees and columns as the plain data that `answers.R` turns into R's objects.
+
+No text is parsed in R: names and strings travel as values, and calls are put together from parts.
+"""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from featreport.arrays import Floats
+from featreport.formula.syntax import (
+    Call,
+    Chain,
+    Constant,
+    Group,
+    Name,
+    Node,
+    Number,
+    Prefix,
+    Text,
+    names_in,
+)
+from featreport.formula.values import Dates, Factor, Logical, Matrix, Value, storage
+from featreport.models.r_code import Translation
+
+
+def encode_numbers(values: Floats) -> bytes:
+    numbers = np.asarray(values, dtype=float).ravel(order="F")
+    return np.where(np.isnan(numbers), np.nan, numbers).tobytes()  # one bit pattern for all NaNs
+
+
+def encode_tree(node: Node) -> list[Any]:
+    match node:
+        case Name():
+            return ["name", node.name]
+        case Number():
+            return ["integer" if node.integer else "value", node.value]
+        case Text():
+            return ["value", node.value]
+        case Constant():
+            return ["constant", node.word]
+        case Group():
+            return ["call", "(", ("",), [encode_tree(node.inner)]]
+        case Prefix():
+            return ["call", node.operator, ("",), [encode_tree(node.operand)]]
+        case Chain():
+            return ["chain", node.operators, [encode_tree(operand) for operand in node.operands]]
+    assert isinstance(node, Call)
+    keywords = tuple(keyword or "" for keyword in node.keywords)
+    return ["call", node.function, keywords, [encode_tree(argument) for argument in node.arguments]]
+
+
+def encode_data(translation: Translation, trees: Iterable[Node]) -> dict[str, Any]:
+    """The columns that the trees name, with all their rows."""
+    data, extras = translation.frame.data, translation.extra_columns
+    names = sorted({name for tree in trees for name in names_in(tree)})
+    return {
+        name: _encode_column(extras[name] if name in extras else data[name])
+        for name in names
+        if name in extras or name in data
+    }
+
+
+def _encode_column(value: Value) -> dict[str, Any]:
+    column: dict[str, Any] = {"values": encode_numbers(storage(value)), "kind": "numeric"}
+    if isinstance(value, Factor):
+        kind = "text" if value.is_text else "ordered" if value.ordered else "factor"
+        return column | {"kind": kind, "labels": value.levels}
+    if isinstance(value, Matrix):
+        return column | {"kind": "matrix", "labels": value.names}
+    if isinstance(value, Dates):
+        return column | {"kind": "time" if value.unit == 1 else "date"}
+    return column | {"kind": "logical"} if isinstance(value, Logical) else column
+
+
+def fingerprint(message: Any) -> str:
+    """The SHA-256 of encoded data. Recorded files hold it, so it must never change."""
+    digest = hashlib.sha256()
+    pending = [message]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += [part for pair in item.items() for part in pair]
+        elif isinstance(item, list | tuple):
+            pending += item
+        else:
+            content = item if isinstance(item, bytes) else str(item).encode()
+            digest.update(len(content).to_bytes(8, "little") + content)
+    return digest.hexdigest()

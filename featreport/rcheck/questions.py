@@ -1,0 +1,148 @@
+"""What is asked of R for a fit or a comparison, and our own answers to the same."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from featreport.comparison.outcome import Comparison
+from featreport.formula.coding import column_names
+from featreport.formula.deparse import deparse
+from featreport.formula.syntax import Node
+from featreport.models.fit import Fit
+from featreport.models.r_code import Translation, model_call
+from featreport.rcheck.messages import encode_data, encode_tree
+from featreport.rcheck.session import distinctly_named
+
+_EPSILON = float(np.finfo(float).eps)
+_UNSETTLED_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Our value. R's may differ by the tolerance times `scale`, which 0 makes an exact match."""
+
+    value: float
+    scale: float
+
+
+@dataclass(frozen=True)
+class Question:
+    model: str  # its name in the table
+    title: str  # what is asked, which identifies it in a recorded file
+    request: dict[str, Any]
+    ours: Mapping[str, Quantity]
+    least_tolerance: float = 0.0
+    outdated: tuple[str, ...] = ()  # quantities that R before 4.3 defines differently
+
+
+def relative(value: float, floor: float = 0.0) -> Quantity:
+    return Quantity(float(value), float(np.fmax(abs(value), floor)))
+
+
+def encode_model(fit: Fit, *more: Node, translation: Translation | None = None) -> dict[str, Any]:
+    """The fit's call, and the data that it and `more` need."""
+    translation = translation or Translation(fit.frame)
+    tree = model_call(fit, translation)
+    data = encode_data(translation, [tree, *more])
+    return {"call": encode_tree(tree), "data": data, "text": deparse(tree, exact=True)}
+
+
+def r_column_names(fit: Fit) -> list[str]:
+    translation, values = Translation(fit.frame), fit.frame.values
+    labels = {label: translation.label(label) for label in fit.frame.terms.predictors}
+    renamed = {new: values[old] for old, new in labels.items()}
+    return [
+        name
+        for coding in fit.design.codings
+        for name in column_names(tuple(replace(p, label=labels[p.label]) for p in coding), renamed)
+    ]
+
+
+def least_tolerance(fit: Fit) -> float:
+    """The relative error that rounding alone can cause in either program."""
+    if not fit.rank:
+        return 0.0
+    triangle = fit.solution.triangle
+    condition = np.linalg.cond(triangle / np.linalg.norm(triangle, axis=0))
+    # Where the estimates never settle, each iteration magnifies the last one's rounding.
+    unsettled = fit.family is not None and any("non-integer" not in each for each in fit.warnings)
+    return max(100 * _EPSILON * condition, _UNSETTLED_TOLERANCE * unsettled)
+
+
+def ask_fit(fit: Fit, name: str) -> Question:
+    summary, glance = fit.summary(), fit.glance().iloc[0]
+    estimate, error, statistic, p_value = summary.table.T
+    # What rounding leaves of the residuals of a perfect fit is not the same in two programs.
+    y, weights = fit.response.y, fit.response.full_weights
+    noise = 1e-11 * float(weights @ y**2) if fit.distribution.is_linear else 1e-5
+    looseness = np.inf if fit.deviance <= 1e-11 * noise else 1 + np.sqrt(noise / fit.deviance)
+    with np.errstate(invalid="ignore"):
+        scales = {
+            "estimate": (estimate, np.fmax(abs(estimate), np.fmax(error, _negligible(fit)))),
+            "std_error": (error, error * looseness),
+            "statistic": (statistic, np.fmax(abs(statistic), 1) * looseness),
+            "p_value": (p_value, p_value * np.fmax(statistic**2, 1) * looseness),
+        }
+    names = r_column_names(fit)
+    pairs = [
+        (
+            f"{quantity}: {label}",
+            Quantity(
+                value,
+                np.inf
+                if looseness == np.inf and quantity != "estimate" and not np.isnan(own)
+                else scale,
+            ),
+        )
+        for quantity, (values, sizes) in scales.items()
+        for label, value, scale, own in zip(names, values, sizes, estimate, strict=True)
+    ]
+    pairs += [(key, Quantity(glance[key], 0)) for key in ("nobs", "df_residual")]
+    pairs.append(("deviance", relative(fit.deviance, np.sqrt(noise * (fit.deviance + noise)))))
+    figures = {key: (glance[key], fit.nobs) for key in ("loglik", "aic", "bic")}
+    if fit.family is None:
+        figures |= {"sigma": (fit.sigma, 0), "r_squared": (summary.r_squared, 1)}
+        figures |= {
+            "adj_r_squared": (summary.adj_r_squared, 1),
+            "f_statistic": (glance["statistic"], 1),
+        }
+    else:
+        figures |= {"null_deviance": (fit.null_deviance, noise), "dispersion": (fit.dispersion, 0)}
+    for key, (value, floor) in figures.items():
+        scale = np.inf if looseness == np.inf else relative(value, floor).scale * looseness
+        pairs.append((key, Quantity(value, scale)))
+    if fit.family is not None:
+        pairs.append(("iterations", Quantity(fit.iterations, 0)))
+    model = encode_model(fit)
+    outdated = ("r_squared", "adj_r_squared", "f_statistic") * (fit.response.offset is not None)
+    request = {"kind": "fit", "model": model}
+    return Question(
+        name, model["text"], request, distinctly_named(pairs), least_tolerance(fit), outdated
+    )
+
+
+def _negligible(fit: Fit) -> np.ndarray:
+    """For each coefficient, a size that would barely move the linear predictor."""
+    reach = np.linalg.norm(fit.solution.inverse, axis=1) * np.linalg.norm(fit.solution.effects)
+    return fit.solution.spread(1e-4 * reach)
+
+
+def ask_comparison(comparison: Comparison) -> Iterator[Question]:
+    table, fits = comparison.table, comparison.fits
+    full = comparison.full and encode_model(comparison.full)
+    for name, fit in fits.items():
+        asked, row = ask_fit(fit, name), table.loc[name]
+        yield asked
+        request = {"kind": "ranking", "model": asked.request["model"], "full": full}
+        ours = {"aicc": relative(row["aicc"], fit.nobs)}
+        title = f"criteria of {asked.title}"
+        if full:
+            ours["mallows_cp"] = relative(row["mallows_cp"], fit.nobs)
+            title += f" within {full['text']}"
+        if isinstance(versus := row.get("versus"), str):
+            request |= {"smaller": encode_model(fits[versus]), "test": row["test"]}
+            ours["nested p_value"] = Quantity(row["p_value"], row["p_value"] * fit.nobs)
+            title += f" against {request['smaller']['text']}"
+        yield Question(name, title, request, ours, asked.least_tolerance)

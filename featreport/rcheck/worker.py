@@ -1,0 +1,43 @@
+"""The child process that holds R: `python worker.py REQUESTS ANSWERS`.
+
+R must be loaded before NumPy and pandas, whose C++ runtime can be too old for it. A process of
+its own also keeps R's crashes and locale changes away from the user.
+"""
+
+import json
+import pickle
+import sys
+from array import array
+from pathlib import Path
+from typing import Any
+
+
+def main(requests: str, answers: str) -> None:
+    import rpy2.rinterface as ri
+
+    ri.initr()
+
+    def to_r(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return ri.FloatSexpVector.from_memoryview(memoryview(array("d", value)))
+        if isinstance(value, dict):
+            converted = to_r(list(value.values()))
+            converted.do_slot_assign("names", ri.StrSexpVector(list(value)))
+            return converted
+        if isinstance(value, list):
+            return ri.ListSexpVector([to_r(item) for item in value])
+        if isinstance(value, tuple | str):
+            return ri.StrSexpVector([value] if isinstance(value, str) else value)
+        return ri.NULL if value is None else ri.FloatSexpVector([float(value)])
+
+    ri.baseenv["source"](str(Path(__file__).with_name("answers.R")))
+    replies = []
+    for request in pickle.loads(Path(requests).read_bytes()):
+        names, values, problem = ri.globalenv["answer"](to_r(request))
+        replies.append({"names": list(names), "values": list(values), "problem": list(problem)})
+    version = ri.evalr("as.character(getRversion())")[0]
+    Path(answers).write_text(json.dumps({"r_version": version, "replies": replies}))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
