@@ -12,13 +12,12 @@ import numpy as np
 
 from featreport.arrays import Floats, Ints
 from featreport.numerics.binning import Coded
+from featreport.numerics.contingency import Margins, empty_margins
 from featreport.numerics.information import (
     Estimator,
-    Workspace,
     estimator,
     information_with_last,
     pair_information,
-    workspace,
 )
 
 _TIE = 1e-11  # scores this close, relatively, differ by rounding; the earlier column wins
@@ -50,7 +49,7 @@ def rank_columns(
 ) -> Ranking:
     """Place `count` columns, for a response in the last. `advance` hears (done, total)."""
     rows = coded.codes.shape[1]
-    method, room = estimator(rows, alpha), workspace(coded)
+    method, margins = estimator(rows, alpha), empty_margins(coded)
     relevance = information_with_last(coded, method)
     # Strong candidates come first, so that they set a bar which the weak cannot reach.
     order = np.argsort(-relevance, kind="stable")[: np.count_nonzero(relevance)]
@@ -59,7 +58,7 @@ def rank_columns(
     step = max(1, _CELLS_PER_CALL // ((rows + 1000) * max(len(order), 1)))
     for start in range(0, placed, step):
         stop = min(start + step, placed)
-        _place(coded, method, room, relevance, quotient, order, overlap, counted, start, stop)
+        _place(coded, method, margins, relevance, quotient, order, overlap, counted, start, stop)
         if advance:
             advance(stop, placed)
 
@@ -83,7 +82,7 @@ def rank_columns(
 def _place(
     coded: Coded,
     method: Estimator,
-    room: Workspace,
+    margins: Margins,
     relevance: Floats,
     quotient: bool,
     order: Ints,
@@ -114,7 +113,7 @@ def _place(
                 if counted[j] == placed:
                     best_at, best_score, best_is_free = at, score, is_free
                     break
-                overlap[j] += pair_information(coded, j, order[counted[j]], method, room)
+                overlap[j] += pair_information(coded, j, order[counted[j]], method, margins)
                 counted[j] += 1
         winner = order[best_at]
         for at in range(best_at, placed, -1):

@@ -92,6 +92,31 @@ def test_finds_dependence_that_moves_no_mean():
     assert fr.mutual_information(np.cos(angle), np.sin(angle)) > 0.3
 
 
+@pytest.mark.parametrize(
+    ("view", "share"), [("trend", 0.3), ("bend", 0.2), ("class means", 0.5), ("class spreads", 0.3)]
+)
+def test_a_narrow_view_is_the_regression_of_normal_scores(view, share):
+    rng, rows = np.random.default_rng(0), 1600
+    x, noise = rng.standard_normal((2, rows))
+    y = {
+        "trend": 0.15 * x + noise,
+        "bend": 0.12 * x**2 + noise,
+        "class means": 0.2 * x + noise > 0,
+        "class spreads": 0.25 * x**2 + noise > 0,
+    }[view]
+
+    def scores(values):  # 8 bins of 2 slices
+        return stats.norm.ppf((pd.qcut(values, 16, labels=False) + 0.5) / 16)
+
+    first = scores(x) ** (2 if view in ("bend", "class spreads") else 1)
+    r = np.corrcoef(first, y if y.dtype == bool else scores(y))[0, 1]
+    information, bias = -0.5 * np.log(1 - r**2), 0.5 * np.log((rows - 2) / (rows - 3))
+    expected = min(information, fr.mutual_information(x, y, bins=8, alpha=None)) - bias
+    alpha = stats.chi2.sf(information / bias, 1) / share
+    assert fr.mutual_information(x, y, bins=8, alpha=alpha * 1.001) == pytest.approx(expected)
+    assert fr.mutual_information(x, y, bins=8, alpha=alpha * 0.999) == 0
+
+
 def test_classes_get_the_g_test_with_williams_correction():
     table = np.array([[30, 20, 15], [18, 25, 32]])
     x, y = (index.ravel().repeat(table.ravel()) for index in np.indices(table.shape))
