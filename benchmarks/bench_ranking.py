@@ -1,0 +1,93 @@
+"""mRMR beside praznik, and PLS with cross-validation beside ikpls and R's pls.
+
+PRAZNIK_RSCRIPT names the Rscript that has praznik, if the usual one does not.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+
+import numpy as np
+import pandas as pd
+from harness import Timing, correlated_data, print_timings, time_python, time_r
+
+import featreport as fr
+
+COMPONENTS, FOLDS = 20, 10
+
+
+def mrmr_timings(rows: int, columns: int, count: int, target: float | None) -> Iterator[Timing]:
+    data = correlated_data(rows, columns)
+    seconds, order = time_r(
+        f"MRMR(x, d$y, {count}, threads = 2)",
+        data,
+        answer="names(result$selection)",
+        setup='library(praznik); x <- d[names(d) != "y"]',
+        repeats=2,
+        rscript=os.environ.get("PRAZNIK_RSCRIPT"),
+    )
+    work = f"mRMR, {count} of {columns:,} features, {rows:,} rows"
+    ours, _ = time_python(lambda: fr.mrmr("y ~ .", data, n_features=count))
+    yield Timing(work, "praznik", seconds, ours, target)
+
+    # The estimators differ, so agreement is checked on praznik's own: ten equal-width bins.
+    codes = np.minimum(np.floor(10 * (data - data.min()) / (data.max() - data.min())), 9)
+    ours, result = time_python(
+        lambda: fr.mrmr("y ~ .", codes, n_features=count, criterion="mid", alpha=None)
+    )
+    if result.selected != order:
+        raise AssertionError(f"{work}: the order differs from praznik's")
+    yield Timing(f"{work}, with praznik's estimator", "praznik", seconds, ours)
+
+
+def ikpls_errors(data: pd.DataFrame, folds: np.ndarray) -> np.ndarray:
+    """ikpls's quickest route: shared products for tall data, and else a fit for each fold."""
+    from ikpls.fast_cross_validation.numpy import PLS as SharedProducts
+    from ikpls.numpy import PLS
+
+    def squares(observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return ((predicted[:, :, 0] - observed.ravel()) ** 2).sum(axis=1)
+
+    x, y = data.drop(columns="y").to_numpy(), data.y.to_numpy()
+    if len(x) > 10 * x.shape[1]:
+        with redirect_stdout(None):
+            by_fold = SharedProducts(algorithm=2, scale_Y=False, ddof=1).cross_validate(
+                x, y, COMPONENTS, folds, squares, n_jobs=1, verbose=0
+            )
+        return sum(by_fold.values()) / len(y)
+    model, errors = PLS(algorithm=1, scale_Y=False, ddof=1), np.zeros(COMPONENTS)
+    for held_out in folds == np.arange(FOLDS)[:, None]:
+        model.fit(x[~held_out], y[~held_out], COMPONENTS)
+        errors += squares(y[held_out], model.predict(x[held_out]))
+    return errors / len(y)
+
+
+def pls_timings(rows: int, columns: int, target: float | None) -> Iterator[Timing]:
+    data, folds = correlated_data(rows, columns), np.arange(rows) % FOLDS
+    work = f"PLS, {rows:,} x {columns:,}, {COMPONENTS} components, {FOLDS} folds"
+    ours, result = time_python(lambda: fr.pls_vip("y ~ .", data, folds=folds))
+    errors = result.error_curve.mse[1:]
+    peers = {"ikpls": time_python(lambda: ikpls_errors(data, folds))}
+    if target:
+        peers["pls::plsr"] = time_r(
+            f'plsr(d$y ~ x, {COMPONENTS}, scale = TRUE, validation = "CV", segments = folds)',
+            data,
+            answer="c(result$validation$PRESS) / nrow(d)",
+            setup='suppressMessages(library(pls)); x <- as.matrix(d[names(d) != "y"]); '
+            f"folds <- unname(split(seq_len(nrow(d)), (seq_len(nrow(d)) - 1) %% {FOLDS}))",
+        )
+    for peer, (seconds, theirs) in peers.items():
+        np.testing.assert_allclose(errors, theirs[: len(errors)], rtol=1e-6, err_msg=peer)
+        yield Timing(work, peer, seconds, ours, target if peer == "ikpls" else None)
+
+
+def measure() -> Iterator[Timing]:
+    yield from mrmr_timings(10_000, 2_000, 50, target=3)
+    yield from mrmr_timings(200, 20_000, 50, target=None)
+    yield from pls_timings(2_000, 2_000, target=2)
+    yield from pls_timings(100, 20_000, target=None)
+    yield from pls_timings(100_000, 100, target=None)
+
+
+if __name__ == "__main__":
+    print_timings(measure())
