@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ class LinearSubmodels:
         sound = len(base.columns) == base.rank < len(self.factor) - 1
         quick = np.array([sound and len(group) == 1 for group in groups])
         if quick.any():
-            block = self.factor[:, [*(groups[at][0] for at in quick.nonzero()[0]), -1]]
+            block = self.factor[:, np.concatenate([*compress(groups, quick), [-1]])]
             basis = np.linalg.qr(self.factor[:, base.columns])[0]
             rest = block - basis @ (basis.T @ block)
             squares = np.einsum("ij,ij->j", rest, rest)[:-1]
@@ -65,6 +66,6 @@ class LinearSubmodels:
             quick[quick] = clear
             left = residual - new * (residual.T @ new / squares[clear])
             deviances[quick] = np.einsum("ij,ij->j", left, left)
-        for at in (~quick).nonzero()[0]:
+        for at in np.flatnonzero(~quick).tolist():
             _, deviances[at], ranks[at] = self.fit(np.concatenate([base.columns, groups[at]]))
         return deviances, ranks

@@ -10,6 +10,7 @@ import numpy as np
 from numba import njit
 
 from featreport.arrays import Bools, Floats, Ints
+from featreport.numerics.least_squares import triangularise
 from featreport.numerics.subset_branches import Branch
 
 _UNIT, _LEVEL, _ROWS = range(3)
@@ -23,7 +24,7 @@ class AddTree:
         self._order = order = branch.greedy_order[::-1]
         columns = [np.arange(*branch.starts[unit : unit + 2]) for unit in order]
         # The response goes first, so that a child's columns are a prefix of its parent's.
-        factor = np.linalg.qr(branch.factor[:, np.concatenate([*columns, [-1]])], mode="r")
+        factor = triangularise(branch.factor[:, np.concatenate([*columns, [-1]])])
         self._starts = np.cumsum([1, *map(len, columns)])
         self._needs = branch.needs[np.ix_(order, order)]
         slots = branch.room + 1

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import qr
 
 from featreport.arrays import Bools, Floats, Ints
+from featreport.numerics.least_squares import triangularise
 from featreport.numerics.subset_boards import Board
 
 
@@ -50,7 +51,7 @@ class Branch:
         return cls(
             kept=kept,
             free=free,
-            factor=np.linalg.qr(np.hstack([*blocks, rest[:, -1:]]), mode="r"),
+            factor=triangularise(np.hstack([*blocks, rest[:, -1:]])),
             starts=np.cumsum([0, *(block.shape[1] for block in blocks)]),
             needs=needs,
             by_rank=board.score is not None,
@@ -107,7 +108,7 @@ class Branch:
         """The unit most involved in the columns' near dependencies, and how many those are."""
         columns = self.factor[:, :-1]
         _, lengths, directions = np.linalg.svd(columns / np.linalg.norm(columns, axis=0))
-        sound = min(np.count_nonzero(lengths > 1e-5 * lengths[0]), len(directions) - 1)
+        sound = min(int(np.sum(lengths > 1e-5 * lengths[0])), len(directions) - 1)
         involvement = np.sum(directions[sound:] ** 2, axis=0).round(6)
         return int(self.owners[involvement.argmax()]), len(directions) - sound
 

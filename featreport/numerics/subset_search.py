@@ -20,6 +20,7 @@ from featreport.numerics.subset_drop_tree import DropTree
 _SLICE = 100_000_000
 _PYTHON_CALL = 100_000
 _FEWEST_TO_SPLIT = 20
+_UNBROKEN_SIZES = 150  # so many sizes get a first answer, however soon the search is stopped
 
 
 def search_least_squares(models: LinearSubmodels, board: Board) -> Iterator[int]:
@@ -46,6 +47,8 @@ def search_least_squares(models: LinearSubmodels, board: Board) -> Iterator[int]
             # Forward selection gives a first answer of every size, and limits to prune against.
             for size in range(1, branch.room + 1):
                 offer(branch.greedy_order[:size])
+                if size >= _UNBROKEN_SIZES:
+                    yield len(factor) * size**2
         yield 20 * _PYTHON_CALL + 8 * factor.size * len(factor)
         if not branch.room or branch.rss_with * (1 - 1e-9) > board.limits[branch.level :].max():
             continue

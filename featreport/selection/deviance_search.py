@@ -32,7 +32,7 @@ class DevianceSearch:
         everything = np.arange(len(units))
         if self._are_few(0, len(units)):
             yield from self._list((), empty, everything)
-        else:
+        elif len(units):
             full = self._fit_alone(tuple(range(len(units))))
             yield from self._explore((), everything, full, np.zeros(len(units)), 0.0)
 

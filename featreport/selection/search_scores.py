@@ -1,4 +1,7 @@
-"""A search's criterion: whether the model has one, and the order that it puts subsets in."""
+"""What `step` and `best_subsets` share: fits of some of the columns, and how they are scored."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +12,7 @@ from featreport.glossary import statistic
 from featreport.models.distributions import ratio
 from featreport.models.families import GAUSSIAN
 from featreport.models.response import Response
+from featreport.numerics.blocks import _blas
 from featreport.numerics.irls import Control
 from featreport.numerics.least_squares import triangular_factor
 from featreport.numerics.linear_submodels import LinearSubmodels
@@ -16,6 +20,7 @@ from featreport.numerics.subset_boards import Score
 from featreport.selection.generalized_submodels import GeneralizedSubmodels
 
 Submodels = LinearSubmodels | GeneralizedSubmodels
+_FEWEST_THREADED_CELLS = 2**21
 
 
 def submodels_of(response: Response, matrix: Floats, tol: float, control: Control) -> Submodels:
@@ -23,6 +28,12 @@ def submodels_of(response: Response, matrix: Floats, tol: float, control: Contro
         return GeneralizedSubmodels(response, matrix, control)
     factor = triangular_factor(matrix, response.less_offset, response.weights)
     return LinearSubmodels(factor, tol if response.family is None else control.tol)
+
+
+def blas_threads_for(models: Submodels) -> AbstractContextManager[Any]:
+    """A search makes many small products, which threads only slow down."""
+    matrix = models.factor if isinstance(models, LinearSubmodels) else models.matrix
+    return _blas().limit(limits=1) if matrix.size < _FEWEST_THREADED_CELLS else nullcontext()
 
 
 def exact_fit(scoring: Scoring) -> float:

@@ -28,7 +28,7 @@ class Searched(Selection):
 
     @cached_property
     def fit(self) -> Fit:
-        """The chosen model, on the rows that the search used, and fitted as the search fitted it."""
+        """The chosen model, with the rows and the settings that the search used."""
         frame = self.frame.with_terms(self.model)
         try:
             return fit_frame(frame, self.family, tol=self.tol, control=self.control)

@@ -1,6 +1,6 @@
 """The fits behind each round of `step`: the current model, and it with each term out or in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -43,6 +43,7 @@ class Mover:
         self.response = response
         design = like.design if like else build_design(frame)
         self._codings, self._matrix = list(design.codings), design.matrix
+        self.overlooked: dict[str, None] = {}  # see `_relabelled`
         self._recent: dict[bytes, Any] = {}
         if like and like.family is None:
             self._adopt(LinearSubmodels(like.engine.model.factor, tol))
@@ -79,7 +80,7 @@ class Mover:
         # A glm met as a candidate is fitted already, unless its dispersion is needed too.
         known = self._recent.get(np.sort(columns).tobytes())
         self._recent.clear()
-        self._current = known or self.models.fit(columns)
+        self._current: Any = known or self.models.fit(columns)
         return self._current
 
     def drops(self, terms: Sequence[Term]) -> Moves:
@@ -87,13 +88,18 @@ class Mover:
         base, groups = self._current, [self._own[term.key] for term in terms]
         if isinstance(self.models, LinearSubmodels):
             return _moves(base, *self.models.drop_each(base, groups))
-        return self._fit_near(base, [np.setdiff1d(base.columns, group, True) for group in groups])
+        return self._fit_near(
+            base, [base.columns[(base.columns[:, None] != group).all(axis=1)] for group in groups]
+        )
 
     def adds(self, terms: Sequence[Term]) -> Moves:
         """As R's `add1`, which codes the model with all these terms in it at once."""
         everyone = sorted([*self._terms.terms, *terms], key=lambda term: len(term.variables))
         own, base = self._columns(everyone), self._current
-        kept, groups = _joined(*map(own.__getitem__, self._own)), [own[t.key] for t in terms]
+        lost = _relabelled(self._terms, terms)
+        self.overlooked |= dict.fromkeys(lost.values())
+        kept = _joined(*(own[key] for key in self._own if key not in lost))
+        groups = [own[term.key] for term in terms]
         if not np.array_equal(np.sort(kept), np.sort(base.columns)):
             base = self.models.fit(kept)
         if isinstance(self.models, LinearSubmodels):
@@ -106,6 +112,31 @@ class Mover:
         if not self.models.family.estimates_dispersion:
             self._recent |= {np.sort(fit.columns).tobytes(): fit for fit in fits}
         return _moves(base, [fit.deviance for fit in fits], [fit.rank for fit in fits])
+
+
+def _relabelled(model: Terms, added: Sequence[Term]) -> dict[frozenset[str], str]:
+    """The interactions whose label changes when R writes the formula out with the added terms.
+
+    R's `add1` looks for the model's terms by label, so it leaves these out of all its fits.
+    """
+    interactions = [term for term in model.terms if len(term.variables) > 1]
+    if not interactions:
+        return {}
+    written = _positions([*model.variables, *(name for term in added for name in term.variables)])
+    rewritten = _positions(
+        name
+        for term in sorted([*model.terms, *added], key=lambda term: len(term.variables))
+        for name in sorted(term.variables, key=written.__getitem__)
+    )
+    return {
+        term.key: term.label
+        for term in interactions
+        if sorted(term.variables, key=rewritten.__getitem__) != list(term.variables)
+    }
+
+
+def _positions(names: Iterable[str]) -> dict[str, int]:
+    return {name: at for at, name in enumerate(dict.fromkeys(names))}
 
 
 def _joined(*groups: Ints) -> Ints:

@@ -9,7 +9,14 @@ import pandas as pd
 
 from featreport.arrays import Floats, Ints
 from featreport.comparison.criteria import Scoring, as_loss, check_criterion
-from featreport.errors import FeatreportError, check_choice, check_integer, check_number, warn
+from featreport.errors import (
+    FeatreportError,
+    check_choice,
+    check_integer,
+    check_number,
+    listing,
+    warn,
+)
 from featreport.formula.frame import ModelFrame
 from featreport.formula.terms import Term, Terms
 from featreport.models.families import GAUSSIAN, Family
@@ -18,12 +25,18 @@ from featreport.models.fitting import check_fit
 from featreport.models.response import read_response
 from featreport.models.single_terms import addable_terms, droppable_terms
 from featreport.numerics.irls import Control
-from featreport.selection.search_scores import check_defined, exact_fit, full_dispersion
+from featreport.selection.search_scores import (
+    blas_threads_for,
+    check_defined,
+    exact_fit,
+    full_dispersion,
+)
 from featreport.selection.step_moves import Mover
 from featreport.selection.step_result import Round, Stepwise
 from featreport.selection.step_scope import read_scope, scope_frame
 from featreport.selection.step_scores import COLUMN_NAMES, StepScores
 
+_PathRow = tuple[str, int, float, float]  # the move, residual df, deviance and criterion
 _STAY = "<none>"
 _TIE = 1e-11  # the share of a deviance that is put down to rounding
 
@@ -110,49 +123,15 @@ def step_frame(
     penalty = {"aic": k, "bic": float(np.log(response.nobs))}.get(criterion)
     scores = StepScores(criterion, penalty, scoring, mover)
 
-    fit = mover.visit(model)
-    noisy = (family or GAUSSIAN).estimates_dispersion
-    if noisy and fit.rank >= response.nobs:
-        raise FeatreportError(
-            f"The starting model has a coefficient for each of the {response.nobs:,} rows, so it "
-            "fits exactly and step() cannot proceed. Start from a smaller one, with a scope."
-        )
-    value, notes, rounds = scores.of_model(fit), [], []
-    path = [("", response.nobs - scores.equivalent_df(fit), fit.deviance, value)]
-    fixed = {term.key for term in lower}
-    for _ in range(steps):
-        drops = droppable_terms([term for term in model.terms if term.key not in fixed])
-        adds = addable_terms(model.terms, upper) if direction != "backward" else []
-        weighed, change = _weigh(
-            Round(model, value), fit, scores, drops if direction != "forward" else [], adds
-        )
-        if change is None:
-            last = weighed
-            break
-        rounds.append(weighed)
-        sign, term = change
-        model = _changed(model, sign, term, frame.terms)
-        fit, before = mover.visit(model), value
-        value = scores.of_model(fit)
-        if as_loss(criterion, value) >= as_loss(criterion, before) + 1e-7:
-            notes.append(
-                f"The last step, {sign} {term.label}, proved worse once the model was refitted. "
-                "As in R, it is taken, but left out of the path."
-            )
-            last = Round(model, value)
-            break
-        df_residual = response.nobs - scores.equivalent_df(fit)
-        path.append((f"{sign} {term.label}", df_residual, fit.deviance, value))
-    else:
-        last = Round(model, value)
-    if noisy and fit.deviance <= exact_fit(scoring):
-        notes.append("The chosen model fits exactly, so the path reflects only rounding error.")
+    with blas_threads_for(mover.models):
+        rounds, path, notes = _walk(model, lower, upper, direction, steps, scores, frame.terms)
+    model = rounds[-1].model
 
     return Stepwise(
         frame=frame,
         family=family,
         terms=model.terms,
-        model=model if rounds else model.keep(model.terms),
+        model=model if len(rounds) > 1 else model.keep(model.terms),
         tol=tol,
         control=control,
         _table=_path_table(path, COLUMN_NAMES[criterion]),
@@ -163,8 +142,62 @@ def step_frame(
         steps=steps,
         lower=frame.terms.keep(lower).text,
         upper=frame.terms.keep(upper or frame.terms.terms).text,
-        rounds=(*rounds, last),
+        rounds=tuple(rounds),
     )
+
+
+def _walk(
+    model: Terms,
+    lower: Sequence[Term],
+    upper: Sequence[Term],
+    direction: str,
+    steps: int,
+    scores: StepScores,
+    scope: Terms,
+) -> tuple[list[Round], list[_PathRow], list[str]]:
+    """The models visited, the path, and notes on them."""
+    mover, response, criterion = scores.mover, scores.scoring.response, scores.criterion
+    noisy, fit = (response.family or GAUSSIAN).estimates_dispersion, mover.visit(model)
+    if noisy and fit.rank >= response.nobs:
+        raise FeatreportError(
+            f"The starting model has a coefficient for each of the {response.nobs:,} rows, so it "
+            "fits exactly and step() cannot proceed. Start from a smaller one, with a scope."
+        )
+    value, fixed, notes = scores.of_model(fit), {term.key for term in lower}, []
+    rounds = [Round(model, value)]
+    path = [("", response.nobs - scores.equivalent_df(fit), fit.deviance, value)]
+    for _ in range(steps):
+        loose = [term for term in model.terms if term.key not in fixed]
+        drops = droppable_terms(loose) if direction != "forward" else []
+        adds = addable_terms(model.terms, upper) if direction != "backward" else []
+        rounds[-1], change = _weigh(rounds[-1], fit, scores, drops, adds)
+        if change is None:
+            break
+        model, move = _changed(model, *change, scope), f"{change[0]} {change[1].label}"
+        fit, before = mover.visit(model), value
+        value = scores.of_model(fit)
+        rounds.append(Round(model, value))
+        if as_loss(criterion, value) >= as_loss(criterion, before) + 1e-7:
+            notes.append(
+                f"The last step, {move}, proved worse once the model was refitted. As in R, it is "
+                "taken, but left out of the path."
+            )
+            break
+        path.append((move, response.nobs - scores.equivalent_df(fit), fit.deviance, value))
+
+    if value == np.inf:
+        raise FeatreportError(
+            f"{COLUMN_NAMES[criterion]} is infinite for the starting model and its neighbours, "
+            "which have too many coefficients for the rows. Start from a smaller one."
+        )
+    if mover.overlooked:
+        notes.append(
+            f"As in R, additions were weighed without {listing(mover.overlooked)}, because adding "
+            "terms reorders its label. To avoid that, write its main effects before it."
+        )
+    if noisy and fit.deviance <= exact_fit(scores.scoring):
+        notes.append("The chosen model fits exactly, so the path reflects only rounding error.")
+    return rounds, path, notes
 
 
 def _weigh(
@@ -172,7 +205,7 @@ def _weigh(
 ) -> tuple[Round, tuple[str, Term] | None]:
     """The round with its table, and the move to make, if any."""
     changes: list[tuple[str, Term] | None] = []
-    blocks = []
+    blocks: list[Floats] = []
     for sign, terms, moves_of in (("-", drops, scores.mover.drops), ("+", adds, scores.mover.adds)):
         if not terms:
             continue
@@ -217,7 +250,7 @@ def _changed(model: Terms, sign: str, term: Term, scope: Terms) -> Terms:
     return widened.keep(sorted([*model.terms, added], key=lambda other: len(other.variables)))
 
 
-def _path_table(path: list[tuple[str, int, float, float]], name: str) -> pd.DataFrame:
+def _path_table(path: list[_PathRow], name: str) -> pd.DataFrame:
     changes, df_residual, deviance, values = map(np.array, zip(*path, strict=True))
     return pd.DataFrame(
         {

@@ -10,11 +10,20 @@ from featreport.numerics.subset_boards import Units
 from featreport.progress import progress_bar
 
 # The most candidates searched with no limit on the time, by (least squares, best_only).
-MOST_CANDIDATES = {(True, False): 100, (True, True): 150, (False, False): 30, (False, True): 40}
+MOST_CANDIDATES = {(True, False): 100, (True, True): 150, (False, False): 30, (False, True): 35}
 # More are allowed where `max_size` leaves at most this many subsets.
 MOST_SUBSETS = {True: 10**10, False: 10**6}
+MOST_EVER = 5_000  # candidates, whatever the options
 MOST_BYTES = 2**31
 WORK_PER_SECOND = 3e9  # roughly, on one core
+
+
+def check_count(candidates: int) -> None:
+    if candidates > MOST_EVER:
+        raise FeatreportError(
+            f"An exact search of {candidates:,} candidates is too large: whatever the options, the "
+            f"limit is {MOST_EVER:,}. Screen them first with mrmr() or pls_vip()."
+        )
 
 
 def check_size(
@@ -35,11 +44,11 @@ def check_size(
     if not slow and units.max_size <= storable:
         return
     options = [f"max_size={forced + min(size, storable)}"] if min(size, storable) > 0 else []
-    if prunable and not best_only and count <= MOST_CANDIDATES[linear, True]:
+    if prunable and count <= MOST_CANDIDATES[linear, True] and units.max_size <= storable:
         options.append("best_only=True")
     if units.max_size <= storable:
         options.append("time_limit=60 (the best found in 60 seconds)")
-    limit = f"the limit is {most}" if prunable else f"they have more columns than the {rows:,} rows"
+    limit = f"the limit is {most}" if prunable else f"their columns outnumber the {rows:,} rows"
     raise FeatreportError(
         f"An exact search of {count:,} candidates is too large: "
         f"{limit if slow else 'it would need too much memory'}. "
@@ -61,23 +70,26 @@ class Allowance:
 
     def run(self, search: Iterator[int]) -> None:
         if self.quiet:
-            self._spend(search, None)
+            for _ in self._spend(search):
+                pass
             return
-        layout = "{desc}: {elapsed} so far. Ctrl-C stops, and keeps the best found."
-        with progress_bar("Searching subsets", None, bar_format=layout, miniters=1) as bar:
+        gauge = "" if self.seconds is None else " {bar}"
+        layout = "{desc}: {elapsed}" + gauge + " (Ctrl-C stops, and keeps the best found)"
+        with progress_bar("Searching subsets", self.seconds, bar_format=layout, miniters=0) as bar:
             try:
-                self._spend(search, bar)
+                for elapsed in self._spend(search):
+                    bar.update(elapsed - bar.n)
             except KeyboardInterrupt:
                 self.stopped_by = "Ctrl-C"
 
-    def _spend(self, search: Iterator[int], bar: object) -> None:
+    def _spend(self, search: Iterator[int]) -> Iterator[float]:
         for work in search:
             self._done += work
+            elapsed = time.monotonic() - self._began
             if self.work is not None and self._done > self.work:
                 self.stopped_by = "its limit on work"
-            elif self.seconds is not None and time.monotonic() - self._began > self.seconds:
+            elif self.seconds is not None and elapsed > self.seconds:
                 self.stopped_by = f"the time limit of {self.seconds:g} s"
             if self.stopped_by:
                 return
-            if bar is not None:
-                bar.update()  # type: ignore[attr-defined]
+            yield elapsed

@@ -7,14 +7,11 @@ import pandas as pd
 
 from featreport.glossary import statistic
 from featreport.selection.searched import Searched
-from featreport.tables import Table
-
-_MOST_PRINTED_ROWS = 40
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BestSubsets(Searched):
-    """`table` has a row for each subset: by size and then deviance, or best first if `best_only`."""
+    """`table` has a row for each subset: by size and deviance, or best first if `best_only`."""
 
     method: ClassVar[str] = "Best subsets"
 
@@ -38,23 +35,14 @@ class BestSubsets(Searched):
         cells = [[label in held for label in self.candidates] for held in rows]
         return pd.DataFrame(cells, columns=list(self.candidates), dtype=bool)
 
-    def __str__(self) -> str:
-        first = max(0, self.best + 5 - _MOST_PRINTED_ROWS)
-        part = self._table.iloc[first : first + _MOST_PRINTED_ROWS]
-        figures = ["size", part.columns[2], "adj_r_squared", "mallows_cp", "aic", "bic"]
-        shown = part[[*dict.fromkeys([*figures, self.criterion]), "terms"]]
-        shown.insert(0, "", ["*" * (row == self.best) for row in part.index])
-        hidden = len(self._table) - len(part)
-        return "\n".join(
-            [
-                f"{self.method} by {statistic(self.criterion).label}: {self.formula}",
-                f"{len(self.frame):,} rows used. {self.frame.dropped}",
-                *self.notes,
-                "",
-                str(Table.from_frame(shown.dropna(axis=1, how="all"))),
-                *([f"... and {hidden:,} more rows in .table"] if hidden else []),
-            ]
-        )
+    def _lead(self) -> str:
+        return f"{self.method} by {statistic(self.criterion).label}: {self.formula}"
+
+    def _printed_table(self) -> pd.DataFrame:
+        figures = ["size", self._table.columns[2], "adj_r_squared", "mallows_cp", "aic", "bic"]
+        shown = self._table[[*dict.fromkeys([*figures, self.criterion]), "terms"]]
+        marks = ["*" * (row == self.best) for row in shown.index]
+        return shown.dropna(axis=1, how="all").set_axis(pd.Index(marks, name=""))
 
     def _record(self) -> dict[str, Any]:
         options = ("unit", "nbest", "max_size", "best_only", "include", "best", "proven")

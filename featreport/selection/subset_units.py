@@ -16,6 +16,7 @@ from featreport.formula.frame import ModelFrame
 from featreport.formula.syntax import Call, Chain, Group, Name, Node, Number, Prefix, Text, joined
 from featreport.formula.terms import Term
 from featreport.formula.values import Factor, Matrix
+from featreport.selection.subset_limits import check_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Candidates:
 def column_candidates(frame: ModelFrame) -> Candidates:
     design, skipped = build_design(frame), int(frame.terms.intercept)
     count = len(design.columns) - skipped
+    check_count(count)
     owners, needs = np.arange(-skipped, count), np.zeros((count, count), bool)
     terms = design.assign[skipped:] - 1
     return Candidates(design.columns[skipped:], design.matrix, owners, needs, terms, design)
@@ -42,6 +44,7 @@ def term_candidates(frame: ModelFrame) -> Candidates:
     A factor may have contrasts in the full model only because of a term that a subset lacks, as in
     `0 + a + b`. So each term is coded as in the smallest model that can hold it.
     """
+    check_count(len(frame.terms.terms))
     terms, design, skipped = frame.terms.terms, build_design(frame), int(frame.terms.intercept)
     keys, codings = [term.key for term in terms], list(design.codings)
     needs = np.zeros((len(terms), len(terms)), bool)

@@ -32,6 +32,7 @@ from featreport.numerics.subset_boards import Board, Subset, Units
 from featreport.selection.deviance_search import DevianceSearch
 from featreport.selection.search_scores import (
     Submodels,
+    blas_threads_for,
     check_defined,
     exact_fit,
     full_dispersion,
@@ -140,20 +141,14 @@ def search_subsets(
     if max_size is None and np.isnan(scoring.scale) and len(everything) >= response.nobs:
         _refuse_saturated(models, len(everything), response.nobs)
 
-    floor, score = exact_fit(scoring), subset_score(criterion, scoring)
-    by_size = Board(units, nbest, floor)
-    overall = Board(units, nbest if best_only else 1, floor, score)
-    allowance = Allowance(time_limit, budget, quiet)
-    if not best_only:
-        allowance.run(_search(models, by_size))
-    fit = models.fit(units.columns(()))
-    overall.offer_all([Subset((), fit.deviance, fit.rank), *by_size.subsets])
-    # Where units differ in width, the criterion's best need not be the best fit of its size.
-    if best_only or (units.widths.max(initial=0) > 1 and not allowance.stopped_by):
-        allowance.run(_search(models, overall))
+    floor, allowance = exact_fit(scoring), Allowance(time_limit, budget, quiet)
+    by_size = None if best_only else Board(units, nbest, floor)
+    overall = Board(units, nbest if best_only else 1, floor, subset_score(criterion, scoring))
+    with blas_threads_for(models):
+        _fill(by_size, overall, models, allowance)
 
     winner, listed = overall.subsets[0], overall.subsets
-    if not best_only:
+    if by_size:
         listed = [one for one in by_size.subsets if one.units or forced.any()]
         if winner.units not in [one.units for one in listed]:
             listed = sorted([*listed, winner], key=lambda one: len(one.units))
@@ -217,6 +212,18 @@ def _refuse_saturated(models: Submodels, columns: int, rows: int) -> None:
             f"The full model has {columns:,} coefficients for {rows:,} rows, so large subsets fit "
             "any response exactly. Give a max_size well below the number of rows."
         )
+
+
+def _fill(by_size: Board | None, overall: Board, models: Submodels, allowance: Allowance) -> None:
+    units = overall.units
+    if by_size:
+        allowance.run(_search(models, by_size))
+    fit = models.fit(units.columns(()))
+    overall.offer_all([Subset((), fit.deviance, fit.rank), *(by_size.subsets if by_size else ())])
+    # Among free single columns, the criterion's best is also the best fit of its size.
+    settled = by_size and units.widths.max(initial=0) <= 1 and not units.needs.any()
+    if not settled and not allowance.stopped_by:
+        allowance.run(_search(models, overall))
 
 
 def _search(models: Submodels, board: Board) -> Iterator[int]:
