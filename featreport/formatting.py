@@ -100,7 +100,7 @@ def format_p_values(values: Sequence[float], digits: int) -> list[str]:
     epsilon = 2.0**-52
     texts = ["NA"] * len(values)
     shown = [i for i, value in enumerate(values) if value >= epsilon]
-    plain = [i for i in shown if math.floor(math.log10(values[i])) >= -3]
+    plain = [i for i in shown if values[i] >= 1e-4]
     for group in (plain, sorted(set(shown) - set(plain))):
         for i, text in zip(group, format_numbers([values[i] for i in group], digits), strict=True):
             texts[i] = text

@@ -33,11 +33,12 @@ def load_dataset(name: str) -> pd.DataFrame:
         for column, factor in dict(entry["factors"]).items()
     }
     with (_FOLDER / f"{name}.csv").open("rb") as file:
-        return pd.read_csv(
-            file,
-            index_col=0 if entry["row_names"] else None,
-            dtype=factors,
-            keep_default_na=False,
-            na_values=["NA"],
-            float_precision="round_trip",
-        )
+        text = pd.read_csv(file, dtype=str, keep_default_na=False, na_values=["NA"])
+    if entry["row_names"]:
+        text = text.set_index(text.columns[0]).rename_axis(None)
+    # Converting the text ourselves gives R's very doubles, which older pandas' parser can miss.
+    kinds = {
+        name: int if cells.str.fullmatch(r"-?\d+", na=False).all() else float
+        for name, cells in text.items()
+    }
+    return text.astype(kinds | factors)

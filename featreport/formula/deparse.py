@@ -24,7 +24,6 @@ _RESERVED = CONSTANTS | {
     *("NA_integer_", "NA_real_", "NA_character_", "NA_complex_"),
 }
 _UNSPACED = frozenset({"/", "^", ":", "%%", "%/%"})
-_NEVER_BROKEN = _UNSPACED | {"~", "%in%"}
 _ESCAPED = {"\\": "\\\\"} | {char: "\\" + letter for letter, char in ESCAPES.items()}
 
 
@@ -85,16 +84,13 @@ def _pieces(node: Node, exact: bool) -> Iterator[str | None]:
         case Chain():
             yield from _pieces(node.operands[0], exact)
             for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-                yield operator if operator in _UNSPACED else f" {operator} "
-                if operator not in _NEVER_BROKEN:
-                    yield None
+                yield from (operator,) if operator in _UNSPACED else (f" {operator} ", None)
                 yield from _pieces(operand, exact)
         case Call():
             yield node.function + "("
             for position, argument in enumerate(node.arguments):
                 if position:
-                    yield ", "
-                yield None
+                    yield from (", ", None)
                 if keyword := node.keywords[position]:
                     yield quote_name(keyword) + " = "
                 yield from _pieces(argument, exact)

@@ -1,5 +1,6 @@
 """`anova`: terms added in turn to one model, or several models side by side."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -43,7 +44,9 @@ def _variance(fit: Fit) -> AnovaTable:
     owners = fit.design.assign[fit.solution.kept]
     terms = np.unique(owners[owners > 0])
     df = np.append(np.bincount(owners)[terms], fit.df_residual)
-    sums = np.append(np.bincount(owners, fit.solution.effects**2)[terms], fit.deviance)
+    sums = np.array(
+        [*(math.fsum(fit.solution.effects[owners == t] ** 2) for t in terms), fit.deviance]
+    )
     means = ratio(sums, df)
     statistic, is_term = ratio(means, fit.dispersion), np.arange(len(df)) < len(terms)
     columns = {

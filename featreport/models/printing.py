@@ -56,20 +56,9 @@ def _print_table(
             rounded = (round_decimals(value, test_digits) for value in values[name])
             cells[name] = format_numbers(rounded, digits)
         elif name not in paired:
-            if not name.endswith("Df"):
-                values[name] = zap_small(values[name], digits)
-            cells[name] = format_numbers(values[name], digits)
+            shown = values[name] if name.endswith("Df") else zap_small(values[name], digits)
+            cells[name] = format_numbers(shown, digits)
 
-    # A value that rounding turned into zero is shown in full instead.
-    lost = [
-        (name, row)
-        for name in columns
-        for row, value in enumerate(values[name])
-        if name != p_name and 0 < abs(value) < math.inf and float(cells[name][row]) == 0
-    ]
-    restored = format_numbers((values[name][row] for name, row in lost), digits - 1)
-    for (name, row), text in zip(lost, restored, strict=True):
-        cells[name][row] = text
     for name, column in columns.items():
         for row, given in enumerate(column):
             if given is None or math.isnan(given):

@@ -61,7 +61,8 @@ def print_fit(fit: "Fit") -> str:
         lines = ["Coefficients:", *layout_named(printed_names(fit.design.columns), texts, gap=2)]
     if fit.family is None:
         return "\n".join(["", "Call:", print_call(fit), "", *lines, ""])
-    null, residual, aic = map(_short, (fit.null_deviance, fit.deviance, fit.summary().aic))
+    null, residual = _short(fit.null_deviance), _short(fit.deviance)
+    aic = _short(fit.summary().aic) if fit.family.has_likelihood else "NA"
     lines += [
         "",
         f"Degrees of Freedom: {fit.df_null} Total (i.e. Null);  {fit.df_residual} Residual",
@@ -81,8 +82,8 @@ def print_summary(summary: "Summary") -> str:
     return "\n".join(["", "Call:", print_call(fit), "", *body, ""])
 
 
-def _short(value: float, nan: str = "NA") -> str:
-    return format_number(round_significant(value, 4), nan=nan)
+def _short(value: float) -> str:
+    return format_number(round_significant(value, 4), nan="NaN")
 
 
 def _missingness(fit: "Fit") -> list[str]:
@@ -129,7 +130,7 @@ def _coefficients(summary: "Summary") -> list[str]:
 
 def _lm_figures(summary: "Summary") -> list[str]:
     fit = summary.fit
-    sigma = _short(summary.sigma, "NaN")
+    sigma = _short(summary.sigma)
     lines = [f"Residual standard error: {sigma} on {fit.df_residual} degrees of freedom"]
     lines += _missingness(fit)
     if summary.fstatistic:

@@ -116,7 +116,8 @@ def _table(
     misfit = _misfit(fit, deviance)
     columns: dict[str, Column] = {"Df": where(changed, df)}
     if fit.family is None:
-        columns |= {"Sum of Sq": where(changed, gain * (df > 0)), "RSS": where(True, deviance)}
+        gain[(df == 0) & (abs(gain) < 1e-10 * fit.deviance)] = 0  # rounding, where nothing changed
+        columns |= {"Sum of Sq": where(changed, gain), "RSS": where(True, deviance)}
         columns["AIC"] = where(True, misfit + k * rank)
     else:
         columns["Deviance"] = where(True, deviance)

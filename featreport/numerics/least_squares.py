@@ -1,11 +1,12 @@
 """Weighted least squares through the triangular factor of [X y], with R's rule for rank."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import blas, lapack, solve_triangular
 
 from featreport.arrays import Bools, Floats, Ints
 from featreport.errors import FeatreportError
@@ -16,6 +17,7 @@ _BLOCKS_PER_TASK = 16
 _FEWEST_GRAM_CELLS = 2**14
 # Normal equations lose up to condition² × 2e-16, which this keeps near 1e-11.
 _GRAM_CONDITION = 300
+_MOST_PAIRWISE_COLUMNS = 16
 _REFINE_CONDITION = 1_000
 _MOST_REFINED_CELLS = 2**18
 
@@ -147,7 +149,7 @@ def solve_in_order(factor: Floats, tol: float = 1e-7) -> Solution:
     triangle, effects, rest = factor[:rank, :rank], factor[:rank, -1], factor[rank:, -1]
     coef = np.zeros(count)
     if rank:
-        coef[kept] = lapack.dtrtrs(triangle, effects)[0]
+        coef[kept] = blas.dtrsv(triangle, effects)
     return Solution(coef, kept, triangle, effects, float(rest @ rest))
 
 
@@ -178,7 +180,8 @@ def least_squares(
     matrix: Floats, response: Floats, weights: Floats | None, tol: float
 ) -> tuple[Solution, Floats, Floats]:
     """The solution, the residuals, and the triangular factor of [X y]."""
-    factor = triangular_factor(matrix, response, weights)
+    is_small = matrix.size < _FEWEST_GRAM_CELLS and matrix.shape[1] <= _MOST_PAIRWISE_COLUMNS
+    factor = (_pairwise_factor if is_small else triangular_factor)(matrix, response, weights)
     solution = solve_in_order(factor, tol)
     if matrix.size <= _MOST_REFINED_CELLS and _loses_digits(solution):
         coef, residuals = _refine(solution, matrix, response, weights)
@@ -189,6 +192,26 @@ def least_squares(
     rss = float(residuals @ (residuals if weights is None else weights * residuals))
     final = Solution(coef, solution.kept, solution.triangle, solution.effects, rss)
     return final, residuals, factor
+
+
+def _pairwise_factor(matrix: Floats, response: Floats, weights: Floats | None) -> Floats:
+    """The same factor by Householder reflections, applied to one column at a time.
+
+    Balanced designs have answers such as 7.4225, whose printed last digit the rounding decides.
+    This order of operations rounds as R does on the same BLAS.
+    """
+    work = np.vstack([matrix.T, response]) * (1.0 if weights is None else np.sqrt(weights))
+    work = np.ascontiguousarray(work)
+    size = min(work.shape)
+    for row in range(min(size, len(matrix) - 1)):
+        mirror = work[row, row:]
+        if length := math.copysign(blas.dnrm2(mirror), mirror[0]):
+            mirror *= 1 / length
+            mirror[0] += 1
+            for column in work[row + 1 :, row:]:
+                blas.daxpy(mirror, column, a=-blas.ddot(mirror, column) / mirror[0])
+            mirror[0], mirror[1:size] = -length, 0
+    return work[:, :size].T.copy()
 
 
 def _loses_digits(solution: Solution) -> bool:

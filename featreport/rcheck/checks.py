@@ -70,7 +70,8 @@ def _questions(result: Any) -> Iterator[Question]:
         yield from ask_comparison(result)
     else:
         raise FeatreportError(
-            f"check_against_r() needs a fit, a comparison or a selection; got {type(result).__name__}."
+            "check_against_r() needs a fit, a comparison or a selection; "
+            f"got {type(result).__name__}."
         )
 
 

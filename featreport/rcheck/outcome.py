@@ -36,7 +36,8 @@ class RCheck(Result):
         total, wrong = len(self._table), int((~self._table["ok"]).sum())
         if self.ok:
             return f"All {total:,} quantities agree with {source}."
-        return f"Of {total:,} quantities, {wrong:,} {'differs' if wrong == 1 else 'differ'} from {source}."
+        verb = "differs" if wrong == 1 else "differ"
+        return f"Of {total:,} quantities, {wrong:,} {verb} from {source}."
 
     def __str__(self) -> str:
         wrong = self._table[~self._table["ok"]]

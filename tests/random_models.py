@@ -1,0 +1,192 @@
+"""Seeded random data and calls, compared with live R.
+
+For a long run: python tests/random_models.py FIRST_SEED COUNT
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import warnings
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from parity import differences, run_call
+
+import featreport as fr
+
+DESCRIBE = Path(__file__).parents[1] / "fixtures/describe.R"
+NUMERIC = [
+    *["x", "z", "u", "k", "`a b`"] * 4,
+    *["log(u)", "I(x^2)", "I(x * z)", "sqrt(k)", "scale(z)", "abs(x)", "I(x + z)", "pmax(x, 0)"],
+    *["poly(u, 2)", "poly(z, 2, raw = TRUE)", "ns(x, 2)", "bs(u, df = 4)", "ns(k, df = 3)"],
+    *["ifelse(l, x, 0)", "round(z, 1)", "as.numeric(o)", "I(k %% 3)"],
+]
+CATEGORICAL = [
+    *["f", "g", "o", "l", "s"] * 4,
+    *["factor(k %/% 3)", "I(x > 0)", "cut(u, 3)", "relevel(f, 2)", "interaction(g, l)"],
+    *['I(s %in% c("a", "B"))', "ordered(k > 3)", "C(f, sum)", "cut(z, c(-Inf, 0, 1, Inf))"],
+]
+RESPONSES = {
+    None: ["y", "y", "log(positive)", "y + x/2"],
+    "gaussian": ["y"],
+    'gaussian(link = "log")': ["positive"],
+    "binomial": ["hit", "outcome", "cbind(count, k)", "y > 0"],
+    'binomial(link = "probit")': ["hit", "cbind(count, k)"],
+    'binomial(link = "cloglog")': ["cbind(count, k)"],
+    'binomial(link = "cauchit")': ["cbind(count, k)"],
+    "quasibinomial": ["cbind(count, k)", "hit"],
+    "poisson": ["count"],
+    'poisson(link = "sqrt")': ["count + 2"],
+    'poisson(link = "identity")': ["count + 5"],
+    "quasipoisson": ["count", "positive"],
+    "Gamma": ["positive"],
+    'Gamma(link = "log")': ["positive"],
+    "inverse.gaussian": ["positive + 2"],
+    'inverse.gaussian(link = "log")': ["positive"],
+    'quasi(link = "log", variance = "mu")': ["count"],
+}
+OPTIONS = {
+    "weights": ["u", "k + 1", "k %% 4"],
+    "subset": ["z > -1", 'f != "c"', "-(1:5)", "k %in% 1:7"],
+    "offset": ["u/10"],
+}
+
+
+def random_data(rng):
+    n = int(rng.choice([25, 40, 80, 200, 900], p=[0.1, 0.3, 0.3, 0.25, 0.05]))
+
+    def labels(levels):
+        return rng.choice(levels, n, p=rng.dirichlet(np.full(len(levels), 6)))
+
+    x, z = rng.normal(size=(2, n))
+    signal = 0.4 * x - 0.2 * z
+    data = pd.DataFrame(
+        {
+            "x": x,
+            "z": z,
+            "u": rng.uniform(0.5, 4, n),
+            "k": rng.integers(0, 9, n).astype(float),
+            "a b": rng.normal(100, 20, n),
+            "f": pd.Categorical(labels(["c", "a", "b"]), ["c", "a", "unused", "b"]),
+            "g": pd.Categorical(labels(["no", "yes"])),
+            "o": pd.Categorical(labels(["lo", "mid", "hi"]), ["lo", "mid", "hi"], ordered=True),
+            "l": pd.array(rng.random(n) < 0.5, "boolean"),
+            "s": labels(["B", "a", "_z", "é"]).astype(object),
+            "y": signal + rng.normal(size=n),
+            "positive": rng.gamma(12, np.exp(signal / 3) / 4),
+            "count": rng.poisson(np.exp(1 + signal / 2)).astype(float),
+            "hit": (rng.logistic(size=n) < signal).astype(float),
+            "outcome": pd.Categorical(labels(["lost", "won"])),
+        }
+    )
+    for name in rng.choice(["x", "z", "f", "l", "s", "y", "k"], rng.integers(3), replace=False):
+        data[name] = data[name].mask(rng.random(n) < 0.08)
+    return data
+
+
+def random_terms(rng, depth):
+    if not depth or rng.random() < 0.25:
+        return str(rng.choice(NUMERIC if rng.random() < 0.55 else CATEGORICAL))
+    operator = rng.choice(["+", "+", "+", "+", "*", "*", ":", "/", "-", "%in%", "^"])
+    left, right = random_terms(rng, depth - 1), random_terms(rng, depth - 1)
+    if operator == "^":
+        return f"({left} + {right})^{rng.integers(2, 4)}"
+    return f"({left} {operator} {right})" if rng.random() < 0.4 else f"{left} {operator} {right}"
+
+
+def random_call(rng):
+    families = list(RESPONSES)
+    family = families[rng.integers(len(families)) * (rng.random() < 0.65)]
+    right = random_terms(rng, rng.choice([1, 2, 3], p=[0.35, 0.6, 0.05]))
+    right = rng.choice(
+        ["{}", "0 + {}", "{} - 1", "{} + offset(z/9)"], p=[0.75, 0.1, 0.05, 0.1]
+    ).format(right)
+    arguments = [f"{rng.choice(RESPONSES[family])} ~ {right}", "data = data"]
+    arguments += [f"family = {family}"] * bool(family)
+    arguments += [
+        f"{name} = {rng.choice(forms)}" for name, forms in OPTIONS.items() if rng.random() < 0.18
+    ]
+    return f"{'glm' if family else 'lm'}({', '.join(arguments)})"
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+    return random_call(rng), random_data(rng)
+
+
+def r_answers(cases):
+    def column(values):
+        cells = [None if pd.isna(v) else v for v in values.astype(object)]
+        if values.dtype == "category":
+            return {
+                "cells": cells,
+                "levels": list(values.cat.categories),
+                "ordered": values.cat.ordered,
+            }
+        return {"cells": cells}
+
+    sent = [{"call": call, "data": {k: column(v) for k, v in data.items()}} for call, data in cases]
+    script = f"""
+        source("{DESCRIBE.as_posix()}")
+        column <- function(v) {{
+          cells <- unlist(lapply(v$cells, function(cell) if (is.null(cell)) NA else cell))
+          if (is.null(v$levels)) cells else factor(cells, unlist(v$levels), ordered = v$ordered)
+        }}
+        writeLines(useBytes = TRUE, con = "answers", vapply(jsonlite::read_json("cases"), function(case) {{
+          data <- data.frame(lapply(case$data, column), check.names = FALSE)
+          as_json(describe(str2lang(case$call), data))
+        }}, ""))
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "cases").write_text(json.dumps(sent))
+        Path(folder, "run.R").write_text(script)
+        subprocess.run(["Rscript", "run.R"], cwd=folder, check=True)
+        return [json.loads(line) for line in Path(folder, "answers").read_bytes().splitlines()]
+
+
+def has_no_answer(expected):
+    """Whether R's iteration ran off to infinity, where its path is rounding error magnified."""
+    return any(
+        "converge" in each or "numerically 0" in each for each in expected.get("warnings", ())
+    )
+
+
+def disagreements(call, data, expected):
+    """Where R refuses a call, so may we; we may also fit it, since that hides nothing."""
+    if has_no_answer(expected):
+        expected = expected | {"numbers": {}, "printed": {}, "warnings": ["any"]}
+    if "error" not in expected:
+        return differences(call, data, expected)
+    with (
+        warnings.catch_warnings(action="ignore", category=fr.FeatreportWarning),
+        suppress(fr.FeatreportError),
+    ):
+        str(run_call(call, data).summary())
+    return []
+
+
+def compare_seeds(seeds):
+    """The count of calls that R fitted soundly, and each seed on which we disagree."""
+    cases = [random_case(seed) for seed in seeds]
+    answers = r_answers(cases)
+    found = {}
+    for seed, (call, data), expected in zip(seeds, cases, answers, strict=True):
+        try:
+            lines = disagreements(call, data, expected)
+        except fr.FeatreportError as error:
+            lines = [f"refused: {error}"]
+        if lines:
+            found[seed] = [call, *lines]
+    return sum("error" not in each and not has_no_answer(each) for each in answers), found
+
+
+if __name__ == "__main__":
+    first, count = map(int, sys.argv[1:])
+    fitted, found = compare_seeds(range(first, first + count))
+    for seed, lines in found.items():
+        print(f"seed {seed}:", *lines, sep="\n")
+    print(f"R fitted {fitted} of {count} calls soundly; we disagree on {len(found)}.")
+    sys.exit(bool(found))
