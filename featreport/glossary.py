@@ -17,6 +17,7 @@ STATISTICS = {
     "nobs": Statistic("Rows", 0),
     "size": Statistic("Size", 0, "The number of terms (or columns) chosen, the intercept aside."),
     "df": Statistic("df", 0, "The number of estimated parameters, any dispersion included."),
+    "df_residual": Statistic("Residual df", 0, "The number of rows less that of coefficients."),
     "rss": Statistic("RSS", meaning="The sum of squared residuals.", better="lower"),
     "deviance": Statistic(
         "Deviance", meaning="The lack of fit, measured against a perfect model.", better="lower"
@@ -49,9 +50,34 @@ STATISTICS = {
     "weight": Statistic(
         "Weight", 3, "Akaike weight: each model's share of the evidence among those listed."
     ),
-    "estimate": Statistic("Estimate"),
-    "std_error": Statistic("Std. error"),
-    "statistic": Statistic("Statistic"),
+    "estimate": Statistic(
+        "Estimate",
+        meaning="The change in the response (for a glm, on the link's scale) for one unit of the "
+        "column, with the others held fixed.",
+    ),
+    "std_error": Statistic(
+        "Std. error", meaning="How much the estimate would vary from sample to sample."
+    ),
+    "interval": Statistic(
+        "95% interval", meaning="A range that would hold the true value in 95% of samples."
+    ),
+    "odds_ratio": Statistic(
+        "Odds ratio", meaning="The factor by which one unit of the column multiplies the odds."
+    ),
+    "mean_ratio": Statistic(
+        "Ratio", meaning="The factor by which one unit of the column multiplies the mean."
+    ),
+    "t_value": Statistic("t", 2, "The estimate divided by its standard error."),
+    "z_value": Statistic("z", 2, "The estimate divided by its standard error."),
+    "statistic": Statistic(
+        "Statistic", 3, "The test's measure of the gain in fit; larger is stronger evidence."
+    ),
+    "sigma": Statistic(
+        "Residual SE", meaning="The typical size of a residual, in the response's units."
+    ),
+    "dispersion": Statistic(
+        "Dispersion", meaning="The factor by which the family's variance is scaled to fit the data."
+    ),
     "p_value": Statistic(
         "p-value", "p", "The chance of an effect at least this large if there were truly none."
     ),
@@ -80,6 +106,9 @@ STATISTICS = {
         "means no gain.",
         "higher",
     ),
+    "stability": Statistic(
+        "Stability", meaning="The share of training folds in which a method chose the term."
+    ),
     "relevance": Statistic(
         "Relevance", 4, "The mutual information with the response, in nats.", "higher"
     ),
@@ -97,6 +126,9 @@ STATISTICS = {
         "higher",
     ),
 }
+
+# The smallest margin that counts as evidence: the usual 2 on the scale of AIC.
+CLEAR_MARGINS = {"aic": 2, "aicc": 2, "bic": 2, "mallows_cp": 2, "adj_r_squared": 0.005}
 
 
 def statistic(key: str) -> Statistic:

@@ -34,8 +34,28 @@ def format_statistic(key: str, value: Any) -> str:
     if number and not (1e-4 if digits == "significant" else 0) <= abs(number) < 1e10:
         return f"{number:.3e}"
     if digits == "significant":
-        digits = max(0, 3 - math.floor(math.log10(abs(number)))) if number else 0
+        digits = decimals_for(number, 4)
     return f"{number:z.{digits}f}"
+
+
+def decimals_for(number: float, significant: int) -> int:
+    """The decimal places that show so many significant digits, once the number is rounded."""
+    exponent = int(f"{number:.{significant - 1}e}".partition("e")[2])
+    return max(0, significant - 1 - exponent) if number else 0
+
+
+def format_column(key: str, column: pd.Series) -> list[str]:
+    """A column's cells. Figures of like size share their decimal places, so that they line up."""
+    cells = [format_statistic(key, value) for value in column]
+    if statistic(key).digits != "significant" or column.dtype.kind != "f":
+        return cells
+    values = column.to_numpy(float, na_value=np.nan)
+    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    if not sizes.size or not max(1e-4, sizes.max() / 1e4) <= sizes.min() <= sizes.max() < 1e10:
+        return cells
+    places = max(decimals_for(sizes.max(), 4), decimals_for(sizes.min(), 3))
+    pairs = zip(values, cells, strict=True)
+    return [f"{value:z.{places}f}" if math.isfinite(value) else cell for value, cell in pairs]
 
 
 @dataclass(frozen=True)
@@ -43,6 +63,7 @@ class Table:
     headers: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     numeric: tuple[bool, ...]  # numeric columns are right-aligned
+    keys: tuple[str, ...] = ()  # each column's name in the glossary
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> "Table":
@@ -50,11 +71,12 @@ class Table:
         if frame.index.name is not None:
             frame = frame.reset_index(allow_duplicates=True)
         columns = [(str(key), column) for key, column in frame.items()]
-        cells = [[format_statistic(key, value) for value in column] for key, column in columns]
+        cells = [format_column(key, column) for key, column in columns]
         return cls(
             headers=tuple(statistic(key).label for key, _ in columns),
             rows=tuple(zip(*cells, strict=True)),
             numeric=tuple(column.dtype.kind in "iuf" for _, column in columns),
+            keys=tuple(key for key, _ in columns),
         )
 
     def __str__(self) -> str:

@@ -1,0 +1,163 @@
+"""What a report says of several models: a comparison, or fits that were given together."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from featreport.comparison.outcome import Comparison
+from featreport.comparison.ranking import compare
+from featreport.errors import FeatreportError, listing
+from featreport.glossary import statistic
+from featreport.models.fit import Fit
+from featreport.reporting import model_charts
+from featreport.reporting.content import (
+    Block,
+    Definitions,
+    Paragraph,
+    Section,
+    Tabulation,
+    gallery,
+    part,
+)
+from featreport.reporting.folding import folded_table, shorten, shorten_sum, warning_blocks
+from featreport.reporting.model_sections import (
+    AFTER_SELECTION,
+    facts,
+    fit_warnings,
+    formula_line,
+    model_name,
+    r_summaries,
+)
+from featreport.reporting.model_table import MOST_ABREAST, short_names, side_by_side_blocks
+from featreport.reporting.residual_charts import diagnostic_charts
+from featreport.tables import Table, format_column
+
+_TESTS = ["versus", "test", "statistic", "p_value"]
+_LONGEST_NAME = 140
+
+
+def comparison_section(comparison: Comparison, with_residuals: bool = True) -> Section:
+    fits, best = comparison.fits, comparison.best
+    labels = dict(zip(fits, short_names(fits), strict=True))
+    order = list(fits)
+    if best is not None and len(fits) > MOST_ABREAST:  # the top is shown, so put the best there
+        order = list(comparison.table.sort_values(["delta", "df"], kind="stable").index)
+
+    verdict = comparison.verdict
+    for name in sorted(fits, key=len, reverse=True):
+        verdict = verdict.replace(name, shorten_sum(name, _LONGEST_NAME))
+    formulas = tuple(shorten_sum(name, _LONGEST_NAME) for name in fits if "~" in name)
+    chosen = [] if best is None or "~" in best else [formula_line(fits[best].formula)]
+    answer = (
+        Paragraph(shorten(verdict, 900), "verdict", formulas),
+        *chosen,
+        facts(None if best is None else fits[best], comparison.nobs, comparison.dropped),
+        *map(Paragraph, comparison.notes),
+        *warning_blocks(comparison.warnings),
+    )
+    charts = model_charts.comparison_error_charts(comparison)
+    if len(fits) > 2:
+        charts += model_charts.comparison_size_charts(comparison)
+        charts += model_charts.comparison_cp_charts(comparison)
+    coefficients = side_by_side_blocks([fits[n] for n in order], [labels[n] for n in order])
+    residuals = diagnostic_charts(fits[best]) if best is not None and with_residuals else []
+    blocks = (
+        *part("Criteria", *_criteria(comparison, labels, order), *gallery(*charts)),
+        *part("Tests of nested models", *_tests(comparison, labels)),
+        *part("Coefficients", *coefficients, *([] if best is None else [AFTER_SELECTION])),
+        *part("Residuals of the chosen model", *gallery(*residuals)),
+        *part("R's summaries", *r_summaries({_titled(labels[n], n): fits[n] for n in order})),
+    )
+    responses = dict.fromkeys(shorten(fit.frame.terms.response, 40) for fit in fits.values())
+    return Section(f"Models of {listing(responses, 3)}", answer, blocks, fits, comparison.seed)
+
+
+def _titled(label: str, name: str) -> str:
+    return name if label == name else f"{label} {name}"
+
+
+def model_key(label: str, name: str, fit: Fit, with_family: bool) -> str:
+    """A model's name and formula, as far as its label does not give them."""
+    formula = shorten_sum(fit.formula, _LONGEST_NAME)
+    text = formula if name == label or "~" in name else f"{shorten(name, 80)}: {formula}"
+    return f"{text} ({model_name(fit)})" if with_family else text
+
+
+def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str]) -> list[Block]:
+    fits, criterion = comparison.fits, comparison.criterion
+    frame = comparison.table.loc[order].drop(columns=["formula", "nobs", *_TESTS], errors="ignore")
+    # What decides comes first, where a phone shows it without scrolling.
+    first = [criterion, *["cv_se"] * (criterion == "cv_error"), "delta", "weight"]
+    frame = frame[[*first, *(key for key in frame if key not in first)]].dropna(axis=1, how="all")
+    mixed = len({fit.distribution for fit in fits.values()}) > 1
+    names = [model_key(labels[name], name, fits[name], mixed) for name in order]
+    joint = ": " if labels[order[0]] == order[0] else " "
+    frame.index = pd.Index(
+        [f"{labels[n]}{joint}{text}" for n, text in zip(order, names, strict=True)], name="model"
+    )
+    table = with_deltas(frame, criterion)
+    note = (
+        "" if comparison.best is None else f"The marked row is the best by {label_of(criterion)}."
+    )
+    if comparison.full is not None:
+        note += f" The full model of Cp is {shorten_sum(comparison.full.formula, _LONGEST_NAME)}."
+    styles = {} if comparison.best is None else {order.index(comparison.best): "chosen"}
+    return folded_table(Tabulation(table, note.strip(), styles), 10, "model")  # type: ignore[arg-type]
+
+
+def label_of(criterion: str) -> str:
+    label = statistic(criterion).label
+    return label[0].lower() + label[1:] if criterion in ("cv_error", "adj_r_squared") else label
+
+
+def with_deltas(frame: pd.DataFrame, criterion: str) -> Table:
+    """The frame as a table, with any deltas given to the digits of their criterion."""
+    table = Table.from_frame(frame)
+    if "delta" not in frame:
+        return table
+    at = table.keys.index("delta")
+    both = pd.concat([frame["delta"], frame[criterion]])
+    cells = zip(table.rows, format_column(criterion, both), strict=False)
+    return replace(table, rows=tuple((*row[:at], cell, *row[at + 1 :]) for row, cell in cells))
+
+
+def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
+    if "versus" not in comparison.table:
+        return []
+    tests = comparison.table[_TESTS].dropna(subset="versus").rename(index=labels)
+    tests["versus"] = tests["versus"].map(labels)
+    note = "A small p-value says that the model fits better than the smaller one inside it."
+    return folded_table(Tabulation(Table.from_frame(tests), note), 10, "test")
+
+
+def fits_section(fits: Mapping[str, Fit], with_residuals: bool) -> Section:
+    """Fits as they were given: ranked if they share their rows, and else only set side by side."""
+    first, *others = fits.values()
+    cause = "They were fitted to different rows, so their criteria cannot rank them."
+    if all(np.array_equal(fit.frame.rows, first.frame.rows) for fit in others):
+        try:
+            return comparison_section(compare(dict(fits)), with_residuals)
+        except FeatreportError as error:
+            cause = str(error)
+    labels = short_names(fits)
+    named = list(zip(labels, fits, fits.values(), strict=True))
+    key = tuple(
+        (
+            label,
+            f"{model_key(label, name, fit, True)}. {facts(fit, len(fit.frame), fit.frame.dropped).text}",
+        )
+        for label, name, fit in named
+    )
+    warnings = (f"{label}: {text}" for label, _, fit in named for text in fit_warnings(fit))
+    answer = (
+        Paragraph(f"None of these {len(fits)} models is named best. {cause}", "verdict"),
+        Paragraph("compare() refits models of one data set on the rows that they share."),
+        *warning_blocks(warnings),
+    )
+    blocks = (
+        *part("Coefficients", Definitions(key), *side_by_side_blocks(list(fits.values()), labels)),
+        *part("R's summaries", *r_summaries({_titled(label, n): fit for label, n, fit in named})),
+    )
+    return Section("Models side by side", answer, blocks)

@@ -1,0 +1,141 @@
+"""`report`: any mix of results as one document."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from featreport.comparison.outcome import Comparison
+from featreport.errors import FeatreportError
+from featreport.models.fit import Fit
+from featreport.reporting.content import Part
+from featreport.reporting.folding import printout
+from featreport.reporting.model_table import short_names, side_by_side
+from featreport.reporting.outline import SECTIONS, Entry, named, outline, section_of, versions
+from featreport.reporting.rendering import render, render_html, render_markdown
+from featreport.reporting.saving import check_report_path, figure_folder, write_report
+from featreport.reporting.study_section import distinct_fits
+from featreport.results import Result
+from featreport.selection.study_result import Study
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Result):
+    entries: tuple[Entry, ...]
+    title: str | None = None
+    templates: Path | None = None
+
+    def html(self) -> str:
+        """One page that needs no other file, no network and no JavaScript."""
+        return render_html(
+            "report.html.j2", self.templates, report=outline(self.entries, self.title)
+        )
+
+    def markdown(self) -> str:
+        """The text alone, with a sentence in place of each figure. `save` also writes figures."""
+        return self._markdown(None)[0]
+
+    def latex(self) -> str:
+        """The models side by side, as a table that needs the booktabs package."""
+        fits = named(pair for entry in self.entries for pair in _models(*entry))
+        if not fits:
+            raise FeatreportError("LaTeX output is a table of models, and this report has none.")
+        labels = short_names(fits)
+        return render(
+            "table.tex.j2",
+            self.templates,
+            title=self.title,
+            block=side_by_side(list(fits.values()), labels),
+            key=[(label, name) for label, name in zip(labels, fits, strict=True) if label != name],
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write .html, .md, .json or .tex, by the path's suffix, and return the path.
+
+        The figures of `name.md` go in the folder `name_figures` beside it.
+        """
+        target = check_report_path(path)
+        writers = {".html": self.html, ".json": lambda: self.to_json() + "\n", ".tex": self.latex}
+        if (suffix := target.suffix.lower()) in writers:
+            write_report(target, writers[suffix]())
+        else:
+            write_report(target, *self._markdown(figure_folder(target).name))
+        return target
+
+    def _markdown(self, folder: str | None) -> tuple[str, dict[str, str]]:
+        return render_markdown(self.templates, folder, report=outline(self.entries, self.title))
+
+    def __str__(self) -> str:
+        return self.markdown()
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(type(result).__name__ for _, result in self.entries)
+        return f"<Report of {kinds}: use .save(path), .html() or .markdown()>"
+
+    def _repr_html_(self) -> str:
+        whole = outline(self.entries, self.title)
+        return render_html("notebook.html.j2", self.templates, report=whole)
+
+    def _record(self) -> dict[str, Any]:
+        results = [
+            {"heading": heading, "type": type(result).__name__, **result._record()}
+            for heading, result in self.entries
+        ]
+        return {"title": self.title, "versions": versions(), "results": results}
+
+
+def report(
+    *results: Any, title: str | None = None, templates: str | os.PathLike[str] | None = None
+) -> Report:
+    """A report of fits, comparisons, selections, tables of tests and checks against R.
+
+    An argument may also be a list of results, or a dict from heading to result. `templates` is a
+    folder whose files replace the built-in ones of the same name.
+    """
+    entries = tuple(_entries(results, None))
+    if not entries:
+        raise FeatreportError("report() needs at least one result, such as a fit or a comparison.")
+    if not isinstance(title, str | None):
+        raise FeatreportError(f"title must be text; got {type(title).__name__}.")
+    if templates is None:
+        return Report(entries, title)
+    if not isinstance(templates, str | os.PathLike) or not os.path.isdir(templates):
+        raise FeatreportError(f"templates must be a folder; there is none at {templates}.")
+    return Report(entries, title, Path(templates).resolve())
+
+
+def _entries(given: Any, heading: str | None) -> Iterator[Entry]:
+    if isinstance(given, Mapping):
+        for name, item in given.items():
+            yield from _entries(item, str(name))
+    elif isinstance(given, list | tuple):
+        for item in given:
+            yield from _entries(item, heading)
+    elif isinstance(given, Result) and type(given).__name__ in SECTIONS:
+        yield heading, given
+    else:
+        hint = " For a title, use title=..." if isinstance(given, str) else ""
+        raise FeatreportError(
+            "report() takes featreport's results, such as fits, comparisons and selections; got "
+            f"{type(given).__name__}.{hint}"
+        )
+
+
+def _models(heading: str | None, result: Any) -> list[tuple[str | None, Fit]]:
+    if isinstance(result, Comparison):
+        return list(result.fits.items())
+    if isinstance(result, Study):
+        return list(distinct_fits(result).items())
+    fit = getattr(result, "fit", result)
+    return [(heading, fit)] if isinstance(fit, Fit) else []
+
+
+def notebook_html(result: Result) -> str:
+    """A result's answer and its main table, styled so that the notebook around it is untouched."""
+    if type(result).__name__ in ("Summary", "AnovaTable"):  # people ask for these to see R's text
+        return render_html("result.html.j2", None, answer=(), blocks=[printout(str(result))])
+    section = section_of(result)
+    first = section.blocks[0] if section.blocks else None
+    blocks = first.blocks if isinstance(first, Part) else section.blocks
+    return render_html("result.html.j2", None, answer=section.answer, blocks=blocks)

@@ -1,0 +1,74 @@
+"""Keeping users' text as text in Markdown and LaTeX. Jinja2 escapes HTML."""
+
+import re
+
+# Control characters, and the marks that reverse the direction of all the text after them.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_MARKDOWN = re.compile(
+    r"""
+      [\\`\[\]|${]
+    | (?<!\ )[*~] | [*~](?!\ )          # between spaces, as in a formula, these mean nothing
+    | (?<![^\W_])_ | _(?![^\W_])        # nor does an underscore inside a word
+    | <(?!\ ) | &(?=\#?\w+;)
+    | ^[>\#] | \#$ | ^[-+=](?![\d.])    # what starts a block, or ends a heading
+    """,
+    re.VERBOSE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_ENTITIES = {"<": "&lt;", "&": "&amp;"}
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {char: f"{{{char}}}" for char in "[]*"}  # after \\ these would be read as its arguments
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"$\sim$",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "-": "-{}",
+        "²": r"\textsuperscript{2}",
+        "–": "--",
+        "−": "$-$",
+        "…": r"\dots{}",
+    }
+)
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def one_line(text: str) -> str:
+    return printable(re.sub(r"[\t\r\n]+", " ", text))
+
+
+def markdown_text(text: str) -> str:
+    escaped = _MARKDOWN.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), one_line(text))
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)
+
+
+def markdown_fence(text: str, shortest: int = 3) -> str:
+    """A run of backticks that the text cannot close."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def markdown_code(text: str) -> str:
+    fence, gap = markdown_fence(text, 1), " " * ("`" in text)
+    return f"{fence}{gap}{one_line(text)}{gap}{fence}"
+
+
+def latex_text(text: str) -> str:
+    return one_line(text).translate(_LATEX)
+
+
+def latex_number(text: str) -> str:
+    """A numeric cell, with true minus signs and powers of ten."""
+    match = re.fullmatch(r"(\(?)(-?[\d.]+)(?:e([-+]\d+))?(\)?)", text)
+    if not match:
+        return latex_text(text)
+    power = rf" \times 10^{{{int(match[3])}}}" if match[3] else ""
+    return f"${match[1]}{match[2]}{power}{match[4]}$"

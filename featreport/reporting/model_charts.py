@@ -1,0 +1,250 @@
+"""Charts of a fit's coefficients, of a comparison and of a cross-validation."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featreport.arrays import Bools, Floats
+from featreport.errors import listing
+from featreport.glossary import statistic
+from featreport.reporting import marks
+from featreport.reporting.content import Chart
+from featreport.reporting.folding import shorten
+from featreport.reporting.model_table import short_names
+from featreport.reporting.palette import ACCENT, MUTED
+from featreport.reporting.residual_charts import Cloud
+from featreport.tables import format_statistic
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from featreport.comparison.outcome import Comparison
+    from featreport.comparison.validation import CrossValidation
+    from featreport.models.fit import Fit
+
+
+def coefficient_charts(fit: "Fit") -> list[Chart]:
+    """Slopes per standard deviation, since raw ones in unlike units cannot share an axis."""
+    strength = abs(fit.summary().table[:, 2])
+    slopes = np.flatnonzero((fit.design.assign > 0) & np.isfinite(strength))
+    if not slopes.size:
+        return []
+    shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
+    columns = (np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown)
+    units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
+    lows, highs = fit.confint(method="wald").to_numpy()[shown].T * units
+    names, clear = [fit.design.columns[j] for j in shown], (lows > 0) | (highs < 0)
+
+    def draw(axes: "Axes") -> None:
+        axes.axvline(0, color=MUTED, lw=0.6, ls=":")
+        marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
+
+    link, response = fit.distribution.link, fit.frame.terms.response
+    scale = {"identity": response, "logit": "the log odds", "log": "the log of the mean"}
+    apart = listing(shorten(name, 40) for name, held in zip(names, clear, strict=True) if held)
+    return [
+        Chart(
+            "coefficients",
+            "Coefficients, with 95% intervals",
+            "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
+            "indicator, so that they share a scale. A filled dot's interval excludes zero."
+            + marks.top_of(len(shown), len(slopes), "coefficients, those of smallest p-value"),
+            f"Intervals that exclude zero: {apart or 'none'}.",
+            draw,
+            f"Change in {scale.get(link, 'the linear predictor')}",
+            rows=tuple(names),
+        )
+    ]
+
+
+def error_chart(
+    labels: list[str], errors: Floats, spreads: Floats, chosen: Bools, what: str, filled: str
+) -> Chart:
+    """Held-out errors, with the band that lies within one standard error of the lowest."""
+    errors = np.where(np.isfinite(errors), errors, np.nan)
+    best = int(np.nanargmin(errors))
+
+    def draw(axes: "Axes") -> None:
+        reach = np.nan_to_num(spreads[best])
+        axes.axvspan(errors[best], errors[best] + reach, color=ACCENT, alpha=0.12, lw=0)
+        marks.intervals(axes, errors, errors - spreads, errors + spreads, chosen)
+
+    lowest = format_statistic("cv_error", errors[best])
+    return Chart(
+        "error",
+        "Held-out error",
+        "Lower is better. Bars reach one standard error each way, and the band holds what is "
+        f"within one standard error of the lowest. The filled dot is {filled}.",
+        f"The lowest is {lowest}, for {shorten(labels[best])}.",
+        draw,
+        what,
+        rows=tuple(labels),
+    )
+
+
+def error_name(fit: "Fit") -> str:
+    is_squared = fit.distribution.variance_name == "constant"
+    return "Mean squared error" if is_squared else "Mean deviance"
+
+
+def size_chart(key: str, sizes: Floats, values: Floats, chosen: Bools, unit: str) -> Chart:
+    """A criterion against size, with a line through the best of each size."""
+    known = statistic(key)
+    sign = -1 if known.better == "higher" else 1
+    finite = np.isfinite(values)
+    sizes, values, chosen = sizes[finite], values[finite], chosen[finite]
+    steps = np.unique(sizes)
+    frontier = np.array([sign * (sign * values[sizes == size]).min() for size in steps])
+
+    def draw(axes: "Axes") -> None:
+        axes.plot(steps, frontier, color=MUTED, lw=0.8)
+        marks.dots(axes, sizes, values, chosen)
+        marks.whole_ticks(axes)
+        axes.margins(0.06, 0.1)
+
+    best = np.argmin(sign * values)
+    return Chart(
+        "criterion",
+        f"{known.label} against size",
+        f"{(known.better or 'lower').capitalize()} is better. The filled dot is the chosen model.",
+        f"The best value is {format_statistic(key, values[best])}, at size {sizes[best]}.",
+        draw,
+        f"Number of {unit}",
+        known.label,
+    )
+
+
+def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
+    finite = np.isfinite(values)
+    if finite.sum() < 2:
+        return []
+    # A few hopeless models would flatten the part of the plot that matters.
+    ceiling = max(3 * ranks.max(), np.sort(values[finite])[1], *values[finite & chosen])
+    shown = finite & (values <= ceiling)
+
+    def draw(axes: "Axes") -> None:
+        ends = [ranks[shown].min(), ranks[shown].max()]
+        axes.plot(ends, ends, "--", color=MUTED, lw=0.8)
+        marks.dots(axes, ranks[shown], values[shown], chosen[shown])
+        marks.whole_ticks(axes)
+        axes.margins(0.06, 0.1)
+
+    best = np.nanargmin(values)
+    return [
+        Chart(
+            "cp",
+            "Mallows' Cp against p",
+            "A model that omits nothing of use lies near or below the dashed line, Cp = p."
+            + marks.top_of(int(shown.sum()), len(values), "models; the rest lie far above"),
+            f"The lowest is {format_statistic('mallows_cp', values[best])}, at p = {ranks[best]}.",
+            draw,
+            "Number of coefficients, p",
+            "Mallows' Cp",
+        )
+    ]
+
+
+def _ranks_and_best(comparison: "Comparison") -> tuple[Floats, Bools]:
+    fits = comparison.fits
+    ranks = np.array([fit.rank for fit in fits.values()])
+    return ranks, np.array([name == comparison.best for name in fits])
+
+
+def comparison_size_charts(comparison: "Comparison") -> list[Chart]:
+    if comparison.best is None:
+        return []
+    ranks, best = _ranks_and_best(comparison)
+    values = comparison.table[comparison.criterion].to_numpy()
+    return [size_chart(comparison.criterion, ranks, values, best, "coefficients")]
+
+
+def comparison_cp_charts(comparison: "Comparison") -> list[Chart]:
+    ranks, best = _ranks_and_best(comparison)
+    return cp_charts(ranks, comparison.table["mallows_cp"].to_numpy(), best)
+
+
+def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
+    table, fits = comparison.table, list(comparison.fits.values())
+    if comparison.best is None or not np.isfinite(table.get("cv_error", np.nan)).any():
+        return []
+    errors, spreads = table["cv_error"].to_numpy(), table["cv_se"].to_numpy()
+    shown = np.sort(np.argsort(errors, kind="stable")[: marks.MOST_ROWS])
+    labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
+    is_alike = len({fit.distribution.variance_name for fit in fits}) == 1
+    what = error_name(fits[0]) if is_alike else "Mean squared error"
+    labels = [labels[row] for row in shown]
+    return [
+        error_chart(labels, errors[shown], spreads[shown], best[shown], what, "the chosen model")
+    ]
+
+
+def prediction_charts(validation: "CrossValidation") -> list[Chart]:
+    fit = validation.fit
+    x, y = validation.means.mean(axis=0)[fit.influence.rows], fit.response.y[fit.influence.rows]
+    if fit.distribution.is_binomial:
+        return [_calibration_chart(x, y, fit.response.full_weights[fit.influence.rows])]
+    cloud = Cloud(fit, x, y, abs(y - x))
+
+    def draw(axes: "Axes") -> None:
+        cloud.draw(axes, smooth=False)
+        ends = axes.get_xlim()
+        axes.plot(ends, ends, "--", color=MUTED, lw=0.8, scalex=False, scaley=False)
+
+    return [
+        Chart(
+            "predictions",
+            "Observed against held-out prediction",
+            f"A perfect prediction lies on the dashed line.{cloud.thinning}",
+            f"The largest errors are in rows {', '.join(cloud.names)}.",
+            draw,
+            "Held-out prediction",
+            fit.frame.terms.response,
+        )
+    ]
+
+
+def _calibration_chart(predicted: Floats, observed: Floats, weights: Floats) -> Chart:
+    _, (x, y) = marks.binned_means(predicted, weights, 10, predicted, observed)
+
+    def draw(axes: "Axes") -> None:
+        axes.plot([0, 1], [0, 1], "--", color=MUTED, lw=0.8)
+        axes.plot(x, y, "o-", color=ACCENT, lw=0.8)
+
+    return Chart(
+        "predictions",
+        "Calibration on held-out rows",
+        "Rows are grouped by predicted probability. Honest probabilities follow the dashed line.",
+        f"The widest gap between a group's prediction and its share is {abs(y - x).max():.2f}.",
+        draw,
+        "Mean held-out probability",
+        "Observed share",
+    )
+
+
+def fold_charts(validation: "CrossValidation") -> list[Chart]:
+    fit = validation.fit
+    key = "mse" if fit.family is None else "deviance"
+    errors, overall = validation.table[key].to_numpy(), getattr(validation, key)
+    if not np.isfinite(errors).any():
+        return []
+
+    def draw(axes: "Axes") -> None:
+        step = -(-len(errors) // 500)
+        axes.plot(np.arange(1, len(errors) + 1)[::step], errors[::step], "o", color=ACCENT, ms=4.5)
+        axes.axhline(overall, color=MUTED, lw=0.8, ls="--")
+        axes.update_datalim([(1, 0)])
+        marks.whole_ticks(axes)
+
+    low, high = (format_statistic(key, pick(errors)) for pick in (np.nanmin, np.nanmax))
+    return [
+        Chart(
+            "folds",
+            "Held-out error by fold",
+            "The dashed line is the error over all rows."
+            + marks.top_of(len(errors[:: -(-len(errors) // 500)]), len(errors), "folds"),
+            f"The folds' errors run from {low} to {high}.",
+            draw,
+            "Fold",
+            error_name(fit),
+        )
+    ]

@@ -1,0 +1,137 @@
+"""From results to the outline of a whole report: its sections, then its closing matter."""
+
+import platform
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any
+
+from featreport import __version__
+from featreport.glossary import STATISTICS
+from featreport.models.fit import Fit
+from featreport.models.r_code import r_script
+from featreport.reporting import model_sections, selection_sections
+from featreport.reporting.comparison_section import comparison_section, fits_section
+from featreport.reporting.content import (
+    Block,
+    Code,
+    Definitions,
+    Fold,
+    Paragraph,
+    Part,
+    Section,
+    Tabulation,
+    part,
+    walk,
+)
+from featreport.reporting.folding import shorten
+from featreport.reporting.study_section import study_section
+from featreport.results import Result
+
+# By the name of the class, since importing the selection methods would load numba.
+SECTIONS: dict[str, Callable[[Any], Section]] = {
+    "Fit": model_sections.fit_section,
+    "Summary": model_sections.summary_section,
+    "AnovaTable": model_sections.anova_section,
+    "CrossValidation": model_sections.validation_section,
+    "RCheck": model_sections.check_section,
+    "Comparison": comparison_section,
+    "Stepwise": selection_sections.step_section,
+    "BestSubsets": selection_sections.subsets_section,
+    "MrmrResult": selection_sections.mrmr_section,
+    "VipResult": selection_sections.vip_section,
+    "Study": study_section,
+}
+_MOST_FITS_IN_FULL = 4
+_LONGEST_OPEN_CODE = 1_500
+_LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "patsy")
+
+Entry = tuple[str | None, Result]  # a result, and the heading that the user gave it
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    sections: tuple[Section, ...]
+    closing: tuple[Part, ...]
+
+
+def section_of(result: Result) -> Section:
+    return SECTIONS[type(result).__name__](result)
+
+
+def outline(entries: Sequence[Entry], title: str | None) -> Outline:
+    fits = named((heading, result) for heading, result in entries if isinstance(result, Fit))
+    in_full, sections = len(fits) <= _MOST_FITS_IN_FULL, []
+    together = [fits_section(fits, with_residuals=not in_full)] if len(fits) > 1 else []
+    for heading, result in entries:
+        if isinstance(result, Fit):
+            sections += together
+            together = []
+            if not in_full:
+                continue
+        section = section_of(result)
+        sections.append(replace(section, heading=heading or section.heading))
+    closing = (
+        *part("What the statistics mean", *definitions(b for s in sections for b in s.blocks)),
+        *part("To reproduce this", *_reproduction(sections)),
+    )
+    default = sections[0].heading if len(sections) == 1 else "Model report"
+    return Outline(title or default, tuple(sections), closing)
+
+
+def named(fits: Iterable[tuple[str | None, Fit]]) -> dict[str, Fit]:
+    """Each fit under its heading or else its formula, numbered where that is taken."""
+    by_name: dict[str, Fit] = {}
+    for heading, fit in fits:
+        name = base = heading or fit.formula
+        copy = 1
+        while name in by_name:
+            copy += 1
+            name = f"{base} ({copy})"
+        by_name[name] = fit
+    return by_name
+
+
+def definitions(blocks: Iterable[Block]) -> list[Definitions]:
+    """The meaning of each statistic in the blocks' tables, in order of appearance."""
+    tables = (block for block in walk(blocks) if isinstance(block, Tabulation))
+    keys = (key for each in tables for key in (*each.table.keys, *each.statistics))
+    known = [STATISTICS[key] for key in dict.fromkeys(keys) if key in STATISTICS]
+    entries = tuple((each.label, each.meaning) for each in known if each.meaning)
+    return [Definitions(entries)] if entries else []
+
+
+def versions() -> dict[str, str]:
+    ours = {"featreport": __version__, "Python": platform.python_version()}
+    return ours | {name: version(name) for name in _LIBRARIES}
+
+
+def _reproduction(sections: Sequence[Section]) -> list[Block]:
+    made = ", ".join(f"{name} {number}" for name, number in versions().items())
+    seeds = dict.fromkeys(str(section.seed) for section in sections if section.seed is not None)
+    blocks: list[Block] = [
+        Paragraph(f"Made with {made}." + (f" Random seed: {', '.join(seeds)}." if seeds else ""))
+    ]
+    seen: set[int] = set()
+    scripts = []
+    for section in sections:
+        if not seen.issuperset(map(id, section.fits.values())):
+            seen.update(map(id, section.fits.values()))
+            scripts.append((section.heading, Code(r_script(_r_names(section)), "r")))
+    if scripts:
+        blocks.append(Paragraph("This R code refits the models."))
+    for heading, code in scripts:
+        if len(code.text) > _LONGEST_OPEN_CODE:
+            blocks.append(Fold(shorten(heading), (code,), is_overflow=True))
+        else:
+            blocks += [Paragraph(heading, "aside")] * (len(scripts) > 1) + [code]
+    return blocks
+
+
+def _r_names(section: Section) -> dict[str, Fit]:
+    """A model that is named by its formula goes by its number."""
+    return named(
+        (f"model{number}" if "~" in name else shorten(name), fit)
+        for number, (name, fit) in enumerate(section.fits.items(), 1)
+    )

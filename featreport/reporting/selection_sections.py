@@ -1,0 +1,221 @@
+"""What a report says of one method of selection."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featreport.errors import FeatreportError, counted, listing
+from featreport.glossary import CLEAR_MARGINS
+from featreport.models.fit import Fit
+from featreport.reporting import marks, ranking_charts, search_charts
+from featreport.reporting.comparison_section import label_of, with_deltas
+from featreport.reporting.content import Block, Fold, Paragraph, Section, Tabulation, gallery, part
+from featreport.reporting.folding import (
+    folded_table,
+    printout,
+    shorten,
+    shorten_sum,
+    warning_blocks,
+)
+from featreport.reporting.model_sections import (
+    AFTER_SELECTION,
+    facts,
+    fit_warnings,
+    formula_line,
+    model_blocks,
+    r_summaries,
+)
+from featreport.reporting.residual_charts import diagnostic_charts
+from featreport.tables import Table, format_statistic
+
+if TYPE_CHECKING:
+    from featreport.selection.outcome import Selection
+    from featreport.selection.relevance import MrmrResult
+    from featreport.selection.step_result import Stepwise
+    from featreport.selection.subset_result import BestSubsets
+    from featreport.selection.vip_result import VipResult
+
+
+def chosen_fit(selection: "Selection") -> Fit | str:
+    """The chosen model, or why there is none to show."""
+    if len(selection.terms) >= len(selection.frame):
+        return "There are too few rows to fit a model of all the selected terms."
+    try:
+        return selection.fit
+    except FeatreportError as error:
+        return str(error)
+
+
+def _section(
+    selection: "Selection", verdict: str, own: Sequence[Block], seed: int | None = None
+) -> Section:
+    """The method's own blocks, between the answer and the model that it chose."""
+    fit = chosen_fit(selection)
+    model = fit if isinstance(fit, Fit) else None
+    warnings = (*getattr(selection, "warnings", ()), *(fit_warnings(model) if model else ()))
+    answer = (
+        Paragraph(verdict, "verdict"),
+        formula_line(selection.formula),
+        facts(model, len(selection.frame), selection.frame.dropped),
+        *(Paragraph(shorten(note, 900)) for note in selection.notes if note not in warnings),
+        *warning_blocks(warnings),
+    )
+    heading = f"{selection.method}: {shorten(selection.frame.terms.response, 60)}"
+    if isinstance(fit, str):
+        return Section(heading, answer, (*own, Paragraph(fit, "aside")), seed=seed)
+    blocks = (
+        *own,
+        *part("The chosen model", AFTER_SELECTION, *model_blocks(fit)),
+        *part("Residuals", *gallery(*diagnostic_charts(fit))),
+        *part("R's summary", *r_summaries({fit.formula: fit})),
+    )
+    return Section(heading, answer, blocks, {"chosen": fit}, seed)
+
+
+def names_of(labels: Sequence[str]) -> str:
+    return listing((shorten(label, 60) for label in labels), 8) or "no terms"
+
+
+def _margin(criterion: str, rival: str, gap: float) -> str:
+    text = format_statistic(criterion, gap)
+    if gap < CLEAR_MARGINS[criterion]:
+        return f" {rival} is only {text} behind, which is too close to call."
+    return f" {rival} is {text} behind."
+
+
+def step_section(search: "Stepwise") -> Section:
+    path, label = search.table, search_charts.step_criterion(search)
+    steps = f"in {counted(len(path) - 1, 'step')}" if len(path) > 1 else "where it started"
+    verdict = f"Stepwise search by {label} ends {steps}, with {names_of(search.selected)}."
+    last = search.rounds[-1]
+    if last.figures is not None and len(last.moves) > 1:
+        sign, _, term = last.moves[1].partition(" ")
+        move = f"The next best move, {'adding' if sign == '+' else 'dropping'} {shorten(term, 60)},"
+        if term and np.isfinite(gap := abs(last.figures[1, 3] - last.figures[0, 3])):
+            verdict += _margin(search.criterion, move, gap)
+
+    measure = "rss" if search.family is None else "deviance"
+    frame = path.iloc[:, [0, 3, 4, 5]].set_axis(
+        ["step", "df_residual", measure, search.criterion], axis=1
+    )
+    frame = frame.assign(step=["Start", *frame["step"].iloc[1:]])
+    table = Table.from_frame(frame.astype({"df_residual": int}))
+    table = replace(table, headers=(*table.headers[:-1], label))
+    note = ""
+    if search.family is None and search.k is not None:
+        note = (
+            f"As in R's step(), an lm's {label} here omits a constant that {label[:3]}() includes."
+        )
+    own = part(
+        "The path",
+        *folded_table(Tabulation(table, note, {len(path) - 1: "chosen"}), 24, "step"),
+        *gallery(*(search_charts.path_charts(search) if len(path) > 1 else ())),
+        Fold("R's trace", (printout(str(search), 0.5),), is_overflow=True),
+    )
+    return _section(search, verdict, own)
+
+
+def subsets_section(search: "BestSubsets") -> Section:
+    table, criterion = search.table, search.criterion
+    value = format_statistic(criterion, table.at[search.best, criterion])
+    claim = (
+        "The best subset" if search.proven else "The best subset found before the search stopped"
+    )
+    verdict = f"{claim}, by {label_of(criterion)} ({value}), has {names_of(search.selected)}."
+    rivals = table.drop(index=search.best).dropna(subset="delta")
+    if len(rivals):
+        rival = rivals.loc[rivals["delta"].idxmin()]
+        # Only the best of each size is listed, so an unlisted subset may be closer still.
+        among = "" if search.nbest > 1 or search.best_only else " of those listed"
+        change = _difference(search.selected, rival["terms"])
+        verdict += _margin(criterion, f"The runner-up{among}, {change},", rival["delta"])
+
+    if is_long := len(table) > 25:
+        table = table.sort_values("delta", kind="stable")
+    keys = [
+        "size",
+        "terms",
+        criterion,
+        "delta",
+        "weight",
+        "adj_r_squared",
+        "mallows_cp",
+        "aic",
+        "bic",
+    ]
+    frame = table[[key for key in dict.fromkeys(keys) if key in table]].dropna(axis=1, how="all")
+    frame = frame.assign(
+        terms=[shorten_sum(", ".join(t), 140, ", ") or "(none)" for t in frame["terms"]]
+    )
+    note = "Best first. " * is_long + "The marked row is the chosen subset."
+    listed = Tabulation(
+        with_deltas(frame, criterion), note, {table.index.get_loc(search.best): "chosen"}
+    )
+    charts = (
+        *search_charts.subset_size_charts(search),
+        *search_charts.subset_cp_charts(search),
+        *search_charts.subset_grid_charts(search),
+    )
+    rows = folded_table(listed, 12 if is_long else 25, "subset")
+    return _section(search, verdict, part("The subsets", *rows, *gallery(*charts)))
+
+
+def _difference(ours: Sequence[str], theirs: Sequence[str]) -> str:
+    added, dropped = [t for t in theirs if t not in ours], [t for t in ours if t not in theirs]
+    changes = (("adds", added), ("drops", dropped))
+    return "which " + " and ".join(f"{verb} {names_of(terms)}" for verb, terms in changes if terms)
+
+
+def _ranking(selection: "Selection", note: str = "") -> list[Block]:
+    frame = selection.table.drop(columns="stage", errors="ignore")
+    frame.insert(0, "rank", range(1, len(frame) + 1))
+    chosen = frame["feature"].isin(selection.selected)
+    frame["feature"] = frame["feature"].map(shorten)
+    table = Table.from_frame(frame.assign(selected=chosen))
+    return folded_table(Tabulation(table, note), 15, "feature")
+
+
+def _kept(selection: "Selection") -> str:
+    return f"{len(selection.terms):,} of {counted(len(selection.frame.terms.terms), 'feature')}"
+
+
+def mrmr_section(ranking: "MrmrResult") -> Section:
+    if not ranking.terms:
+        verdict = "mRMR keeps no feature."
+    elif ranking.n_features is None:
+        verdict = (
+            f"mRMR finds {_kept(ranking)} relevant. In rank order: {names_of(ranking.selected)}."
+        )
+    else:
+        verdict = (
+            f"mRMR keeps {_kept(ranking)}, as asked. In rank order: {names_of(ranking.selected)}."
+        )
+    score = "over" if ranking.criterion == "miq" else "less"
+    note = f"The score is relevance {score} redundancy. Numbers were cut into {ranking.bins} bins."
+    own = part(
+        "The ranking", *_ranking(ranking, note), *gallery(*ranking_charts.relevance_charts(ranking))
+    )
+    return _section(ranking, verdict, own, ranking.seed)
+
+
+def vip_section(ranking: "VipResult") -> Section:
+    verdict = (
+        f"With {counted(ranking.n_components, 'PLS component')}, VIP is above "
+        f"{ranking.threshold:g} for {_kept(ranking)}"
+        + (f": {names_of(ranking.selected)}." if ranking.terms else ".")
+    )
+    is_wide = len(ranking.ranked_terms) > marks.MOST_ROWS
+    charts = (
+        *(ranking_charts.profile_charts(ranking) if is_wide else ()),
+        *ranking_charts.component_charts(ranking),
+        *ranking_charts.vip_charts(ranking),
+    )
+    note = "Squared VIPs average 1, so some features pass 1 even if none predicts the response."
+    return _section(
+        ranking,
+        verdict,
+        part("The ranking", *_ranking(ranking, note), *gallery(*charts)),
+        ranking.seed,
+    )
