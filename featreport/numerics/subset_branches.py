@@ -91,7 +91,7 @@ class Branch:
         for _ in range(self.room):
             lengths = np.einsum("ij,ij->j", rest, rest)
             lengths[lengths < self.tolerance**2] = np.inf
-            single = ((rest[:, -1] @ rest) ** 2 / lengths)[:-1]
+            single = (rest[:, -1] @ rest[:, :-1]) ** 2 / lengths[:-1]
             gains = np.bincount(self.owners, single, count) / widths
             ready = waiting & ~self.needs[:, waiting].any(axis=1) if self.linked else waiting
             # The first of those tied, so that rounding does not decide.

@@ -169,3 +169,9 @@ def test_a_search_too_large_is_refused(shape, options, message):
 def test_bad_options_are_named(options, message):
     with pytest.raises(fr.FeatreportError, match=message):
         fr.best_subsets(**{"formula": "mpg ~ wt + hp", "data": CARS} | options)
+
+
+@pytest.mark.parametrize("scale", [1e-120, 1e140])
+def test_the_datas_units_change_no_choice(scale):
+    expected = fr.best_subsets("mpg ~ .", CARS).table["terms"]
+    assert fr.best_subsets("mpg ~ .", CARS * scale).table["terms"].equals(expected)
