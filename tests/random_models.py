@@ -135,10 +135,11 @@ def r_answers(cases):
           cells <- unlist(lapply(v$cells, function(cell) if (is.null(cell)) NA else cell))
           if (is.null(v$levels)) cells else factor(cells, unlist(v$levels), ordered = v$ordered)
         }}
-        writeLines(useBytes = TRUE, con = "answers", vapply(jsonlite::read_json("cases"), function(case) {{
+        answers <- vapply(jsonlite::read_json("cases"), function(case) {{
           data <- data.frame(lapply(case$data, column), check.names = FALSE)
           as_json(describe(str2lang(case$call), data))
-        }}, ""))
+        }}, "")
+        writeLines(answers, "answers", useBytes = TRUE)
     """
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "cases").write_text(json.dumps(sent))

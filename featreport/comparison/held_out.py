@@ -51,8 +51,7 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
             held = folds == fold
             frame = with_training_knots(fit.frame, ~held)
             coded = design if frame is fit.frame else build_design(frame)
-            fallback = np.nan_to_num(fit.estimates)
-            means[held] = predict_fold(coded, response, held, fit.tol, fit.control, fallback)
+            means[held] = predict_fold(coded, response, held, fit.tol, fit.control)
             bar.update()
     return means
 
@@ -63,7 +62,6 @@ def predict_fold(
     held: Bools,
     tol: float = 1e-7,
     control: Control = Control(),  # noqa: B008
-    fallback_start: Floats | None = None,
 ) -> Floats:
     """Fit the rows that are not `held`, and predict those that are."""
     matrix, training = take_matrix_rows(design.matrix, np.flatnonzero(~held)), response.take(~held)
@@ -72,12 +70,7 @@ def predict_fold(
         solution = solve_in_order(factor, tol)
         coef = solution.coef
     else:
-        try:
-            outcome = training.fit(matrix, control)
-        except FeatreportError:
-            if fallback_start is None:
-                raise
-            outcome = training.fit(matrix, control, start=fallback_start)
+        outcome = training.fit_somehow(matrix, control)
         solution, coef = outcome.solution, outcome.coef
     return _predict(design, response, solution, coef, np.flatnonzero(held), len(coef))
 

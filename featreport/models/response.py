@@ -81,6 +81,20 @@ class Response:
         arrays = (matrix, self.y, self.weights, self.offset)
         return irls(*arrays, self.family, start_eta, start=start, control=control)
 
+    def level_start(self, matrix: Floats) -> Floats:
+        """Coefficients that give every row one mean."""
+        assert self.family is not None
+        level = self.family.predictor(np.average(self.y, weights=self.weights))
+        target = level - (np.zeros(len(matrix)) if self.offset is None else self.offset)
+        return np.linalg.lstsq(matrix, target)[0]
+
+    def fit_somehow(self, matrix: Floats, control: Control) -> IrlsFit:
+        """For fits that the user cannot give a start: where R's leads nowhere, try a level one."""
+        try:
+            return self.fit(matrix, control)
+        except FeatreportError:
+            return self.fit(matrix, control, start=self.level_start(matrix))
+
     def null_deviance(
         self,
         intercept: bool,

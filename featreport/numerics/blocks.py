@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -15,9 +16,15 @@ _FEWEST_THREADED_BLOCKS = 4
 
 @cache
 def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (it loads a BLAS of its own, which must be found too)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    limit: AbstractContextManager[Any] = _blas().limit(limits=1)
+    return limit
 
 
 def map_blocks(work: Callable[[slice], _Answer], rows: int, block_rows: int) -> list[_Answer]:
@@ -33,7 +40,7 @@ def map_blocks(work: Callable[[slice], _Answer], rows: int, block_rows: int) -> 
 
     # Taking BLAS's threads respects the limits that users and joblib set on it.
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(run, blocks))
 
 
