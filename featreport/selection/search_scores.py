@@ -26,13 +26,17 @@ _FEWEST_THREADED_CELLS = 2**21
 def submodels_of(response: Response, matrix: Floats, tol: float, control: Control) -> Submodels:
     if not (response.family or GAUSSIAN).is_linear:
         return GeneralizedSubmodels(response, matrix, control)
-    factor = triangular_factor(matrix, response.less_offset, response.weights)
+    with _blas_threads(matrix):
+        factor = triangular_factor(matrix, response.less_offset, response.weights)
     return LinearSubmodels(factor, tol if response.family is None else control.tol)
 
 
 def blas_threads_for(models: Submodels) -> AbstractContextManager[Any]:
-    """A search makes many small products, which threads only slow down."""
-    matrix = models.factor if isinstance(models, LinearSubmodels) else models.matrix
+    return _blas_threads(models.factor if isinstance(models, LinearSubmodels) else models.matrix)
+
+
+def _blas_threads(matrix: Floats) -> AbstractContextManager[Any]:
+    """Threads only slow small products down, and by a lot on a busy machine."""
     return _blas().limit(limits=1) if matrix.size < _FEWEST_THREADED_CELLS else nullcontext()
 
 
