@@ -18,6 +18,9 @@ STATISTICS = {
     "size": Statistic("Size", 0, "The number of terms (or columns) chosen, the intercept aside."),
     "df": Statistic("df", 0, "The number of estimated parameters, any dispersion included."),
     "df_residual": Statistic("Residual df", 0, "The number of rows less that of coefficients."),
+    "df_term": Statistic("Df", 0, "The number of coefficients that the test is of."),
+    "sum_of_squares": Statistic("Sum Sq", meaning="The variation that a term accounts for."),
+    "mean_square": Statistic("Mean Sq", meaning="A sum of squares over its degrees of freedom."),
     "rss": Statistic("RSS", meaning="The sum of squared residuals.", better="lower"),
     "deviance": Statistic(
         "Deviance", meaning="The lack of fit, measured against a perfect model.", better="lower"
@@ -105,6 +108,9 @@ STATISTICS = {
         "The share of the intercept-only model's held-out error that is removed; zero or less "
         "means no gain.",
         "higher",
+    ),
+    "predictive_r_squared": Statistic(
+        "Predictive R²", 3, "One less the held-out MSE over the response's variance.", "higher"
     ),
     "stability": Statistic(
         "Stability", meaning="The share of training folds in which a method chose the term."

@@ -1,6 +1,6 @@
 """What a report says of several models: a comparison, or fits that were given together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from featreport.reporting.content import (
     Block,
     Definitions,
     Paragraph,
+    RowStyle,
     Section,
     Tabulation,
     gallery,
@@ -29,13 +30,15 @@ from featreport.reporting.model_sections import (
     formula_line,
     model_name,
     r_summaries,
+    residual_blocks,
 )
 from featreport.reporting.model_table import MOST_ABREAST, short_names, side_by_side_blocks
-from featreport.reporting.residual_charts import diagnostic_charts
 from featreport.tables import Table, format_column
 
 _TESTS = ["versus", "test", "statistic", "p_value"]
-_LONGEST_NAME = 140
+_LONGEST_NAME = 200
+_LONGEST_INLINE = 60
+_MOST_MODELS = 10
 
 
 def comparison_section(comparison: Comparison, with_residuals: bool = True) -> Section:
@@ -45,14 +48,8 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
     if best is not None and len(fits) > MOST_ABREAST:  # the top is shown, so put the best there
         order = list(comparison.table.sort_values(["delta", "df"], kind="stable").index)
 
-    verdict = comparison.verdict
-    for name in sorted(fits, key=len, reverse=True):
-        verdict = verdict.replace(name, shorten_sum(name, _LONGEST_NAME))
-    formulas = tuple(shorten_sum(name, _LONGEST_NAME) for name in fits if "~" in name)
-    chosen = [] if best is None or "~" in best else [formula_line(fits[best].formula)]
     answer = (
-        Paragraph(shorten(verdict, 900), "verdict", formulas),
-        *chosen,
+        *_verdict(comparison, labels),
         facts(None if best is None else fits[best], comparison.nobs, comparison.dropped),
         *map(Paragraph, comparison.notes),
         *warning_blocks(comparison.warnings),
@@ -62,16 +59,32 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
         charts += model_charts.comparison_size_charts(comparison)
         charts += model_charts.comparison_cp_charts(comparison)
     coefficients = side_by_side_blocks([fits[n] for n in order], [labels[n] for n in order])
-    residuals = diagnostic_charts(fits[best]) if best is not None and with_residuals else []
+    residuals = residual_blocks(fits[best]) if best is not None and with_residuals else []
     blocks = (
         *part("Criteria", *_criteria(comparison, labels, order), *gallery(*charts)),
         *part("Tests of nested models", *_tests(comparison, labels)),
         *part("Coefficients", *coefficients, *([] if best is None else [AFTER_SELECTION])),
-        *part("Residuals of the chosen model", *gallery(*residuals)),
+        *part("Residuals of the chosen model", *residuals),
         *part("R's summaries", *r_summaries({_titled(labels[n], n): fits[n] for n in order})),
     )
     responses = dict.fromkeys(shorten(fit.frame.terms.response, 40) for fit in fits.values())
-    return Section(f"Models of {listing(responses, 3)}", answer, blocks, fits, comparison.seed)
+    return Section(
+        f"Comparing models of {listing(responses, 3)}", answer, blocks, fits, comparison.seed
+    )
+
+
+def _verdict(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
+    """The verdict, with unwieldy names given as numbers, and then the winner's formula."""
+    fits, best = comparison.fits, comparison.best
+    long = sorted((name for name in fits if len(name) > _LONGEST_INLINE), key=len, reverse=True)
+    if best is None:
+        return [Paragraph(shorten(comparison.verdict, 900), "verdict")]
+    text = comparison.verdict
+    for name in long:
+        text = text.replace(name, f"Model {labels[name]}")
+    verdict = Paragraph(text, "verdict", tuple(name for name in fits if "~" in name))
+    is_spelt_out = "~" in best and best not in long
+    return [verdict] if is_spelt_out else [verdict, formula_line(fits[best].formula)]
 
 
 def _titled(label: str, name: str) -> str:
@@ -92,19 +105,26 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
     first = [criterion, *["cv_se"] * (criterion == "cv_error"), "delta", "weight"]
     frame = frame[[*first, *(key for key in frame if key not in first)]].dropna(axis=1, how="all")
     mixed = len({fit.distribution for fit in fits.values()}) > 1
-    names = [model_key(labels[name], name, fits[name], mixed) for name in order]
+    key = [(labels[name], model_key(labels[name], name, fits[name], mixed)) for name in order]
+    # Beside many figures a long formula would wrap to a ribbon, so it goes in a key instead.
+    is_inline = all(len(label + text) <= 165 - 12 * frame.shape[1] for label, text in key)
     joint = ": " if labels[order[0]] == order[0] else " "
-    frame.index = pd.Index(
-        [f"{labels[n]}{joint}{text}" for n, text in zip(order, names, strict=True)], name="model"
-    )
-    table = with_deltas(frame, criterion)
+    names = [joint.join(entry) if is_inline else entry[0] for entry in key]
+    table = with_deltas(frame.set_axis(pd.Index(names, name="model")), criterion)
     note = (
         "" if comparison.best is None else f"The marked row is the best by {label_of(criterion)}."
     )
     if comparison.full is not None:
         note += f" The full model of Cp is {shorten_sum(comparison.full.formula, _LONGEST_NAME)}."
-    styles = {} if comparison.best is None else {order.index(comparison.best): "chosen"}
-    return folded_table(Tabulation(table, note.strip(), styles), 10, "model")  # type: ignore[arg-type]
+    best = comparison.best
+    styles: dict[int, RowStyle] = {} if best is None else {order.index(best): "chosen"}
+    figures = folded_table(Tabulation(table, note.strip(), styles), _MOST_MODELS, "model")
+    return figures if is_inline else [*figures, *_key(key)]
+
+
+def _key(entries: Sequence[tuple[str, str]]) -> list[Block]:
+    table = Table(("Model", "Formula"), tuple(entries), (False, False))
+    return folded_table(Tabulation(table), _MOST_MODELS, "formula")
 
 
 def label_of(criterion: str) -> str:
@@ -132,6 +152,11 @@ def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
     return folded_table(Tabulation(Table.from_frame(tests), note), 10, "test")
 
 
+def _account(label: str, name: str, fit: Fit) -> str:
+    rows = facts(fit, len(fit.frame), fit.frame.dropped)
+    return f"{model_key(label, name, fit, with_family=True)}. {rows.text}"
+
+
 def fits_section(fits: Mapping[str, Fit], with_residuals: bool) -> Section:
     """Fits as they were given: ranked if they share their rows, and else only set side by side."""
     first, *others = fits.values()
@@ -143,13 +168,7 @@ def fits_section(fits: Mapping[str, Fit], with_residuals: bool) -> Section:
             cause = str(error)
     labels = short_names(fits)
     named = list(zip(labels, fits, fits.values(), strict=True))
-    key = tuple(
-        (
-            label,
-            f"{model_key(label, name, fit, True)}. {facts(fit, len(fit.frame), fit.frame.dropped).text}",
-        )
-        for label, name, fit in named
-    )
+    key = tuple((label, _account(label, name, fit)) for label, name, fit in named)
     warnings = (f"{label}: {text}" for label, _, fit in named for text in fit_warnings(fit))
     answer = (
         Paragraph(f"None of these {len(fits)} models is named best. {cause}", "verdict"),

@@ -7,8 +7,8 @@ from itertools import accumulate
 from featreport.errors import counted
 from featreport.reporting.content import Block, Code, Fold, Paragraph, Tabulation
 
-LONGEST_LABEL = 120
-LONGEST_FORMULA = 400
+LONGEST_LABEL = 100
+LONGEST_FORMULA = 300
 _TABLE_BYTES = 220_000
 _BYTES_PER_CELL = 16  # of markup
 _LONGEST_LINE = 300
@@ -35,14 +35,14 @@ def shorten_sum(text: str, most: int = LONGEST_FORMULA, joint: str = " + ") -> s
 
 
 def folded_table(
-    whole: Tabulation, top: int = 20, noun: str = "row", *, foot: int = 0, share: float = 1
+    whole: Tabulation, top: int = 20, noun: str = "row", *, share: float = 1
 ) -> list[Block]:
-    """The first `top` entries and the last `foot` rows; then a fold with as many more as fit.
+    """The first `top` entries and any rows beneath a rule; then a fold with as many more as fit.
 
     `share` is this table's part of the bytes that one table may take.
     """
     rows = [tuple(shorten(cell, LONGEST_FORMULA) for cell in row) for row in whole.table.rows]
-    body = len(rows) - foot
+    body = next((i for i, style in whole.styles.items() if style == "ruled"), len(rows))
     starts = [i for i in range(body) if whole.styles.get(i) != "beneath"]
 
     def some(positions: Sequence[int]) -> Tabulation:

@@ -12,7 +12,7 @@ from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.reporting.model_table import short_names
 from featreport.reporting.palette import ACCENT, MUTED
-from featreport.reporting.residual_charts import Cloud
+from featreport.reporting.residual_charts import MOST_POINTS, Cloud
 from featreport.tables import format_statistic
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def error_chart(
         "error",
         "Held-out error",
         "Lower is better. Bars reach one standard error each way, and the band holds what is "
-        f"within one standard error of the lowest. The filled dot is {filled}.",
+        f"within one standard error of the lowest. The filled dot is {filled}",
         f"The lowest is {lowest}, for {shorten(labels[best])}.",
         draw,
         what,
@@ -119,7 +119,9 @@ def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
     if finite.sum() < 2:
         return []
     # A few hopeless models would flatten the part of the plot that matters.
-    ceiling = max(3 * ranks.max(), np.sort(values[finite])[1], *values[finite & chosen])
+    ceiling = max(
+        3 * ranks.max(), np.sort(values[finite])[finite.sum() // 2], *values[finite & chosen]
+    )
     shown = finite & (values <= ceiling)
 
     def draw(axes: "Axes") -> None:
@@ -168,14 +170,13 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
     if comparison.best is None or not np.isfinite(table.get("cv_error", np.nan)).any():
         return []
     errors, spreads = table["cv_error"].to_numpy(), table["cv_se"].to_numpy()
-    shown = np.sort(np.argsort(errors, kind="stable")[: marks.MOST_ROWS])
+    shown = np.argsort(errors, kind="stable")[: marks.MOST_ROWS]
     labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
     is_alike = len({fit.distribution.variance_name for fit in fits}) == 1
     what = error_name(fits[0]) if is_alike else "Mean squared error"
     labels = [labels[row] for row in shown]
-    return [
-        error_chart(labels, errors[shown], spreads[shown], best[shown], what, "the chosen model")
-    ]
+    filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
+    return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
 
 
 def prediction_charts(validation: "CrossValidation") -> list[Chart]:
@@ -227,12 +228,12 @@ def fold_charts(validation: "CrossValidation") -> list[Chart]:
     errors, overall = validation.table[key].to_numpy(), getattr(validation, key)
     if not np.isfinite(errors).any():
         return []
+    step = -(-len(errors) // MOST_POINTS)
 
     def draw(axes: "Axes") -> None:
-        step = -(-len(errors) // 500)
+        axes.update_datalim([(1, 0)])
         axes.plot(np.arange(1, len(errors) + 1)[::step], errors[::step], "o", color=ACCENT, ms=4.5)
         axes.axhline(overall, color=MUTED, lw=0.8, ls="--")
-        axes.update_datalim([(1, 0)])
         marks.whole_ticks(axes)
 
     low, high = (format_statistic(key, pick(errors)) for pick in (np.nanmin, np.nanmax))
@@ -241,7 +242,7 @@ def fold_charts(validation: "CrossValidation") -> list[Chart]:
             "folds",
             "Held-out error by fold",
             "The dashed line is the error over all rows."
-            + marks.top_of(len(errors[:: -(-len(errors) // 500)]), len(errors), "folds"),
+            + marks.top_of(len(errors[::step]), len(errors), "folds"),
             f"The folds' errors run from {low} to {high}.",
             draw,
             "Fold",

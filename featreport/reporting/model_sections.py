@@ -42,6 +42,19 @@ AFTER_SELECTION = Paragraph(
     "These rows also chose the model, so its p-values are optimistic and its intervals too narrow.",
     "aside",
 )
+_ANOVA_KEYS = {
+    "Df": "df_term",
+    "Res.Df": "df_residual",
+    "Resid. Df": "df_residual",
+    "Sum Sq": "sum_of_squares",
+    "Sum of Sq": "sum_of_squares",
+    "Mean Sq": "mean_square",
+    "RSS": "rss",
+    "Deviance": "deviance",
+    "Resid. Dev": "deviance",
+    "AIC": "aic",
+    **dict.fromkeys(("F", "F value", "LRT", "Rao", "Rao score", "scaled dev."), "statistic"),
+}
 
 
 def model_name(fit: Fit) -> str:
@@ -104,6 +117,15 @@ def model_blocks(fit: Fit) -> list[Block]:
     ]
 
 
+def residual_blocks(fit: Fit) -> list[Block]:
+    if not (charts := diagnostic_charts(fit)):
+        return []
+    index = fit.frame.data.table.index
+    from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
+    note = "Points are named by the table's index, which counts from 0 where R counts from 1."
+    return [*gallery(*charts), *[Paragraph(note, "aside")] * from_zero]
+
+
 def fit_section(fit: Fit) -> Section:
     response = shorten(fit.frame.terms.response, 60)
     aliased = [n for n, b in zip(fit.design.columns, fit.estimates, strict=True) if np.isnan(b)]
@@ -117,7 +139,7 @@ def fit_section(fit: Fit) -> Section:
     )
     blocks = (
         *part("Coefficients", *model_blocks(fit)),
-        *part("Residuals", *gallery(*diagnostic_charts(fit))),
+        *part("Residuals", *residual_blocks(fit)),
         *part("R's summary", *r_summaries({fit.formula: fit})),
     )
     name = model_name(fit)
@@ -161,18 +183,21 @@ def summary_section(summary: "Summary") -> Section:
 
 def anova_section(anova: "AnovaTable") -> Section:
     frame = anova.table
-    keys = ["p_value" if name.startswith("Pr(") else name.lower() for name in frame]
+    keys = ["p_value" if name.startswith("Pr(") else _ANOVA_KEYS.get(name, "") for name in frame]
     columns = [_anova_cells(key, frame[name]) for key, name in zip(keys, frame, strict=True)]
     table = Table(
-        headers=("", *frame.columns),
+        headers=("Model" if anova.row_names[0].isdigit() else "Term", *frame.columns),
         rows=tuple(zip(map(shorten, anova.row_names), *columns, strict=True)),
         numeric=(False, *[True] * len(keys)),
-        keys=("", *("p_value" if key == "p_value" else "" for key in keys)),
+        keys=("", *keys),
     )
     title, *about = (line for line in "\n".join(anova.heading).splitlines() if line.strip())
     answer: list[Block] = [printout("\n".join(about), 0.1)] if about else []
     if "p_value" in keys and (p_values := frame.iloc[:, keys.index("p_value")].dropna()).size:
-        answer.insert(0, Paragraph(_test_verdict(p_values.index[p_values < 0.05]), "verdict"))
+        verdict = _test_verdict(p_values.index[p_values < 0.05])
+        if anova.row_names[0] == "NULL" or anova.row_names[-1] == "Residuals":
+            verdict += " Each term is tested after those above it, so their order matters."
+        answer.insert(0, Paragraph(verdict, "verdict"))
     blocks = (
         *folded_table(Tabulation(table), 40),
         Fold("R's print-out", (printout(str(anova)),)),
@@ -181,7 +206,7 @@ def anova_section(anova: "AnovaTable") -> Section:
 
 
 def _anova_cells(key: str, column: pd.Series) -> list[str]:
-    counts = column.astype("Int64") if key.endswith("df") else column
+    counts = column.astype("Int64") if column.name.endswith("Df") else column
     return [cell.replace(MISSING, "") for cell in format_column(key, counts)]
 
 
@@ -201,7 +226,7 @@ def validation_section(validation: "CrossValidation") -> Section:
         verdict = (
             f"On held-out rows, predictions of {shorten(fit.frame.terms.response)} miss by "
             f"{format_statistic('rmse', validation.rmse)} (root mean square), and R² is "
-            f"{format_statistic('cv_r_squared', validation.r_squared)}."
+            f"{format_statistic('predictive_r_squared', validation.r_squared)}."
         )
     answer = (
         Paragraph(verdict, "verdict"),
@@ -209,7 +234,7 @@ def validation_section(validation: "CrossValidation") -> Section:
         facts(fit, len(fit.frame), fit.frame.dropped),
         *warning_blocks(fit_warnings(fit)),
     )
-    names = {"r_squared": "cv_r_squared", "deviance": "cv_error"}
+    names = {"r_squared": "predictive_r_squared", "deviance": "cv_error"}
     figures = {names.get(key, key): value for key, value in validation.overall.items()}
     charts = prediction_charts(validation)
     by_fold: list[Block] = []

@@ -1,7 +1,6 @@
 """Coefficients as tables: one model in full, or several side by side."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ ALIASED = "aliased"
 MOST_ABREAST = 6
 _LONGEST_HEADER = 28
 _MOST_COEFFICIENTS = 24
-_ALIASED_NOTE = "“aliased”: in the model, but a combination of other columns, so not estimable."
+_ALIASED_NOTE = "An aliased column is in the model, but others determine it, so it has no estimate."
 
 
 def short_names(fits: Mapping[str, Fit]) -> list[str]:
@@ -27,11 +26,29 @@ def short_names(fits: Mapping[str, Fit]) -> list[str]:
     return [f"({number})" for number in range(1, len(fits) + 1)]
 
 
-def to_precision(error: float, *values: float) -> list[str]:
-    """The values, to the decimal place of the third digit of their standard error."""
-    if not 1e-5 <= error < 1e9 or not all(abs(value) < 1e10 for value in values):
+def _shared_places(fits: Sequence[Fit]) -> int | None:
+    """Decimal places that suit every coefficient, unless their scales lie too far apart."""
+    errors = np.concatenate([fit.standard_errors for fit in fits])
+    errors = errors[np.isfinite(errors)]
+    if not errors.size or errors.max() > 1e4 * errors.min():
+        return None
+    return max(decimals_for(errors.min(), 2), decimals_for(float(np.median(errors)), 3))
+
+
+def _rounded(places: int | None, error: float, *values: float) -> list[str]:
+    """The values to the shared places, or else to the third digit of their standard error."""
+    if not 1e-6 <= error < 1e9 or not all(abs(value) < 1e10 for value in values):
         return [format_statistic("estimate", value) for value in values]
-    return [f"{value:z.{decimals_for(error, 3)}f}" for value in values]
+    places = decimals_for(error, 3) if places is None else places
+    return [f"{value:z.{places}f}" for value in values]
+
+
+def _ratio(logarithm: float) -> str:
+    with np.errstate(over="ignore"):
+        ratio = float(np.exp(logarithm))
+    if abs(logarithm) < 0.005:  # a small unit would otherwise read 1.000 whatever its effect
+        return f"{ratio:.{min(9, max(3, decimals_for(logarithm, 2)))}f}"
+    return f"{ratio:.3f}" if 0.01 <= ratio < 1000 else f"{ratio:.3g}".replace("inf", "Inf")
 
 
 def fit_figures(fit: Fit) -> dict[str, float]:
@@ -55,29 +72,31 @@ def coefficient_table(fit: Fit) -> list[Block]:
         return []
     ratio = {"logit": ["odds_ratio"], "log": ["mean_ratio"]}.get(fit.distribution.link, [])
     test = "z_value" if fit.df_reference == np.inf else "t_value"
-    keys = ("term", "estimate", "std_error", "interval", *ratio, test, "p_value")
+    keys = ("term", "estimate", "std_error", test, "p_value", *ratio, "interval")
     figures, ends = fit.summary().table, fit.confint(method="wald").to_numpy()
-    rows = []
+    places, rows = _shared_places([fit]), []
     for j, name in enumerate(fit.design.columns):
         estimate, error, size, p_value = figures[j]
         if np.isnan(estimate):
             rows.append((shorten(name), ALIASED, *[""] * (len(keys) - 2)))
             continue
-        cells = to_precision(error, estimate, error, *ends[j])
-        cells[2:] = [f"{cells[2]} to {cells[3]}" if np.isfinite(error) else MISSING]
-        if ratio:
-            with np.errstate(over="ignore"):
-                cells += [
-                    format_statistic(ratio[0], np.exp(estimate)) if fit.design.assign[j] else ""
-                ]
-        tests = format_statistic(test, size), format_statistic("p_value", p_value)
-        rows.append((shorten(name), *cells, *tests))
+        cells = _rounded(places, error, estimate, error)
+        cells += [format_statistic(test, size), format_statistic("p_value", p_value)]
+        if ratio and not fit.design.assign[j]:  # an intercept is no ratio
+            cells += ["", ""]
+        elif ratio:
+            centre, low, high = map(_ratio, (estimate, *ends[j]))
+            cells += [centre, f"{low} to {high}" if np.isfinite(error) else MISSING]
+        else:
+            cells += [" to ".join(_rounded(places, error, *ends[j])) if error >= 0 else MISSING]
+        rows.append((shorten(name), *cells))
     notes = []
     if len(rows) > _MOST_COEFFICIENTS * 2:
         rows = [rows[j] for j in np.argsort(-abs(figures[:, 2]), kind="stable")]
         notes.append("In order of p-value.")
     if fit.family is not None:
-        notes.append("These are Wald intervals; confint() gives profile intervals.")
+        of_ratio = " of the ratio" * bool(ratio)
+        notes.append(f"These are Wald intervals{of_ratio}; confint() gives profile intervals.")
     if fit.rank < len(rows):
         notes.append(_ALIASED_NOTE)
     headers = tuple(statistic(key).label for key in keys)
@@ -88,18 +107,10 @@ def coefficient_table(fit: Fit) -> list[Block]:
 
 def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     """A column for each model: estimates with standard errors beneath, then its figures."""
-    columns = [
-        {
-            name: (ALIASED, "") if np.isnan(estimate) else _estimate_and_error(estimate, error)
-            for name, estimate, error in zip(
-                fit.design.columns, fit.estimates, fit.standard_errors, strict=True
-            )
-        }
-        for fit in fits
-    ]
-    names = list(
-        dict.fromkeys(name for fit in sorted(fits, key=_width) for name in fit.design.columns)
-    )
+    places = _shared_places(fits)
+    columns = [_estimates_and_errors(fit, places) for fit in fits]
+    # The terms of small models come first, so that nested models form a staircase.
+    names = list(dict.fromkeys(name for each in sorted(columns, key=len) for name in each))
     rows: list[tuple[str, ...]] = []
     styles: dict[int, RowStyle] = {}
     for name in sorted(names, key=lambda name: name != "(Intercept)"):
@@ -107,25 +118,34 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
         rows += [(shorten(name), *estimates), ("", *errors)]
         styles[len(rows) - 1] = "beneath"
     styles[len(rows)] = "ruled"
-    figures = pd.DataFrame([fit_figures(fit) for fit in fits])
-    foot = Table.from_frame(figures)
-    rows += zip(foot.headers, *foot.rows, strict=True)
+    for label, cells in (
+        ("Response", [shorten(fit.frame.terms.response, _LONGEST_HEADER) for fit in fits]),
+        ("Family", [fit.distribution.name for fit in fits]),
+        ("Link", [fit.distribution.link for fit in fits]),
+    ):
+        rows += [(label, *cells)] * (len(set(cells)) > 1)
+    foot = Table.from_frame(pd.DataFrame([fit_figures(fit) for fit in fits]))
+    # Beneath the rule a dash would pass for "not in model".
+    figures = [["" if cell == MISSING else cell for cell in row] for row in foot.rows]
+    rows += zip(foot.headers, *figures, strict=True)
     notes = ["Standard errors are in parentheses."]
     if any(len(each) < len(names) for each in columns):
-        notes.append(f"“{MISSING}”: not in model.")
+        notes.append(f"A dash ({MISSING}) means not in model.")
     if any(fit.rank < len(fit.estimates) for fit in fits):
         notes.append(_ALIASED_NOTE)
     table = Table(("Term", *headers), tuple(rows), (False, *[True] * len(fits)))
     return Tabulation(table, " ".join(notes), styles, ("estimate", "std_error", *foot.keys))
 
 
-def _width(fit: Fit) -> int:
-    return len(fit.design.columns)
-
-
-def _estimate_and_error(estimate: float, error: float) -> tuple[str, str]:
-    above, beneath = to_precision(error, estimate, error)
-    return above, f"({beneath})"
+def _estimates_and_errors(fit: Fit, places: int | None) -> dict[str, tuple[str, str]]:
+    cells = {}
+    for name, estimate, error in zip(
+        fit.design.columns, fit.estimates, fit.standard_errors, strict=True
+    ):
+        above, beneath = _rounded(places, error, estimate, error)
+        beneath = f"({beneath})" if np.isfinite(error) else ""
+        cells[name] = (ALIASED, "") if np.isnan(estimate) else (above, beneath)
+    return cells
 
 
 def side_by_side_blocks(fits: Sequence[Fit], headers: Sequence[str]) -> list[Block]:
@@ -134,11 +154,8 @@ def side_by_side_blocks(fits: Sequence[Fit], headers: Sequence[str]) -> list[Blo
     for start in range(0, len(fits), MOST_ABREAST):
         group = slice(start, start + MOST_ABREAST)
         whole = side_by_side(fits[group], headers[group])
-        foot = len(whole.statistics) - 2
         share = len(fits[group]) / len(fits)
-        if start:
-            whole = replace(whole, note="")
-        shown = folded_table(whole, _MOST_COEFFICIENTS, "coefficient", foot=foot, share=share)
+        shown = folded_table(whole, _MOST_COEFFICIENTS, "coefficient", share=share)
         label = f"Models {', '.join(headers[group])}"
         blocks += [Fold(label, tuple(shown), is_overflow=True)] if start else shown
     return blocks

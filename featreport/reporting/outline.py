@@ -24,7 +24,7 @@ from featreport.reporting.content import (
     part,
     walk,
 )
-from featreport.reporting.folding import shorten
+from featreport.reporting.folding import shorten, shorten_sum
 from featreport.reporting.study_section import study_section
 from featreport.results import Result
 
@@ -71,13 +71,21 @@ def outline(entries: Sequence[Entry], title: str | None) -> Outline:
             if not in_full:
                 continue
         section = section_of(result)
+        if isinstance(result, Fit) and len(fits) > 1:
+            heading = heading or shorten_sum(result.formula, 80)
         sections.append(replace(section, heading=heading or section.heading))
     closing = (
         *part("What the statistics mean", *definitions(b for s in sections for b in s.blocks)),
         *part("To reproduce this", *_reproduction(sections)),
     )
-    default = sections[0].heading if len(sections) == 1 else "Model report"
-    return Outline(title or default, tuple(sections), closing)
+    return Outline(title or _default_title(sections), tuple(sections), closing)
+
+
+def _default_title(sections: Sequence[Section]) -> str:
+    if len(sections) == 1:
+        return sections[0].heading
+    responses = {fit.frame.terms.response for each in sections for fit in each.fits.values()}
+    return f"Models of {shorten(responses.pop(), 60)}" if len(responses) == 1 else "Model report"
 
 
 def named(fits: Iterable[tuple[str | None, Fit]]) -> dict[str, Fit]:

@@ -102,7 +102,7 @@ def profile_charts(ranking: "VipResult") -> list[Chart]:
 def component_charts(ranking: "VipResult") -> list[Chart]:
     if (curve := ranking.error_curve) is None:
         return []
-    counts, errors, spreads = curve.index.to_numpy(), *curve[["mse", "cv_se"]].to_numpy().T
+    counts, errors, spreads = curve.reset_index()[["components", "mse", "cv_se"]].to_numpy().T
 
     def draw(axes: "Axes") -> None:
         axes.plot(counts, errors, color=MUTED, lw=0.8)

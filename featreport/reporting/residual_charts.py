@@ -241,8 +241,8 @@ def binned_charts(fit: "Fit") -> list[Chart]:
         Chart(
             "binned",
             "Binned residuals",
-            "Rows are grouped by fitted probability. If the model is right, about 95% of the bins lie "
-            f"within the band of two standard errors. {finding}",
+            "Rows are grouped by fitted probability. If the model is right, about 95% of the bins "
+            f"lie within the band of two standard errors. {finding}",
             finding,
             draw,
             "Mean fitted probability",

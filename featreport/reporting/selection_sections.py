@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from featreport.comparison.criteria import as_loss
 from featreport.errors import FeatreportError, counted, listing
 from featreport.glossary import CLEAR_MARGINS
 from featreport.models.fit import Fit
@@ -26,8 +27,8 @@ from featreport.reporting.model_sections import (
     formula_line,
     model_blocks,
     r_summaries,
+    residual_blocks,
 )
-from featreport.reporting.residual_charts import diagnostic_charts
 from featreport.tables import Table, format_statistic
 
 if TYPE_CHECKING:
@@ -42,10 +43,12 @@ def chosen_fit(selection: "Selection") -> Fit | str:
     """The chosen model, or why there is none to show."""
     if len(selection.terms) >= len(selection.frame):
         return "There are too few rows to fit a model of all the selected terms."
+    if selection.family is None and not isinstance(selection.frame.response, np.ndarray):
+        return "No model is shown, because an lm or glm takes one numeric column or two classes."
     try:
         return selection.fit
     except FeatreportError as error:
-        return str(error)
+        return f"The selected terms cannot be fitted. {error}"
 
 
 def _section(
@@ -68,7 +71,7 @@ def _section(
     blocks = (
         *own,
         *part("The chosen model", AFTER_SELECTION, *model_blocks(fit)),
-        *part("Residuals", *gallery(*diagnostic_charts(fit))),
+        *part("Residuals", *residual_blocks(fit)),
         *part("R's summary", *r_summaries({fit.formula: fit})),
     )
     return Section(heading, answer, blocks, {"chosen": fit}, seed)
@@ -87,14 +90,9 @@ def _margin(criterion: str, rival: str, gap: float) -> str:
 
 def step_section(search: "Stepwise") -> Section:
     path, label = search.table, search_charts.step_criterion(search)
-    steps = f"in {counted(len(path) - 1, 'step')}" if len(path) > 1 else "where it started"
+    steps = f"after {counted(len(path) - 1, 'step')}" if len(path) > 1 else "where it started"
     verdict = f"Stepwise search by {label} ends {steps}, with {names_of(search.selected)}."
-    last = search.rounds[-1]
-    if last.figures is not None and len(last.moves) > 1:
-        sign, _, term = last.moves[1].partition(" ")
-        move = f"The next best move, {'adding' if sign == '+' else 'dropping'} {shorten(term, 60)},"
-        if term and np.isfinite(gap := abs(last.figures[1, 3] - last.figures[0, 3])):
-            verdict += _margin(search.criterion, move, gap)
+    verdict += _step_margin(search)
 
     measure = "rss" if search.family is None else "deviance"
     frame = path.iloc[:, [0, 3, 4, 5]].set_axis(
@@ -111,10 +109,34 @@ def step_section(search: "Stepwise") -> Section:
     own = part(
         "The path",
         *folded_table(Tabulation(table, note, {len(path) - 1: "chosen"}), 24, "step"),
-        *gallery(*(search_charts.path_charts(search) if len(path) > 1 else ())),
+        *gallery(*(search_charts.path_charts(search) if len(path) > 2 else ())),
         Fold("R's trace", (printout(str(search), 0.5),), is_overflow=True),
     )
     return _section(search, verdict, own)
+
+
+def _step_margin(search: "Stepwise") -> str:
+    """The nearest rival: a move that was weighed at the end, or the model one step back."""
+    last, path = search.rounds[-1], search.table
+    rivals = {}
+    if len(path) > 1:
+        sign, _, term = path["Step"].iloc[-1].partition(" ")
+        rivals["-" if sign == "+" else "+", term] = path.iloc[-2, -1]
+    for move, figures in zip(
+        last.moves, () if last.figures is None else last.figures, strict=False
+    ):
+        sign, _, term = move.partition(" ")
+        if term:
+            rivals[sign, term] = figures[3]
+    gaps = {
+        move: np.diff(as_loss(search.criterion, [last.value, value]))[0]
+        for move, value in rivals.items()
+    }
+    (sign, term), gap = min(gaps.items(), key=lambda pair: pair[1], default=(("", ""), np.nan))
+    if not 0 <= gap < np.inf:
+        return ""
+    change = f"{'adds' if sign == '+' else 'drops'} {shorten(term, 60)}"
+    return _margin(search.criterion, f"The runner-up, which {change},", gap)
 
 
 def subsets_section(search: "BestSubsets") -> Section:
@@ -207,11 +229,8 @@ def vip_section(ranking: "VipResult") -> Section:
         + (f": {names_of(ranking.selected)}." if ranking.terms else ".")
     )
     is_wide = len(ranking.ranked_terms) > marks.MOST_ROWS
-    charts = (
-        *(ranking_charts.profile_charts(ranking) if is_wide else ()),
-        *ranking_charts.component_charts(ranking),
-        *ranking_charts.vip_charts(ranking),
-    )
+    of_vip = ranking_charts.profile_charts if is_wide else ranking_charts.vip_charts
+    charts = (*of_vip(ranking), *ranking_charts.component_charts(ranking))
     note = "Squared VIPs average 1, so some features pass 1 even if none predicts the response."
     return _section(
         ranking,

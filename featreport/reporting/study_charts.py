@@ -37,7 +37,7 @@ def held_out_charts(study: "Study") -> list[Chart]:
             table["cv_se"].to_numpy(),
             (table["method"] == study.recommended).to_numpy(),
             error_name(study.fit),
-            "the recommendation",
+            "the recommendation.",
         )
     ]
 

@@ -22,10 +22,10 @@ from featreport.reporting.model_sections import (
     formula_line,
     model_blocks,
     r_summaries,
+    residual_blocks,
 )
 from featreport.reporting.model_table import side_by_side_blocks
 from featreport.reporting.plotting import plots_of
-from featreport.reporting.residual_charts import diagnostic_charts
 from featreport.reporting.selection_sections import names_of
 from featreport.reporting.study_charts import METHOD_LABELS
 from featreport.selection.study_result import INTERCEPT, Study
@@ -49,7 +49,7 @@ def study_section(study: Study) -> Section:
         *part("How well each method predicts", *_methods(study)),
         *part("Which terms, and how steadily", *_terms(study)),
         *part("The recommended model", *recommended),
-        *part("Its residuals", *gallery(*(diagnostic_charts(fit) if study.terms else ()))),
+        *part("Its residuals", *(residual_blocks(fit) if study.terms else ())),
         *part("The models side by side", *several),
         *part("Inside each method", *gallery(*_method_charts(study))),
         *part("R's summaries", *r_summaries(fits)),

@@ -11,7 +11,9 @@ from featreport.reporting.content import Chart
 from featreport.reporting.escaping import one_line
 from featreport.reporting.palette import PROPERTIES
 
-_FONTS = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif"
+_FONTS = (
+    "-apple-system, BlinkMacSystemFont, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif"
+)
 _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 _FONT_FAMILY = re.compile(r"""(?:'[^']*', )*sans-serif""")
 _COLOUR = re.compile("|".join(PROPERTIES))
