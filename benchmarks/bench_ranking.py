@@ -16,28 +16,32 @@ import featreport as fr
 COMPONENTS, FOLDS = 20, 10
 
 
-def mrmr_timings(rows: int, columns: int, count: int, target: float | None) -> Iterator[Timing]:
-    data = correlated_data(rows, columns)
-    seconds, order = time_r(
+def time_praznik(data: pd.DataFrame, count: int, prepare: str = "") -> tuple[float, list[str]]:
+    return time_r(
         f"MRMR(x, d$y, {count}, threads = 2)",
         data,
         answer="names(result$selection)",
-        setup='library(praznik); x <- d[names(d) != "y"]',
+        setup=f'library(praznik); {prepare}x <- d[names(d) != "y"]',
         repeats=2,
         rscript=os.environ.get("PRAZNIK_RSCRIPT"),
     )
+
+
+def mrmr_timings(rows: int, columns: int, count: int, target: float | None) -> Iterator[Timing]:
+    data = correlated_data(rows, columns)
     work = f"mRMR, {count} of {columns:,} features, {rows:,} rows"
     ours, _ = time_python(lambda: fr.mrmr("y ~ .", data, n_features=count))
-    yield Timing(work, "praznik", seconds, ours, target)
+    yield Timing(work, "praznik", time_praznik(data, count)[0], ours, target)
 
-    # The estimators differ, so agreement is checked on praznik's own: ten equal-width bins.
+    # The default estimators differ, so answers are compared on classes, with the plain estimate.
     codes = np.minimum(np.floor(10 * (data - data.min()) / (data.max() - data.min())), 9)
+    seconds, order = time_praznik(codes, count, "d[] <- lapply(d, factor); ")
     ours, result = time_python(
         lambda: fr.mrmr("y ~ .", codes, n_features=count, criterion="mid", alpha=None)
     )
     if result.selected != order:
         raise AssertionError(f"{work}: the order differs from praznik's")
-    yield Timing(f"{work}, with praznik's estimator", "praznik", seconds, ours)
+    yield Timing(f"{work}, ten classes each, plain MID", "praznik", seconds, ours)
 
 
 def ikpls_errors(data: pd.DataFrame, folds: np.ndarray) -> np.ndarray:

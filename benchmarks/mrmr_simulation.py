@@ -45,7 +45,7 @@ def ours(data: pd.DataFrame, **options: object) -> list[str]:
 
 
 def equal_width(data: pd.DataFrame, criterion: str) -> list[str]:
-    """Plain estimates on ten equal-width bins. With "mid", this is praznik's method."""
+    """Plain estimates on ten equal-width bins. With "mid", praznik works in this way."""
     codes = np.minimum(np.floor(10 * (data - data.min()) / (data.max() - data.min())), 9)
     return ours(codes, criterion=criterion, bins=10, alpha=None)
 

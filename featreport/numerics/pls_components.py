@@ -5,16 +5,19 @@ first score, and scales by multiplying its weights, so that one product with the
 advances every model by a component. Arrays hold a variable, or a model, in each row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from featreport.arrays import Bools, Floats
+from featreport.numerics.blocks import map_blocks, one_blas_thread
 
 _RANK_TOLERANCE = 1e-7  # as in lm: a score this much smaller than its parts is aliased
 _UNCORRELATED = 1e-14
 _BLOCK_CELLS = 2**16
+_LEAST_SHARED_CELLS = 2**20
+_SHARES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ def components(rows: Rows, training: Floats, count: int, scale: bool) -> Iterato
     residuals = np.repeat(rows.y[None], models, axis=0)
     y_products = _remove(residuals, scores[:, :1], training)[:, :, 0]
     _remove(residuals, scores[:, :1], training)
-    cross = (residuals * training[:, None]).reshape(-1, len(rows.ones)) @ rows.x.T
+    cross = _products((residuals * training[:, None]).reshape(-1, len(rows.ones)), rows.x)
     cross = cross.reshape(models, len(rows.y), -1) * factors[:, None]
     found, nothing = np.ones(models, bool), np.zeros_like(factors)
     errors = _squares(residuals, held_out)
@@ -63,7 +66,7 @@ def components(rows: Rows, training: Floats, count: int, scale: bool) -> Iterato
         # What is left of a product that has been fitted is rounding, and must not steer.
         cross *= np.abs(cross) > _UNCORRELATED * x_norms[:, None] * y_norms[:, :, None]
         weights = _leading_direction(cross)
-        score = ((weights * factors) @ rows.x)[:, None]
+        score = _combinations(weights * factors, rows.x)[:, None]
         for _ in range(2):  # a second pass restores the orthogonality that rounding took
             _remove(score, scores[:, :k], training)
         norm = np.sqrt(_squares(score, training))
@@ -71,11 +74,27 @@ def components(rows: Rows, training: Floats, count: int, scale: bool) -> Iterato
         if not found.any():
             return
         scores[:, k] = score[:, 0] * _divide(found, norm)[:, None]
-        x_products = ((scores[:, k] * training) @ rows.x.T) * factors
+        x_products = _products(scores[:, k] * training, rows.x) * factors
         y_products = _remove(residuals, scores[:, k : k + 1], training)[:, :, 0]
         cross -= y_products[:, :, None] * x_products[:, None]
         errors = _squares(residuals, held_out)
         yield Component(found, weights, norm, x_products, y_products, errors)
+
+
+def _products(vectors: Floats, variables: Floats) -> Floats:
+    return np.hstack(_in_shares(lambda part: vectors @ variables[part].T, variables))
+
+
+def _combinations(weights: Floats, variables: Floats) -> Floats:
+    return np.sum(_in_shares(lambda part: weights[:, part] @ variables[part], variables), axis=0)
+
+
+def _in_shares(work: Callable[[slice], Floats], variables: Floats) -> list[Floats]:
+    """BLAS's own threads spin while they wait, which makes short products crawl on busy cores."""
+    if variables.size < _LEAST_SHARED_CELLS:
+        with one_blas_thread():
+            return [work(slice(None))]
+    return map_blocks(work, len(variables), -(-len(variables) // _SHARES))
 
 
 def _remove(vectors: Floats, scores: Floats, training: Floats) -> Floats:
@@ -105,9 +124,8 @@ def _centred_norms(variables: Floats, training: Floats, constant: Floats) -> Flo
     """The norm of each variable about each model's own mean; exactly 0 where it is constant."""
     constant = constant * training
     step = max(1, _BLOCK_CELLS // variables.shape[1])
-    blocks = [variables[start : start + step] for start in range(0, len(variables), step)]
-    raw = np.hstack([training @ (block * block).T for block in blocks])
-    means = constant @ variables.T
+    raw = np.hstack(map_blocks(lambda j: training @ (variables[j] ** 2).T, len(variables), step))
+    means = _products(constant, variables)
     centred = raw - means**2
     # The difference loses its digits when the held-out rows carry nearly all of the variation.
     for model, j in np.argwhere(centred < 1e-3 * raw):

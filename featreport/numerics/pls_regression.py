@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from featreport.arrays import Bools, Floats, Ints
 from featreport.errors import FeatreportError
+from featreport.numerics.blocks import map_blocks
 from featreport.numerics.least_squares import triangular_factor
 from featreport.numerics.pls_components import Rows, components
 
@@ -156,11 +157,13 @@ def _reduce(rows: Rows, labels: Ints) -> tuple[Rows, Ints]:
     width, folds = 1 + len(rows.x) + len(rows.y), int(labels.max()) + 1
     if folds == 1 or len(labels) < 4 * folds * width:
         return rows, labels
-    factors = []
-    for fold in range(folds):
-        inside = np.flatnonzero(labels == fold)
+
+    def factor(fold: slice) -> Floats:
+        inside = np.flatnonzero(labels == fold.start)
         block = np.vstack([part.take(inside, axis=-1) for part in (rows.ones, rows.x, rows.y)])
-        factors.append(triangular_factor(block[:-1].T, block[-1]).T)
+        return triangular_factor(block[:-1].T, block[-1]).T
+
+    factors = map_blocks(factor, folds, 1)
     stacked = np.ascontiguousarray(np.hstack(factors))
     x, y = np.split(stacked[1:], [len(rows.x)])
     return Rows(x, y, stacked[0]), np.arange(folds).repeat([f.shape[1] for f in factors])

@@ -1,6 +1,6 @@
 """`mrmr` and `mutual_information`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set, Sized
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -172,7 +172,8 @@ def _same_labels(first: pd.Index, second: pd.Index) -> bool:
 
 
 def _read_vector(name: str, given: Any) -> Variable:
-    if np.ndim(given) != 1:
+    is_ordered = isinstance(given, Sized) and not isinstance(given, str | Set | Mapping)
+    if not is_ordered or len(getattr(given, "shape", [0])) != 1:
         raise FeatreportError(f"{name} must be one column of values; got {type(given).__name__}.")
     column = given.to_pandas() if hasattr(given, "to_pandas") else pd.Series(given)
     return as_variable(read_column(column, name))

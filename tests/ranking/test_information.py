@@ -191,6 +191,8 @@ def test_series_are_matched_by_their_index():
         ([1, 2, 3], [1, 2], {}, "same length"),
         (np.eye(3), [1, 2, 3], {}, "x must be one column"),
         ([1, 2], "ab", {}, "y must be one column"),
+        ([[1], [1, 2]], [1, 2], {}, "holds list"),
+        ({1, 2}, [1, 2], {}, "x must be one column"),
         ([], [], {}, "no row"),
         ([1, None], [None, 2], {}, "no row"),
         ([1, "a", 2], [1, 2, 3], {}, "mixes"),
