@@ -16,7 +16,7 @@ from featreport.numerics.blocks import map_blocks, one_blas_thread
 _RANK_TOLERANCE = 1e-7  # as in lm: a score this much smaller than its parts is aliased
 _UNCORRELATED = 1e-14
 _BLOCK_CELLS = 2**16
-_LEAST_SHARED_CELLS = 2**20
+_LEAST_SHARED_CELLS = 2**21
 _SHARES = 8
 
 
