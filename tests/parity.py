@@ -1,7 +1,9 @@
 """Runs an R call through featreport, and lists where it departs from fixtures/describe.R."""
 
+import csv
 import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -9,7 +11,18 @@ import featreport as fr
 from featreport.formula.deparse import deparse
 from featreport.formula.parser import parse
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 TOLERANCE = 1e-9
+
+
+def recorded_cases():
+    """Each row of fixtures/cases.tsv, with its data."""
+    with (FIXTURES / "cases.tsv").open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    tables = {
+        name: fr.load_dataset(name.partition("::")[2]) for name in {r["dataset"] for r in rows}
+    }
+    return [row | {"data": tables[row["dataset"]]} for row in rows]
 
 
 def run_call(text, data):
@@ -153,8 +166,13 @@ def undefined(fit):
         names |= {*NUMBERS, *PRINTED} - {"coef", "fitted", "terms"}
     if any("separation" in each for each in fit.warnings):
         names |= {"confint", "robust"}  # these divide one vanishing number by another
-    if fit.nobs < len(fit.frame) or (fit.hatvalues() == 1).any():
+    exact = fit.hatvalues() > 1 - 1e-6  # rows whose residuals are only rounding error
+    if fit.nobs < len(fit.frame) or exact.any():
         names.add("robust")  # see test_departures_from_r.py
+    if some(exact).any():
+        names.add("influence")
+    if fit.family is None and 0 < fit.df_residual <= 5 and exact.any():
+        names.add("summary")  # it lists every residual
     if not fit.rank:
         names |= {"influence", "predict"}  # R gives these no dispersion in an empty model
     if fit.family is None and fit.frame.offset is not None and len(set(fit.design.assign)) == 1:
@@ -168,8 +186,8 @@ def same_print(ours, theirs, fit, expected):
     """Equal text, but for a value halfway between two roundings, or an estimate that is zero."""
     if ours == theirs:
         return True
-    if re.search(r"\s0 .*\de-(1\d|[2-9]\d)\b", theirs):
-        return None  # R prints its rounding error for a term with no degrees of freedom
+    if re.search(r"\s0 .*\de-(1\d|[2-9]\d)\b", theirs + ours):
+        return None  # either may print its rounding error for a term with no degrees of freedom
     values = [r_numbers(numbers) for numbers in expected["numbers"].values()]
     pearson = fit.resid("pearson")
     values = np.concatenate([*values, pearson, np.quantile(pearson, [0.25, 0.5, 0.75])])

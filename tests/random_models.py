@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from parity import differences, run_call
+from parity import differences, r_numbers, run_call
 
 import featreport as fr
 
@@ -148,17 +148,23 @@ def r_answers(cases):
         return [json.loads(line) for line in Path(folder, "answers").read_bytes().splitlines()]
 
 
-def has_no_answer(expected):
-    """Whether R's iteration ran off to infinity, where its path is rounding error magnified."""
-    return any(
-        "converge" in each or "numerically 0" in each for each in expected.get("warnings", ())
-    )
+def has_no_answer(call, expected):
+    """Whether R's iteration ran off to infinity, where its path is rounding error magnified.
+
+    R does not always warn of that. It then shows as many steps and a vast standard error.
+    """
+    if "error" in expected or not call.startswith("glm"):
+        return False
+    if any("converge" in each or "numerically 0" in each for each in expected["warnings"]):
+        return True
+    tests = r_numbers(expected["numbers"].get("tests", []))
+    return expected["numbers"]["particular"][2] >= 13 and (tests[: len(tests) // 3] > 100).any()
 
 
 def disagreements(call, data, expected):
     """Where R refuses a call, so may we; we may also fit it, since that hides nothing."""
-    if has_no_answer(expected):
-        expected = expected | {"numbers": {}, "printed": {}, "warnings": ["any"]}
+    if has_no_answer(call, expected):
+        expected = expected | {"numbers": {}, "printed": {}, "warnings": ["that it is unsound"]}
     if "error" not in expected:
         return differences(call, data, expected)
     with (
@@ -181,7 +187,8 @@ def compare_seeds(seeds):
             lines = [f"refused: {error}"]
         if lines:
             found[seed] = [call, *lines]
-    return sum("error" not in each and not has_no_answer(each) for each in answers), found
+    pairs = zip(cases, answers, strict=True)
+    return sum("error" not in r and not has_no_answer(call, r) for (call, _), r in pairs), found
 
 
 if __name__ == "__main__":

@@ -114,7 +114,8 @@ class Family:
 
     def deviance(self, y: Floats, mu: Floats, weights: Floats | None) -> float:
         units = self.unit_deviance(y, mu)
-        return float((units if weights is None else units * weights).sum())
+        with np.errstate(invalid="ignore"):
+            return float((units if weights is None else units * weights).sum())
 
     def is_valid(self, eta: Floats, mu: Floats) -> bool:
         if self.link in ("sqrt", "1/mu^2") and not eta.min() > 0:

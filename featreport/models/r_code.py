@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from featreport.arrays import Ints
 from featreport.formula.contrasts import Contrast
 from featreport.formula.deparse import deparse, quote_name
 from featreport.formula.evaluation import FALLBACKS, Evaluator
@@ -38,15 +39,23 @@ def vector(values: Iterable[float]) -> Call:
     return call("c", *(Number(float(value)) for value in values))
 
 
+def row_numbers(rows: Ints) -> Call:
+    """R's numbers for these positions, with runs written as ranges."""
+    runs = np.split(rows + 1.0, np.flatnonzero(np.diff(rows) != 1) + 1)
+    ends = (dict.fromkeys((float(run[0]), float(run[-1]))) for run in runs)
+    return call("c", *(joined(":", list(map(Number, each))) for each in ends))
+
+
 class Translation:
     """Turns a frame's trees into R's own language.
 
     patsy's habits become R's. What R cannot compute, namely arrays and the caller's functions,
-    becomes a further column of the data, listed in `extra_columns`.
+    becomes a further column of the data, listed in `extra_columns`. With `pinned`, the rows are
+    listed, so that they stay the same when R changes the formula.
     """
 
-    def __init__(self, frame: ModelFrame) -> None:
-        self.frame = frame
+    def __init__(self, frame: ModelFrame, pinned: bool = False) -> None:
+        self.frame, self.pinned = frame, pinned
         self.extra_columns: dict[str, Value] = {}
         self._evaluator = Evaluator(frame.data, frame.options.functions, frame.state)
 
@@ -132,6 +141,8 @@ class Translation:
     def _subset(self) -> Node | None:
         """The user's subset, narrowed to the rows shared with other models where that is fewer."""
         frame = self.frame
+        if self.pinned:
+            return row_numbers(frame.rows)
         own = evaluate_frame(frame.terms, frame.data, frame.options).rows
         given = self._row_argument("subset")
         if np.array_equal(own, frame.rows):
@@ -145,7 +156,7 @@ class Translation:
         )
         if is_test and np.array_equal(own, frame.rows):
             return joined("&", [*filter(None, [given]), call("complete.cases", *map(Name, gaps))])
-        return vector(frame.rows + 1)
+        return row_numbers(frame.rows)
 
 
 def _contrast(contrast: Contrast) -> Node:

@@ -1,7 +1,7 @@
 """What `anova`, `drop1` and `add1` share: their table, and fits of some of a design's columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -79,7 +79,9 @@ class Submodels:
         if columns.all() and self.matrix is self.like.design.matrix:
             outcome = self.like.engine.model.outcome
         else:
-            outcome = self.response.fit(self.matrix[:, columns], self.like.control)
+            # R refits from the proportions, which changes its starting values.
+            proportions = replace(self.response, trials=None)
+            outcome = proportions.fit(self.matrix[:, columns], self.like.control)
         return Submodel(outcome.deviance, outcome.solution.rank, outcome)
 
 

@@ -47,7 +47,10 @@ as_table <- function(columns) {
   structure(columns, class = "data.frame", row.names = seq_len(NROW(columns[[1]])))
 }
 
-refit <- function(model) eval(tree(model$call), list(data = as_table(model$data)), globalenv())
+# The fit's formula keeps this environment, so that R's own refits find the data too.
+refit <- function(model) {
+  eval(tree(model$call), list2env(list(data = as_table(model$data)), parent = globalenv()))
+}
 
 each <- function(quantity, values, labels = names(values)) {
   setNames(as.numeric(values), sprintf("%s: %s", quantity, labels))
@@ -97,6 +100,69 @@ check_ranking <- function(request) {
     values["nested p_value"] <- tests[2, ncol(tests)]
   }
   values
+}
+
+check_step <- function(request) {
+  fit <- refit(request$model)
+  data <- environment(formula(fit))$data
+  scope <- lapply(list(lower = request$lower, upper = request$upper), function(f) eval(tree(f)))
+  path <- step(fit, scope, direction = request$direction, k = request$k, steps = request$steps,
+               trace = 0)$anova
+  unlist(lapply(c("Resid. Df", "Resid. Dev", "AIC"), function(name) {
+    each(name, path[[name]], paste("step", seq_len(nrow(path)) - 1))
+  }))
+}
+
+predictors <- function(fit) {
+  x <- model.matrix(fit)
+  x[, attr(x, "assign") > 0, drop = FALSE]
+}
+
+check_subsets <- function(request) {
+  need("leaps")
+  fit <- refit(request$model)
+  x <- predictors(fit)
+  found <- summary(leaps::regsubsets(
+    x, model.response(fit$model) - if (is.null(fit$offset)) 0 else fit$offset,
+    weights = if (is.null(fit$weights)) rep(1, nrow(x)) else fit$weights,
+    nbest = request$nbest, nvmax = request$max_size, really.big = TRUE,
+    force.in = if (length(request$include)) request$include,
+    intercept = attr(terms(fit), "intercept") == 1
+  ))
+  size <- rowSums(found$which[, colnames(found$which) != "(Intercept)", drop = FALSE])
+  each("rss", found$rss, sprintf("size %d, place %d", size, ave(size, size, FUN = seq_along)))
+}
+
+check_pls <- function(request) {
+  need("pls")
+  fit <- refit(request$model)
+  x <- predictors(fit)
+  y <- model.response(fit$model)
+  model <- pls::plsr(y ~ x, ncomp = request$components, scale = request$scale == 1,
+                     method = "oscorespls")
+  explained <- colSums(model$Yloadings^2) * colSums(model$scores^2)
+  vip <- sqrt(ncol(x) * drop(model$loading.weights^2 %*% explained) / sum(explained))
+  c(each("vip", vip, seq_along(vip)), each("explained x", pls::explvar(model) / 100, seq_along(explained)))
+}
+
+check_validation <- function(request) {
+  fit <- refit(request$model)
+  data <- environment(formula(fit))$data
+  rows <- eval(fit$call$subset)
+  y <- if (inherits(fit, "glm")) fit$y else model.response(fit$model)
+  used <- if (is.null(weights(fit))) TRUE else weights(fit) > 0
+  errors <- sapply(request$folds, function(folds) {
+    means <- numeric(length(rows))
+    for (fold in unique(folds)) {
+      call <- fit$call
+      call$data <- data[rows[folds != fold], , drop = FALSE]
+      call$subset <- NULL
+      held <- data[rows[folds == fold], , drop = FALSE]
+      means[folds == fold] <- predict(eval(call, globalenv()), held, type = "response")
+    }
+    (y - means)[used]
+  })
+  c(mse = mean(errors^2), mae = mean(abs(errors)))
 }
 
 answer <- function(request) {

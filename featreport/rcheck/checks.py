@@ -8,13 +8,16 @@ from typing import Any
 import pandas as pd
 
 from featreport.comparison.outcome import Comparison
+from featreport.comparison.validation import CrossValidation
 from featreport.errors import FeatreportError, check_number
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
 from featreport.rcheck.outcome import RCheck
 from featreport.rcheck.questions import Quantity, Question, ask_comparison, ask_fit
 from featreport.rcheck.records import read_record, write_record
+from featreport.rcheck.selector_questions import ask_cross_validation, ask_selection
 from featreport.rcheck.session import Answer, ask_r
+from featreport.selection.outcome import Selection
 
 FilePath = str | os.PathLike[str]
 
@@ -68,6 +71,10 @@ def _questions(result: Any) -> Iterator[Question]:
         yield ask_fit(result, result.formula)
     elif isinstance(result, Comparison):
         yield from ask_comparison(result)
+    elif isinstance(result, CrossValidation):
+        yield ask_cross_validation(result)
+    elif isinstance(result, Selection):
+        yield from ask_selection(result)
     else:
         raise FeatreportError(
             "check_against_r() needs a fit, a comparison or a selection; "

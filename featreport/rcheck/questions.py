@@ -41,12 +41,15 @@ def relative(value: float, floor: float = 0.0) -> Quantity:
     return Quantity(float(value), float(np.fmax(abs(value), floor)))
 
 
-def encode_model(fit: Fit, *more: Node, translation: Translation | None = None) -> dict[str, Any]:
-    """The fit's call, and the data that it and `more` need."""
-    translation = translation or Translation(fit.frame)
-    tree = model_call(fit, translation)
+def encode_call(translation: Translation, tree: Node, *more: Node) -> dict[str, Any]:
+    """A call, and the data that it and `more` need."""
     data = encode_data(translation, [tree, *more])
     return {"call": encode_tree(tree), "data": data, "text": deparse(tree, exact=True)}
+
+
+def encode_model(fit: Fit) -> dict[str, Any]:
+    translation = Translation(fit.frame)
+    return encode_call(translation, model_call(fit, translation))
 
 
 def r_column_names(fit: Fit) -> list[str]:
@@ -72,55 +75,48 @@ def least_tolerance(fit: Fit) -> float:
 
 
 def ask_fit(fit: Fit, name: str) -> Question:
-    summary, glance = fit.summary(), fit.glance().iloc[0]
+    summary, glance, names = fit.summary(), fit.glance().iloc[0], r_column_names(fit)
     estimate, error, statistic, p_value = summary.table.T
-    # What rounding leaves of the residuals of a perfect fit is not the same in two programs.
+    # Below `noise`, a deviance begins to lose digits to rounding, and so does all that rests on it.
     y, weights = fit.response.y, fit.response.full_weights
     noise = 1e-11 * float(weights @ y**2) if fit.distribution.is_linear else 1e-5
-    looseness = np.inf if fit.deviance <= 1e-11 * noise else 1 + np.sqrt(noise / fit.deviance)
-    with np.errstate(invalid="ignore"):
-        scales = {
-            "estimate": (estimate, np.fmax(abs(estimate), np.fmax(error, _negligible(fit)))),
-            "std_error": (error, error * looseness),
-            "statistic": (statistic, np.fmax(abs(statistic), 1) * looseness),
-            "p_value": (p_value, p_value * np.fmax(statistic**2, 1) * looseness),
-        }
-    names = r_column_names(fit)
-    pairs = [
-        (
-            f"{quantity}: {label}",
-            Quantity(
-                value,
-                np.inf
-                if looseness == np.inf and quantity != "estimate" and not np.isnan(own)
-                else scale,
-            ),
-        )
-        for quantity, (values, sizes) in scales.items()
-        for label, value, scale, own in zip(names, values, sizes, estimate, strict=True)
-    ]
-    pairs += [(key, Quantity(glance[key], 0)) for key in ("nobs", "df_residual")]
-    pairs.append(("deviance", relative(fit.deviance, np.sqrt(noise * (fit.deviance + noise)))))
-    figures = {key: (glance[key], fit.nobs) for key in ("loglik", "aic", "bic")}
+    is_exact = fit.deviance <= 1e-11 * noise and fit.distribution.estimates_dispersion
+
+    def from_residuals(value: float, floor: float = 0) -> Quantity:
+        if is_exact:
+            return Quantity(value, np.inf)
+        loss = np.sqrt(noise / max(fit.deviance, 1e-11 * noise))
+        return Quantity(value, relative(value, floor).scale * (1 + loss))
+
+    columns = {
+        "estimate": map(relative, estimate, np.fmax(error, _negligible(fit))),
+        "std_error": map(from_residuals, error),
+        "statistic": map(from_residuals, statistic, np.ones(len(names))),
+        "p_value": map(
+            from_residuals, p_value, p_value * np.nan_to_num(statistic, posinf=0, neginf=0) ** 2
+        ),
+    }
+    figures = {key: Quantity(glance[key], 0) for key in ("nobs", "df_residual")}
+    figures["deviance"] = relative(fit.deviance, np.sqrt(noise * (fit.deviance + noise)))
+    figures |= {key: from_residuals(glance[key], fit.nobs) for key in ("loglik", "aic", "bic")}
     if fit.family is None:
-        figures |= {"sigma": (fit.sigma, 0), "r_squared": (summary.r_squared, 1)}
-        figures |= {
-            "adj_r_squared": (summary.adj_r_squared, 1),
-            "f_statistic": (glance["statistic"], 1),
-        }
+        figures["sigma"] = from_residuals(fit.sigma)
+        figures["r_squared"] = from_residuals(summary.r_squared, 1)
+        figures["adj_r_squared"] = from_residuals(summary.adj_r_squared, 1)
+        figures["f_statistic"] = from_residuals(glance["statistic"], 1)
     else:
-        figures |= {"null_deviance": (fit.null_deviance, noise), "dispersion": (fit.dispersion, 0)}
-    for key, (value, floor) in figures.items():
-        scale = np.inf if looseness == np.inf else relative(value, floor).scale * looseness
-        pairs.append((key, Quantity(value, scale)))
-    if fit.family is not None:
-        pairs.append(("iterations", Quantity(fit.iterations, 0)))
-    model = encode_model(fit)
+        figures["null_deviance"] = relative(fit.null_deviance, noise)
+        figures["dispersion"] = from_residuals(fit.dispersion)
+        figures["iterations"] = Quantity(fit.iterations, 0)
+    pairs = [
+        (f"{key}: {label}", quantity)
+        for key, column in columns.items()
+        for label, quantity in zip(names, column, strict=True)
+    ]
+    model, ours = encode_model(fit), distinctly_named(pairs) | figures
     outdated = ("r_squared", "adj_r_squared", "f_statistic") * (fit.response.offset is not None)
     request = {"kind": "fit", "model": model}
-    return Question(
-        name, model["text"], request, distinctly_named(pairs), least_tolerance(fit), outdated
-    )
+    return Question(name, model["text"], request, ours, least_tolerance(fit), outdated)
 
 
 def _negligible(fit: Fit) -> np.ndarray:

@@ -16,7 +16,7 @@ FORMAT, VERSION = "featreport-check", 1
 
 def _data_hash(question: Question) -> str:
     models = (part for part in question.request.values() if isinstance(part, dict))
-    return fingerprint([model["data"] for model in models])
+    return fingerprint([*(model["data"] for model in models), *question.request.get("folds", ())])
 
 
 def write_record(path: str | os.PathLike[str], questions: Sequence[Question], got: Answers) -> None:

@@ -27,7 +27,7 @@ def term_widths(frame: ModelFrame) -> dict[Term, int]:
 
 
 def screen(frame: ModelFrame, family: Family | None, count: int) -> ModelFrame:
-    """The frame of about `count` terms: those with the columns most correlated with the response."""
+    """The frame of the `count` terms whose columns are most correlated with the response."""
     if len(frame.terms.terms) <= count:
         return frame
     design, response = build_design(frame), read_response(frame, family)

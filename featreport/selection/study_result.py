@@ -88,9 +88,8 @@ class Study(Selection):
                 "Nothing beats the intercept: on held-out rows, no method predicts "
                 f"{self.frame.terms.response} better by more than one standard error."
             )
-        source = (
-            "" if self.recommended == FULL else f", as chosen by {METHOD_TITLES[self.recommended]}"
-        )
+        choosers = [METHOD_TITLES[n] for n in self._results if self._choices[n].terms == self.terms]
+        source = f", as chosen by {' and '.join(choosers)}" * bool(choosers)
         candidates = counted(len(self.frame.terms.terms), "term")
         gain = format_statistic("cv_r_squared", ours["cv_r_squared"])
         lead = (

@@ -1,24 +1,19 @@
 """Every call in fixtures/cases.tsv against R's recorded answers."""
 
-import csv
 import json
-from pathlib import Path
 
 import pytest
-from parity import differences
+from parity import FIXTURES, differences, recorded_cases
 
 import featreport as fr
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 EXPECTED = json.loads((FIXTURES / "expected/models.json").read_bytes())["cases"]
-with (FIXTURES / "cases.tsv").open(encoding="utf-8") as file:
-    CASES = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+CASES = recorded_cases()
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_matches_r(case):
-    data = fr.load_dataset(case["dataset"].partition("::")[2])
-    found = differences(case["call"], data, EXPECTED[case["id"]])
+    found = differences(case["call"], case["data"], EXPECTED[case["id"]])
     assert not found, "\n".join(found)
 
 

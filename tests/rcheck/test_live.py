@@ -1,0 +1,114 @@
+"""Checks that need R and rpy2. Without them these fail; they never skip."""
+
+import json
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from parity import recorded_cases, run_call
+from random_models import compare_seeds
+
+import featreport as fr
+from featreport.cli import main
+from featreport.models.r_code import r_script
+
+pytestmark = [
+    pytest.mark.live_r,
+    pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning"),
+]
+AIR, CARS = fr.load_dataset("airquality"), fr.load_dataset("mtcars")
+
+
+def test_every_recorded_case_passes_the_users_check():
+    fr.assert_matches_r(*(run_call(case["call"], case["data"]) for case in recorded_cases()))
+
+
+def test_random_models_agree_with_r():
+    sound, found = compare_seeds(range(150))
+    assert sound > 120
+    assert not found
+
+
+def test_a_wrong_number_is_caught(monkeypatch):
+    fit = fr.lm("mpg ~ wt + hp", CARS)
+    monkeypatch.setitem(fit.__dict__, "estimates", fit.estimates * [1, 1 + 1e-6, 1])
+    check = fr.check_against_r(fit)
+    assert not check.ok
+    assert "estimate: wt" in check.table.query("not ok")["quantity"].tolist()
+    with pytest.raises(AssertionError, match="estimate: wt"):
+        fr.assert_matches_r(fit)
+
+
+def test_python_habits_and_kinds_of_column():
+    rng = np.random.default_rng(1)
+    data = CARS.assign(
+        name=rng.choice(["b", "A", "a", "é", "_x"], 32),
+        flag=pd.array(rng.choice([True, False, None], 32), "boolean"),
+        day=pd.date_range("2020-01-01", periods=32, freq="3D"),
+        moment=pd.date_range("2020-01-01", periods=32, freq="37h"),
+        answer=rng.choice(["no", "yes"], 32),
+    ).rename(columns={"qsec": "quarter mile"})
+    halve = {"halve": lambda x, by=2: x / by}
+    fr.assert_matches_r(
+        fr.lm('np.log(mpg) ~ C(cyl) + Q("quarter mile") + I(wt**2) + C(gear, Sum)', data),
+        fr.lm('mpg ~ C(name, Treatment("b")) + flag + day', data),
+        fr.lm('mpg ~ relevel(name, "b") + moment', data, subset='day > "2020-01-09"'),
+        fr.lm("mpg ~ halve(hp, by = 4) + name", data, functions=halve, weights=rng.random(32)),
+        fr.lm("mpg ~ factor(cyl)", data, contrasts={"factor(cyl)": [[1, 0], [-1, 2], [3, 1]]}),
+        fr.glm("answer ~ wt", data, "binomial", subset=data["hp"] < 300, offset=rng.random(32)),
+    )
+
+
+def test_users_text_never_runs_in_r(tmp_path):
+    mark = tmp_path / "ran"
+    code = f'file.create("{mark}")'
+    names = [f"`);{code};(`", f'");{code};("', code]
+    data = pd.DataFrame({names[0]: CARS["wt"], "y": CARS["mpg"], "g": (names * 11)[:32]})
+    fit = fr.lm("y ~ .", data, subset=f"g != '{code}'")
+    shadow = fr.lm(
+        f"y ~ file.create('{mark}')", data, functions={"file.create": lambda _: CARS["hp"]}
+    )
+    assert fr.check_against_r(fit).ok
+    fr.check_against_r(shadow)
+    assert not mark.exists()
+
+
+def test_comparisons_selections_and_validation():
+    start = fr.lm("Ozone ~ Wind", AIR)
+    birth = fr.load_dataset("birthwt")
+    check = fr.check_against_r(
+        fr.compare(["Temp ~ Ozone", "Temp ~ poly(Wind, 2)", "Temp ~ Ozone + Solar.R"], AIR),
+        fr.step(start, scope="~ (Wind + Temp + Solar.R)^2"),
+        fr.step(fr.glm("low ~ . - bwt", birth, "binomial"), criterion="bic"),
+        fr.best_subsets("mpg ~ .", CARS, nbest=2, include=["hp"]),
+        fr.best_subsets("mpg ~ factor(cyl) * wt + hp", CARS, unit="column", weights="carb"),
+        fr.pls_vip("mpg ~ .", CARS, n_components=3),
+        fr.pls_vip("cbind(mpg, qsec) ~ wt + hp + factor(gear)", CARS, n_components=2),
+        fr.mrmr("mpg ~ .", CARS, n_features=3),
+        fr.select("Ozone ~ .", AIR, repeats=1),
+        fr.cross_validate(fr.lm("Ozone ~ ns(Wind, 3) + Temp", AIR), folds=5, repeats=2),
+        fr.cross_validate(fr.lm("mpg ~ wt", CARS, weights="carb - 1"), folds="loo"),
+        fr.cross_validate(fr.glm("low ~ lwt + smoke", birth, "binomial"), folds=4),
+    )
+    assert check.ok, check
+    kinds = set(check.table["quantity"].str.partition(":")[0])
+    assert {"mallows_cp", "nested p_value", "AIC", "rss", "vip", "mse"} <= kinds
+
+
+def test_the_reports_r_code_refits_the_models(tmp_path):
+    fits = fr.compare(["Temp ~ ns(Wind, 2)", "Temp ~ np.log(Ozone) + C(Month)"], AIR).fits
+    script = tmp_path / "refit.R"
+    script.write_text(f"data <- airquality\n{r_script(fits)}\ncat('\\n', sapply(fits, AIC))")
+    printed = subprocess.run(["Rscript", script], capture_output=True, text=True, check=True).stdout
+    theirs = [float(word) for word in printed.splitlines()[-1].split()]
+    assert theirs == pytest.approx([fr.AIC(fit) for fit in fits.values()], rel=1e-6)
+
+
+def test_the_command_records_what_it_can_check_later(tmp_path):
+    record = tmp_path / "r.json"
+    arguments = ["check", "mtcars", "am ~ wt", "am ~ hp", "--family", "binomial"]
+    assert CliRunner().invoke(main, [*arguments, "--record", str(record)]).exit_code == 0
+    assert json.loads(record.read_bytes())["r_version"].startswith("4.")
+    assert CliRunner().invoke(main, [*arguments, "--against", str(record)]).exit_code == 0
