@@ -44,18 +44,24 @@ def decimals_for(number: float, significant: int) -> int:
     return max(0, significant - 1 - exponent) if number else 0
 
 
-def format_column(key: str, column: pd.Series) -> list[str]:
-    """A column's cells. Figures of like size share their decimal places, so that they line up."""
+def format_column(key: str, column: pd.Series, like: pd.Series | None = None) -> list[str]:
+    """A column's cells. Figures of like size share their decimal places, so that they line up.
+
+    A column of margins or standard errors takes the places of the column that it is `like`.
+    """
     cells = [format_statistic(key, value) for value in column]
     if statistic(key).digits != "significant" or column.dtype.kind != "f":
         return cells
-    values = column.to_numpy(float, na_value=np.nan)
-    sizes = abs(values[np.isfinite(values) & (values != 0)])
+    sizes = abs((column if like is None else like).to_numpy(float, na_value=np.nan))
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if not sizes.size or not max(1e-4, sizes.max() / 1e4) <= sizes.min() <= sizes.max() < 1e10:
         return cells
     places = max(decimals_for(sizes.max(), 4), decimals_for(sizes.min(), 3))
-    pairs = zip(values, cells, strict=True)
-    return [f"{value:z.{places}f}" if math.isfinite(value) else cell for value, cell in pairs]
+    values = column.to_numpy(float, na_value=np.nan)
+    return [
+        f"{value:z.{places}f}" if math.isfinite(value) else cell
+        for value, cell in zip(values, cells, strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -66,12 +72,21 @@ class Table:
     keys: tuple[str, ...] = ()  # each column's name in the glossary
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame) -> "Table":
-        """Label and format columns by the glossary. A named index becomes the first column."""
+    def from_frame(cls, frame: pd.DataFrame, criterion: str | None = None) -> "Table":
+        """Label and format columns by the glossary. A named index becomes the first column.
+
+        Deltas get the digits of the `criterion` that they are differences of.
+        """
         if frame.index.name is not None:
             frame = frame.reset_index(allow_duplicates=True)
         columns = [(str(key), column) for key, column in frame.items()]
-        cells = [format_column(key, column) for key, column in columns]
+        leaders = {"delta": criterion, "cv_se": "cv_error"}
+        cells = [
+            format_column(leader, column, frame[leader])
+            if (leader := leaders.get(key)) and leader in frame
+            else format_column(key, column)
+            for key, column in columns
+        ]
         return cls(
             headers=tuple(statistic(key).label for key, _ in columns),
             rows=tuple(zip(*cells, strict=True)),

@@ -72,7 +72,8 @@ def house_style() -> Iterator[None]:
 def draw(charts: Sequence[Chart]) -> Figure:
     """The charts on one figure, two abreast. Call it inside `house_style`."""
     across = min(2, len(charts))
-    cell = _TOP + max(map(_plot_height, charts)) + _BOTTOM
+    bottom = _BOTTOM if any(chart.x_label for chart in charts) else 4
+    cell = _TOP + max(map(_plot_height, charts)) + bottom
     width, height = across * _WIDTH, -(-len(charts) // across) * cell
     figure = Plot(figsize=(width / 72, height / 72), dpi=144)
     for position, chart in enumerate(charts):

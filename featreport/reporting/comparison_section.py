@@ -1,7 +1,6 @@
 """What a report says of several models: a comparison, or fits that were given together."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -32,8 +31,13 @@ from featreport.reporting.model_sections import (
     r_summaries,
     residual_blocks,
 )
-from featreport.reporting.model_table import MOST_ABREAST, short_names, side_by_side_blocks
-from featreport.tables import Table, format_column
+from featreport.reporting.model_table import (
+    MOST_ABREAST,
+    is_formula,
+    short_names,
+    side_by_side_blocks,
+)
+from featreport.tables import Table
 
 _TESTS = ["versus", "test", "statistic", "p_value"]
 _LONGEST_NAME = 200
@@ -82,8 +86,9 @@ def _verdict(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
     text = comparison.verdict
     for name in long:
         text = text.replace(name, f"Model {labels[name]}")
-    verdict = Paragraph(text, "verdict", tuple(name for name in fits if "~" in name))
-    is_spelt_out = "~" in best and best not in long
+    formulas = tuple(name for name, fit in fits.items() if is_formula(name, fit))
+    verdict = Paragraph(text, "verdict", formulas)
+    is_spelt_out = best in formulas and best not in long
     return [verdict] if is_spelt_out else [verdict, formula_line(fits[best].formula)]
 
 
@@ -94,7 +99,7 @@ def _titled(label: str, name: str) -> str:
 def model_key(label: str, name: str, fit: Fit, with_family: bool) -> str:
     """A model's name and formula, as far as its label does not give them."""
     formula = shorten_sum(fit.formula, _LONGEST_NAME)
-    text = formula if name == label or "~" in name else f"{shorten(name, 80)}: {formula}"
+    text = formula if name == label or is_formula(name, fit) else f"{shorten(name, 80)}: {formula}"
     return f"{text} ({model_name(fit)})" if with_family else text
 
 
@@ -103,6 +108,7 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
     frame = comparison.table.loc[order].drop(columns=["formula", "nobs", *_TESTS], errors="ignore")
     # What decides comes first, where a phone shows it without scrolling.
     first = [criterion, *["cv_se"] * (criterion == "cv_error"), "delta", "weight"]
+    first += ["cp"] * ("cp" in frame)
     frame = frame[[*first, *(key for key in frame if key not in first)]].dropna(axis=1, how="all")
     mixed = len({fit.distribution for fit in fits.values()}) > 1
     key = [(labels[name], model_key(labels[name], name, fits[name], mixed)) for name in order]
@@ -110,12 +116,14 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
     is_inline = all(len(label + text) <= 165 - 12 * frame.shape[1] for label, text in key)
     joint = ": " if labels[order[0]] == order[0] else " "
     names = [joint.join(entry) if is_inline else entry[0] for entry in key]
-    table = with_deltas(frame.set_axis(pd.Index(names, name="model")), criterion)
+    table = Table.from_frame(frame.set_axis(pd.Index(names, name="model")), criterion)
     note = (
         "" if comparison.best is None else f"The marked row is the best by {label_of(criterion)}."
     )
     if comparison.full is not None:
         note += f" The full model of Cp is {shorten_sum(comparison.full.formula, _LONGEST_NAME)}."
+    if "cp" in frame:
+        note += f" Here cp is {statistic('cp').meaning}"
     best = comparison.best
     styles: dict[int, RowStyle] = {} if best is None else {order.index(best): "chosen"}
     figures = folded_table(Tabulation(table, note.strip(), styles), _MOST_MODELS, "model")
@@ -130,17 +138,6 @@ def _key(entries: Sequence[tuple[str, str]]) -> list[Block]:
 def label_of(criterion: str) -> str:
     label = statistic(criterion).label
     return label[0].lower() + label[1:] if criterion in ("cv_error", "adj_r_squared") else label
-
-
-def with_deltas(frame: pd.DataFrame, criterion: str) -> Table:
-    """The frame as a table, with any deltas given to the digits of their criterion."""
-    table = Table.from_frame(frame)
-    if "delta" not in frame:
-        return table
-    at = table.keys.index("delta")
-    both = pd.concat([frame["delta"], frame[criterion]])
-    cells = zip(table.rows, format_column(criterion, both), strict=False)
-    return replace(table, rows=tuple((*row[:at], cell, *row[at + 1 :]) for row, cell in cells))
 
 
 def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:

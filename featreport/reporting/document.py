@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from featreport.comparison.outcome import Comparison
 from featreport.errors import FeatreportError
-from featreport.models.fit import Fit
 from featreport.reporting.content import Part
+from featreport.reporting.exports import entry_record, latex_tables
 from featreport.reporting.folding import printout
-from featreport.reporting.model_table import short_names, side_by_side
-from featreport.reporting.outline import SECTIONS, Entry, named, outline, section_of, versions
+from featreport.reporting.outline import (
+    SECTIONS,
+    Entry,
+    outline,
+    section_of,
+    versions,
+)
 from featreport.reporting.rendering import render, render_html, render_markdown
 from featreport.reporting.saving import check_report_path, figure_folder, write_report
-from featreport.reporting.study_section import distinct_fits
 from featreport.results import Result
-from featreport.selection.study_result import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,17 +39,10 @@ class Report(Result):
         return self._markdown(None)[0]
 
     def latex(self) -> str:
-        """The models side by side, as a table that needs the booktabs package."""
-        fits = named(pair for entry in self.entries for pair in _models(*entry))
-        if not fits:
-            raise FeatreportError("LaTeX output is a table of models, and this report has none.")
-        labels = short_names(fits)
-        return render(
-            "table.tex.j2",
-            self.templates,
-            title=self.title,
-            block=side_by_side(list(fits.values()), labels),
-            key=[(label, name) for label, name in zip(labels, fits, strict=True) if label != name],
+        """The models side by side, in tables that need the booktabs package."""
+        return "\n".join(
+            render("table.tex.j2", self.templates, **table)
+            for table in latex_tables(self.entries, self.title)
         )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
@@ -78,10 +73,7 @@ class Report(Result):
         return render_html("notebook.html.j2", self.templates, report=whole)
 
     def _record(self) -> dict[str, Any]:
-        results = [
-            {"heading": heading, "type": type(result).__name__, **result._record()}
-            for heading, result in self.entries
-        ]
+        results = [entry_record(*entry) for entry in self.entries]
         return {"title": self.title, "versions": versions(), "results": results}
 
 
@@ -120,15 +112,6 @@ def _entries(given: Any, heading: str | None) -> Iterator[Entry]:
             "report() takes featreport's results, such as fits, comparisons and selections; got "
             f"{type(given).__name__}.{hint}"
         )
-
-
-def _models(heading: str | None, result: Any) -> list[tuple[str | None, Fit]]:
-    if isinstance(result, Comparison):
-        return list(result.fits.items())
-    if isinstance(result, Study):
-        return list(distinct_fits(result).items())
-    fit = getattr(result, "fit", result)
-    return [(heading, fit)] if isinstance(fit, Fit) else []
 
 
 def notebook_html(result: Result) -> str:

@@ -30,6 +30,7 @@ def shorten_sum(text: str, most: int = LONGEST_FORMULA, joint: str = " + ") -> s
     terms = [shorten(term, min(most, LONGEST_LABEL)) for term in text.split(joint)]
     ends = accumulate(len(term) + len(joint) for term in terms)
     kept = max(1, sum(end <= most for end in ends))
+    kept += kept == len(terms) - 1  # the last term is no longer than a note of it
     tail = [f"… ({len(terms) - kept:,} more)"] if kept < len(terms) else []
     return joint.join(terms[:kept] + tail)
 

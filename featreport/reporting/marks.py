@@ -59,7 +59,6 @@ def column_heads(axes: "Axes", heads: Sequence[str]) -> None:
     """Turn the axes into a grid, with these labels above x = 0, 1, ..."""
     axes.set(xlim=(-0.5, len(heads) - 0.5), xticks=[])
     axes.spines["bottom"].set_visible(False)
-    axes.xaxis.set_label_coords(0.5, -0.02)
     above = axes.get_xaxis_transform()
     for column, head in enumerate(heads):
         axes.text(column, 1.01, head, transform=above, ha="center", size=8, color=MUTED)

@@ -10,7 +10,7 @@ from featreport.glossary import statistic
 from featreport.reporting import marks
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-from featreport.reporting.model_table import short_names
+from featreport.reporting.model_table import short_names, wald_intervals
 from featreport.reporting.palette import ACCENT, MUTED
 from featreport.reporting.residual_charts import MOST_POINTS, Cloud
 from featreport.tables import format_statistic
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from featreport.comparison.outcome import Comparison
     from featreport.comparison.validation import CrossValidation
+    from featreport.models.families import Family
     from featreport.models.fit import Fit
 
 
@@ -32,7 +33,7 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
     shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
     columns = (np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown)
     units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
-    lows, highs = fit.confint(method="wald").to_numpy()[shown].T * units
+    lows, highs = wald_intervals(fit)[shown].T * units
     names, clear = [fit.design.columns[j] for j in shown], (lows > 0) | (highs < 0)
 
     def draw(axes: "Axes") -> None:
@@ -61,13 +62,20 @@ def error_chart(
     labels: list[str], errors: Floats, spreads: Floats, chosen: Bools, what: str, filled: str
 ) -> Chart:
     """Held-out errors, with the band that lies within one standard error of the lowest."""
-    errors = np.where(np.isfinite(errors), errors, np.nan)
     best = int(np.nanargmin(errors))
+    reach = np.nan_to_num(spreads[best])
+    # An error far above the rest would squeeze them into a corner, so it is written out instead.
+    limit = max(errors[best] + 12 * reach, 1.5 * np.sort(errors)[(len(errors) - 1) // 2])
+    near = np.isfinite(errors) & ((errors <= limit) | chosen)
 
     def draw(axes: "Axes") -> None:
-        reach = np.nan_to_num(spreads[best])
+        centres = np.where(near, errors, np.nan)
         axes.axvspan(errors[best], errors[best] + reach, color=ACCENT, alpha=0.12, lw=0)
-        marks.intervals(axes, errors, errors - spreads, errors + spreads, chosen)
+        marks.intervals(axes, centres, centres - spreads, centres + spreads, chosen)
+        style = {"size": 8, "color": MUTED, "ha": "right", "va": "center_baseline"}
+        for row in np.flatnonzero(~near).tolist():
+            text = f"{format_statistic('cv_error', errors[row])} →"
+            axes.text(1, row, text, style, transform=axes.get_yaxis_transform())
 
     lowest = format_statistic("cv_error", errors[best])
     return Chart(
@@ -82,8 +90,8 @@ def error_chart(
     )
 
 
-def error_name(fit: "Fit") -> str:
-    is_squared = fit.distribution.variance_name == "constant"
+def error_name(family: "Family | None") -> str:
+    is_squared = family is None or family.variance_name == "constant"
     return "Mean squared error" if is_squared else "Mean deviance"
 
 
@@ -114,9 +122,10 @@ def size_chart(key: str, sizes: Floats, values: Floats, chosen: Bools, unit: str
     )
 
 
-def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
+def cp_charts(family: "Family | None", ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
     finite = np.isfinite(values)
-    if finite.sum() < 2:
+    # With a fixed dispersion Cp is AIC less a constant, and the line Cp = p means nothing.
+    if finite.sum() < 2 or (family and not family.estimates_dispersion):
         return []
     # A few hopeless models would flatten the part of the plot that matters.
     ceiling = max(
@@ -162,7 +171,8 @@ def comparison_size_charts(comparison: "Comparison") -> list[Chart]:
 
 def comparison_cp_charts(comparison: "Comparison") -> list[Chart]:
     ranks, best = _ranks_and_best(comparison)
-    return cp_charts(ranks, comparison.table["mallows_cp"].to_numpy(), best)
+    family = comparison.full.family if comparison.full else None
+    return cp_charts(family, ranks, comparison.table["mallows_cp"].to_numpy(), best)
 
 
 def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
@@ -173,7 +183,7 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
     shown = np.argsort(errors, kind="stable")[: marks.MOST_ROWS]
     labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
     is_alike = len({fit.distribution.variance_name for fit in fits}) == 1
-    what = error_name(fits[0]) if is_alike else "Mean squared error"
+    what = error_name(fits[0].family if is_alike else None)
     labels = [labels[row] for row in shown]
     filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
     return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
@@ -246,6 +256,6 @@ def fold_charts(validation: "CrossValidation") -> list[Chart]:
             f"The folds' errors run from {low} to {high}.",
             draw,
             "Fold",
-            error_name(fit),
+            error_name(fit.family),
         )
     ]

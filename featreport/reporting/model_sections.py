@@ -58,13 +58,14 @@ _ANOVA_KEYS = {
 
 
 def model_name(fit: Fit) -> str:
+    """The link is named only where it is not the family's usual one."""
     family = fit.family
     if family is None:
         return "linear model"
     if (family.name, family.link) == ("binomial", "logit"):
         return "logistic model"
     name = family.name.capitalize() if family.name in ("gaussian", "poisson") else family.name
-    return f"{name} model with the {family.link} link"
+    return f"{name} model" if str(family) == family.name else f"{name} model ({family.link} link)"
 
 
 def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
@@ -74,7 +75,9 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
         response = fit.frame.response
         if fit.distribution.is_binomial and isinstance(response, Factor):
             event = shorten(f"{fit.frame.terms.response} is " + _event(response))
-            sentences.append(f"The model gives the probability that {event}.")
+            sentences.append(f"The {model_name(fit)} gives the probability that {event}.")
+        elif fit.family is not None:
+            sentences.append(f"The family is {fit.family.name}, with the {fit.family.link} link.")
         if fit.frame.weights is not None:
             idle = len(fit.frame) - fit.nobs
             sentences.append(f"Rows are weighted{f'; {idle:,} have no weight' if idle else ''}.")
@@ -122,7 +125,7 @@ def residual_blocks(fit: Fit) -> list[Block]:
         return []
     index = fit.frame.data.table.index
     from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
-    note = "Points are named by the table's index, which counts from 0 where R counts from 1."
+    note = "Rows are named by the table's index, which counts from 0 where R counts from 1."
     return [*gallery(*charts), *[Paragraph(note, "aside")] * from_zero]
 
 
@@ -154,7 +157,7 @@ def _fit_verdict(fit: Fit) -> str:
         return f"{subject} of {response} has no terms: it is a baseline for others."
     if not fit.df_residual:
         return f"{subject} has a coefficient for every row, so it fits exactly and tests nothing."
-    if not np.isfinite(summary.r_squared):
+    if not np.isfinite(summary.r_squared) or not np.ptp(fit.response.y[fit.influence.rows]):
         return f"{subject} has nothing to explain: {response} does not vary."
     what = "variation in" if fit.distribution.is_linear else "deviance of"
     about = "" if fit.frame.terms.intercept else ", measured from zero as there is no intercept"
@@ -164,6 +167,9 @@ def _fit_verdict(fit: Fit) -> str:
         return lead
     ordered = slopes[np.argsort(-abs(summary.table[slopes, 2]), kind="stable")]
     clear = [shorten(fit.design.columns[j], 60) for j in ordered if summary.table[j, 3] < 0.05]
+    if len(slopes) == 1:
+        verb = "differs" if clear else "does not differ"
+        return f"{lead} Its slope {verb} from zero at the 5% level."
     if not clear:
         return f"{lead} No slope differs from zero at the 5% level."
     verb = "differs" if len(clear) == 1 else "differ"
@@ -197,6 +203,13 @@ def anova_section(anova: "AnovaTable") -> Section:
         verdict = _test_verdict(p_values.index[p_values < 0.05])
         if anova.row_names[0] == "NULL" or anova.row_names[-1] == "Residuals":
             verdict += " Each term is tested after those above it, so their order matters."
+        answer.insert(0, Paragraph(verdict, "verdict"))
+    elif "AIC" in frame and frame["AIC"].notna().any():
+        lowest = shorten(frame["AIC"].idxmin())
+        verb = "Dropping" if "deletion" in title else "Adding"
+        verdict = f"{verb} {lowest} lowers AIC most."
+        if lowest == anova.row_names[0]:
+            verdict = f"{verb} any one term would not lower AIC."
         answer.insert(0, Paragraph(verdict, "verdict"))
     blocks = (
         *folded_table(Tabulation(table), 40),

@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from featreport.arrays import Floats
 from featreport.comparison.criteria import fit_information
+from featreport.errors import listing
+from featreport.formula.values import Factor
 from featreport.glossary import statistic
+from featreport.models.distributions import critical_value
 from featreport.models.fit import Fit
 from featreport.reporting.content import Block, Fold, RowStyle, Tabulation
 from featreport.reporting.folding import folded_table, shorten
@@ -19,9 +23,16 @@ _MOST_COEFFICIENTS = 24
 _ALIASED_NOTE = "An aliased column is in the model, but others determine it, so it has no estimate."
 
 
+def is_formula(name: str, fit: Fit) -> bool:
+    """Whether a model goes by its formula, however that was spaced, and not by a given name."""
+    return name.replace(" ", "").startswith(f"{fit.frame.terms.response}~".replace(" ", ""))
+
+
 def short_names(fits: Mapping[str, Fit]) -> list[str]:
     """What to call each model above a column: its name, or its number if names are unwieldy."""
-    if all(len(name) <= _LONGEST_HEADER and "~" not in name for name in fits):
+    if all(
+        len(name) <= _LONGEST_HEADER and not is_formula(name, fit) for name, fit in fits.items()
+    ):
         return list(fits)
     return [f"({number})" for number in range(1, len(fits) + 1)]
 
@@ -41,6 +52,24 @@ def _rounded(places: int | None, error: float, *values: float) -> list[str]:
         return [format_statistic("estimate", value) for value in values]
     places = decimals_for(error, 3) if places is None else places
     return [f"{value:z.{places}f}" for value in values]
+
+
+def wald_intervals(fit: Fit) -> Floats:
+    """95% intervals from the same distribution as the p-values, so that the two never disagree."""
+    reach = critical_value(0.95, fit.df_reference)
+    return fit.estimates[:, None] + np.outer(fit.standard_errors, [-reach, reach])
+
+
+def _baselines(fit: Fit) -> list[str]:
+    """For each factor in treatment coding, the level that the others are measured against."""
+    columns, found = set(fit.design.columns), []
+    for label in fit.frame.terms.predictors:
+        if isinstance(factor := fit.frame.values[label], Factor):
+            absent = [level for level in factor.levels if label + level not in columns]
+            is_treatment = label not in fit.frame.options.contrasts and not label.startswith("C(")
+            if is_treatment and len(absent) == 1:
+                found.append(shorten(f"{label} = {absent[0]}", 60))
+    return found
 
 
 def _ratio(logarithm: float) -> str:
@@ -73,7 +102,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
     ratio = {"logit": ["odds_ratio"], "log": ["mean_ratio"]}.get(fit.distribution.link, [])
     test = "z_value" if fit.df_reference == np.inf else "t_value"
     keys = ("term", "estimate", "std_error", test, "p_value", *ratio, "interval")
-    figures, ends = fit.summary().table, fit.confint(method="wald").to_numpy()
+    figures, ends = fit.summary().table, wald_intervals(fit)
     places, rows = _shared_places([fit]), []
     for j, name in enumerate(fit.design.columns):
         estimate, error, size, p_value = figures[j]
@@ -90,7 +119,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
         else:
             cells += [" to ".join(_rounded(places, error, *ends[j])) if error >= 0 else MISSING]
         rows.append((shorten(name), *cells))
-    notes = []
+    notes = [f"Baselines: {listing(baselines, 8)}."] if (baselines := _baselines(fit)) else []
     if len(rows) > _MOST_COEFFICIENTS * 2:
         rows = [rows[j] for j in np.argsort(-abs(figures[:, 2]), kind="stable")]
         notes.append("In order of p-value.")

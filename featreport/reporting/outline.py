@@ -1,12 +1,14 @@
 """From results to the outline of a whole report: its sections, then its closing matter."""
 
 import platform
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-from featreport import __version__
+from featreport import FeatreportWarning, __version__
 from featreport.glossary import STATISTICS
 from featreport.models.fit import Fit
 from featreport.models.r_code import r_script
@@ -24,7 +26,8 @@ from featreport.reporting.content import (
     part,
     walk,
 )
-from featreport.reporting.folding import shorten, shorten_sum
+from featreport.reporting.folding import left_out, shorten, shorten_sum
+from featreport.reporting.model_table import is_formula
 from featreport.reporting.study_section import study_section
 from featreport.results import Result
 
@@ -43,7 +46,7 @@ SECTIONS: dict[str, Callable[[Any], Section]] = {
     "Study": study_section,
 }
 _MOST_FITS_IN_FULL = 4
-_LONGEST_OPEN_CODE = 1_500
+_LONGEST_OPEN_CODE, _MOST_CODE = 2_500, 400_000
 _LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "patsy")
 
 Entry = tuple[str | None, Result]  # a result, and the heading that the user gave it
@@ -56,6 +59,14 @@ class Outline:
     closing: tuple[Part, ...]
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """A selection fits its model on first use. What that warns of is in the report itself."""
+    with warnings.catch_warnings(action="ignore", category=FeatreportWarning):
+        yield
+
+
+@quietly()
 def section_of(result: Result) -> Section:
     return SECTIONS[type(result).__name__](result)
 
@@ -126,20 +137,23 @@ def _reproduction(sections: Sequence[Section]) -> list[Block]:
     for section in sections:
         if not seen.issuperset(map(id, section.fits.values())):
             seen.update(map(id, section.fits.values()))
-            scripts.append((section.heading, Code(r_script(_r_names(section)), "r")))
+            scripts.append((section.heading, Code(r_code(section.fits), "r")))
     if scripts:
         blocks.append(Paragraph("This R code refits the models."))
     for heading, code in scripts:
-        if len(code.text) > _LONGEST_OPEN_CODE:
+        if len(code.text) > _MOST_CODE / len(scripts):  # cut short, it would not run
+            blocks.append(left_out(f"the R code of “{shorten(heading)}”"))
+        elif len(code.text) > _LONGEST_OPEN_CODE:
             blocks.append(Fold(shorten(heading), (code,), is_overflow=True))
         else:
             blocks += [Paragraph(heading, "aside")] * (len(scripts) > 1) + [code]
     return blocks
 
 
-def _r_names(section: Section) -> dict[str, Fit]:
-    """A model that is named by its formula goes by its number."""
-    return named(
-        (f"model{number}" if "~" in name else shorten(name), fit)
-        for number, (name, fit) in enumerate(section.fits.items(), 1)
+def r_code(fits: Mapping[str, Fit]) -> str:
+    """In R, a model that is named by its formula goes by its number."""
+    names = (
+        f"model{number}" if is_formula(name, fit) else shorten(name)
+        for number, (name, fit) in enumerate(fits.items(), 1)
     )
+    return r_script(named(zip(names, fits.values(), strict=True)))

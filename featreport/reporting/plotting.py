@@ -71,7 +71,7 @@ _WHY_NOT = {
     "binned": "it is for binomial models",
     "coefficients": "the model has no slope with a standard error",
     "components": "the number of components was given, not cross-validated",
-    "cp": "it needs two models with a Mallows' Cp",
+    "cp": "it needs two models with a Mallows' Cp, of a family whose dispersion is estimated",
     "criterion": "the models cannot be ranked",
     "error": "it needs models that can be ranked, and compare(..., folds=10)",
     "folds": "no fold has a finite error",

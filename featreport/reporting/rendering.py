@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
-from itertools import count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -17,12 +16,14 @@ from featreport.glossary import statistic
 from featreport.reporting import escaping
 from featreport.reporting.content import Chart, Paragraph
 
+_MOST_FIGURE_BYTES = 900_000  # of a page; later charts give way to their text
+
 
 def _spans(paragraph: Paragraph) -> Iterator[tuple[str, bool]]:
     """The paragraph in pieces, each with whether it is a formula."""
     longest_first = sorted(paragraph.formulas, key=len, reverse=True)
     pattern = f"({'|'.join(map(re.escape, longest_first)) or '(?!)'})"
-    for position, text in enumerate(re.split(pattern, paragraph.text)):
+    for position, text in enumerate(re.split(pattern, paragraph.text.strip())):
         yield text, bool(position % 2)
 
 
@@ -74,12 +75,16 @@ def render(template: str, folder: Path | None, **context: Any) -> str:
 
 
 def render_html(template: str, folder: Path | None, **context: Any) -> str:
-    numbers = count(1)
+    sizes: list[int] = []
 
-    def svg(chart: Chart) -> Markup:
+    def svg(chart: Chart) -> Markup | None:
+        if sum(sizes) > _MOST_FIGURE_BYTES:
+            return None
         from featreport.reporting.svg import inline_svg
 
-        return Markup(inline_svg(chart, next(numbers)))
+        drawing = inline_svg(chart, len(sizes) + 1)
+        sizes.append(len(drawing))
+        return Markup(drawing)
 
     return render(template, folder, svg=svg, **context)
 

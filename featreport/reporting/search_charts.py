@@ -1,6 +1,7 @@
 """Charts of a stepwise path and of the best subsets."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -61,13 +62,16 @@ def subset_size_charts(search: "BestSubsets") -> list[Chart]:
     if not np.isfinite(values).any():
         return []
     chosen = np.arange(len(table)) == search.best
-    return [size_chart(search.criterion, sizes, values, chosen, f"{search.unit}s")]
+    chart = size_chart(search.criterion, sizes, values, chosen, f"{search.unit}s")
+    return [replace(chart, title=f"Best subsets: {chart.title}")]
 
 
 def subset_cp_charts(search: "BestSubsets") -> list[Chart]:
     table = search.table
     chosen = np.arange(len(table)) == search.best
-    return cp_charts(table["coefficients"].to_numpy(), table["mallows_cp"].to_numpy(), chosen)
+    return cp_charts(
+        search.family, table["coefficients"].to_numpy(), table["mallows_cp"].to_numpy(), chosen
+    )
 
 
 def subset_grid_charts(search: "BestSubsets") -> list[Chart]:

@@ -11,7 +11,7 @@ from featreport.errors import FeatreportError, counted, listing
 from featreport.glossary import CLEAR_MARGINS
 from featreport.models.fit import Fit
 from featreport.reporting import marks, ranking_charts, search_charts
-from featreport.reporting.comparison_section import label_of, with_deltas
+from featreport.reporting.comparison_section import label_of
 from featreport.reporting.content import Block, Fold, Paragraph, Section, Tabulation, gallery, part
 from featreport.reporting.folding import (
     folded_table,
@@ -91,7 +91,8 @@ def _margin(criterion: str, rival: str, gap: float) -> str:
 def step_section(search: "Stepwise") -> Section:
     path, label = search.table, search_charts.step_criterion(search)
     steps = f"after {counted(len(path) - 1, 'step')}" if len(path) > 1 else "where it started"
-    verdict = f"Stepwise search by {label} ends {steps}, with {names_of(search.selected)}."
+    by = label if search.k is not None else label_of(search.criterion)
+    verdict = f"Stepwise search by {by} ends {steps}, with {names_of(search.selected)}."
     verdict += _step_margin(search)
 
     measure = "rss" if search.family is None else "deviance"
@@ -173,7 +174,7 @@ def subsets_section(search: "BestSubsets") -> Section:
     )
     note = "Best first. " * is_long + "The marked row is the chosen subset."
     listed = Tabulation(
-        with_deltas(frame, criterion), note, {table.index.get_loc(search.best): "chosen"}
+        Table.from_frame(frame, criterion), note, {table.index.get_loc(search.best): "chosen"}
     )
     charts = (
         *search_charts.subset_size_charts(search),

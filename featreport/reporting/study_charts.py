@@ -36,7 +36,7 @@ def held_out_charts(study: "Study") -> list[Chart]:
             table["cv_error"].to_numpy(),
             table["cv_se"].to_numpy(),
             (table["method"] == study.recommended).to_numpy(),
-            error_name(study.fit),
+            error_name(study.family),
             "the recommendation.",
         )
     ]

@@ -1,11 +1,15 @@
 """What a report says of `select`."""
 
+from typing import Any
+
 from featreport.errors import counted
 from featreport.models.fit import Fit
 from featreport.reporting import study_charts
+from featreport.reporting.comparison_section import label_of
 from featreport.reporting.content import (
     Block,
     Chart,
+    Definitions,
     Fold,
     Paragraph,
     Section,
@@ -31,9 +35,17 @@ from featreport.reporting.study_charts import METHOD_LABELS
 from featreport.selection.study_result import INTERCEPT, Study
 from featreport.tables import Table
 
+_CUT = "The ranking is cut where the refitted model's BIC is lowest"
+_ACCOUNTS = {
+    "stepwise": "Changes one term at a time, for as long as {} improves.",
+    "best_subsets": "Finds the best-fitting subset of each size, and picks among them by {}.",
+    "mrmr": f"Ranks terms by what they tell of the response, against what they repeat. {_CUT}.",
+    "pls_vip": f"Ranks terms by their weight in a partial least squares fit. {_CUT}, not at 1.",
+}
+
 
 def study_section(study: Study) -> Section:
-    fit, fits = study.fit, distinct_fits(study)
+    fit, fits = study.fits[study.recommended], distinct_fits(study)
     verdict = study.verdict
     for label in sorted(study.selected[:12], key=len, reverse=True):
         verdict = verdict.replace(label, shorten(label, 60))
@@ -41,9 +53,12 @@ def study_section(study: Study) -> Section:
         Paragraph(shorten(verdict, 1200), "verdict"),
         formula_line(study.formula),
         facts(fit, len(study.frame), study.frame.dropped),
+        *_caution(study),
         *warning_blocks(fit_warnings(fit)),
     )
     several = side_by_side_blocks(list(fits.values()), list(fits)) if len(fits) > 1 else []
+    rivals = list(fits.items())[1:]
+    several += warning_blocks(f"{name}: {text}" for name, one in rivals for text in one.warnings)
     recommended = [AFTER_SELECTION] * bool(study.terms) + model_blocks(fit)
     blocks = (
         *part("How well each method predicts", *_methods(study)),
@@ -51,35 +66,62 @@ def study_section(study: Study) -> Section:
         *part("The recommended model", *recommended),
         *part("Its residuals", *(residual_blocks(fit) if study.terms else ())),
         *part("The models side by side", *several),
-        *part("Inside each method", *gallery(*_method_charts(study))),
+        *part("Inside each method", _method_accounts(study), *gallery(*_method_charts(study))),
         *part("R's summaries", *r_summaries(fits)),
     )
     heading = f"Which features predict {shorten(study.frame.terms.response, 60)}?"
-    return Section(heading, answer, blocks, fits, study.seed)
+    in_r = {method: study.fits[method] for method in _first_methods(study).values()}
+    return Section(heading, answer, blocks, in_r, study.seed)
+
+
+def _caution(study: Study) -> list[Paragraph]:
+    """Which of the recommended terms its own method passed over in most folds."""
+    if study.recommended not in (stability := study.stability):
+        return []
+    shares = stability.loc[study.selected, study.recommended]
+    if not (shaky := list(shares.index[shares < 0.5])):
+        return []
+    return [
+        Paragraph(
+            f"The choice is unsteady: in most folds the same method left out {names_of(shaky)}. "
+            "Other terms may serve as well."
+        )
+    ]
+
+
+def _first_methods(study: Study) -> dict[str, str]:
+    """For each distinct model, the names of the methods that chose it, and one of them.
+
+    The recommended model comes first, and the bare intercept counts only if it is that.
+    """
+    chosen, groups = study.chosen, dict[frozenset[str], list[str]]()
+    for method in dict.fromkeys([study.recommended, *(m for m in chosen if m != INTERCEPT)]):
+        groups.setdefault(frozenset(chosen[method]), []).append(method)
+    return {", ".join(METHOD_LABELS[m] for m in group): group[0] for group in groups.values()}
 
 
 def distinct_fits(study: Study) -> dict[str, Fit]:
-    """Each model once, named for the methods that chose it, with the recommended one first."""
-    methods: dict[frozenset[str], list[str]] = {frozenset(study.selected): []}
-    for method, terms in study.chosen.items():
-        if method != INTERCEPT or method == study.recommended:
-            methods.setdefault(frozenset(terms), []).append(method)
     fits = study.fits
-    return {
-        ", ".join(METHOD_LABELS[method] for method in group): fits[
-            study.recommended if study.recommended in group else group[0]
-        ]
-        for group in methods.values()
-    }
+    return {name: fits[method] for name, method in _first_methods(study).items()}
+
+
+def _term_list(chosen: list[str], candidates: list[str]) -> str:
+    """The terms, or those left out where that is much shorter."""
+    held = set(chosen)
+    missing = [label for label in candidates if label not in held]
+    if len(chosen) > 4 and len(missing) <= len(chosen) // 4:
+        return shorten_sum(f"all but {', '.join(missing)}", 70, ", ") if missing else "all"
+    return shorten_sum(", ".join(chosen), 70, ", ") or "(none)"
 
 
 def _methods(study: Study) -> list[Block]:
     table, chosen = study.table, study.chosen
     methods = list(table["method"])
-    terms = [shorten_sum(", ".join(chosen[method]), 70, ", ") or "(none)" for method in methods]
-    frame = table[["method", "size", "cv_error", "cv_se", "cv_r_squared"]].assign(
-        method=table["method"].map(METHOD_LABELS), terms=terms
-    )
+    frame = table.assign(
+        method=table["method"].map(METHOD_LABELS),
+        delta=table["cv_error"] - table["cv_error"].min(),
+        terms=[_term_list(chosen[method], study.frame.terms.labels) for method in methods],
+    )[["method", "size", "cv_error", "cv_se", "delta", "cv_r_squared", "terms"]]
     repeats = f", repeated {study.repeats} times" * (study.repeats > 1)
     how = (
         f"Each method was run afresh in each of {counted(study.n_folds, 'fold')}{repeats}, and "
@@ -88,7 +130,9 @@ def _methods(study: Study) -> list[Block]:
     note = "The marked row is recommended. Size and terms are what the method chose on all rows."
     return [
         Paragraph(how),
-        Tabulation(Table.from_frame(frame), note, {methods.index(study.recommended): "chosen"}),
+        Tabulation(
+            Table.from_frame(frame, "cv_error"), note, {methods.index(study.recommended): "chosen"}
+        ),
         *(Paragraph(shorten(text, 900), "aside") for text in study.notes),
         *gallery(*study_charts.held_out_charts(study)),
     ]
@@ -116,6 +160,17 @@ def _terms(study: Study) -> list[Block]:
         *gallery(*study_charts.term_charts(study), *study_charts.stability_charts(study)),
         Fold("Stability as a table", tuple(listed), is_overflow=True),
     ]
+
+
+def _method_accounts(study: Study) -> Definitions:
+    entries = []
+    results: dict[str, Any] = study.results
+    for method, result in results.items():
+        account = _ACCOUNTS[method]
+        if "{}" in account:
+            account = account.format(label_of(result.criterion))
+        entries.append((METHOD_LABELS[method], account))
+    return Definitions(tuple(entries))
 
 
 def _method_charts(study: Study) -> list[Chart]:
