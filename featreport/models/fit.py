@@ -161,7 +161,7 @@ class Fit(Result):
         """A glm's intervals come from the profile likelihood, unless `method="wald"`."""
         return intervals.confidence_intervals(self, level, method)
 
-    def update(self, formula: str = ". ~ .", data: Any = None, **changes: Any) -> "Fit":
+    def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> "Fit":
         """Refit with a changed formula, other data, or other arguments of `lm` or `glm`."""
         from featreport.models.fitting import refit
 

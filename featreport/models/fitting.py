@@ -205,9 +205,10 @@ def _glm_warnings(response: Response, outcome: IrlsFit) -> list[str]:
     return messages
 
 
-def refit(fit: Fit, formula: str, data: Any, changes: dict[str, Any]) -> Fit:
+def refit(fit: Fit, formula: str | None, data: Any, changes: dict[str, Any]) -> Fit:
     """R's `update`."""
-    options, terms = fit.frame.options, fit.frame.terms.update(formula)
+    options, terms = fit.frame.options, fit.frame.terms
+    terms = terms if formula is None else terms.update(formula)
     arguments: dict[str, Any] = {
         part.name: getattr(options, part.name) for part in fields(FrameOptions)
     }

@@ -198,7 +198,9 @@ def read_response(frame: ModelFrame, family: Family | None) -> Response:
         if not weights.any():
             raise FeatreportError(f"No usable rows: every count in {label} is zero.")
     else:
-        y = np.where(weights == 0, 0, value) if binomial and weights is not None else value
+        y = value
+    if binomial and weights is not None and trials is None:
+        y = np.where(weights == 0, 0, y)  # as in R, a row of no weight may hold anything
     if family is not None:
         if family.variance_name == "mu(1-mu)":
             _refuse(frame, y, (y < 0) | (y > 1), "values from 0 to 1", family)

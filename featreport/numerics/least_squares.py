@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,8 +18,6 @@ _FEWEST_GRAM_CELLS = 2**14
 # Normal equations lose up to condition² × 2e-16, which this keeps near 1e-11.
 _GRAM_CONDITION = 300
 _MOST_PAIRWISE_COLUMNS = 16
-_REFINE_CONDITION = 1_000
-_MOST_REFINED_CELLS = 2**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,15 +181,11 @@ def least_squares(
     is_small = matrix.size < _FEWEST_GRAM_CELLS and matrix.shape[1] <= _MOST_PAIRWISE_COLUMNS
     factor = (_pairwise_factor if is_small else triangular_factor)(matrix, response, weights)
     solution = solve_in_order(factor, tol)
-    if matrix.size <= _MOST_REFINED_CELLS and _loses_digits(solution):
-        coef, residuals = _refine(solution, matrix, response, weights)
-    else:
-        coef, residuals = solution.coef, response - matrix @ solution.coef
+    residuals = response - matrix @ solution.coef
     if solution.rank == (len(matrix) if weights is None else np.count_nonzero(weights)):
         residuals[... if weights is None else weights > 0] = 0
-    rss = float(residuals @ (residuals if weights is None else weights * residuals))
-    final = Solution(coef, solution.kept, solution.triangle, solution.effects, rss)
-    return final, residuals, factor
+        solution = replace(solution, rss=0.0)
+    return solution, residuals, factor
 
 
 def _pairwise_factor(matrix: Floats, response: Floats, weights: Floats | None) -> Floats:
@@ -200,10 +194,12 @@ def _pairwise_factor(matrix: Floats, response: Floats, weights: Floats | None) -
     Balanced designs have answers such as 7.4225, whose printed last digit the rounding decides.
     This order of operations rounds as R does on the same BLAS.
     """
-    work = np.vstack([matrix.T, response]) * (1.0 if weights is None else np.sqrt(weights))
-    work = np.ascontiguousarray(work)
+    work = np.empty((matrix.shape[1] + 1, len(matrix)))
+    work[:-1], work[-1] = matrix.T, response
+    if weights is not None:
+        work = (work * np.sqrt(weights)).compress(weights > 0, axis=1)
     size = min(work.shape)
-    for row in range(min(size, len(matrix) - 1)):
+    for row in range(min(size, work.shape[1] - 1)):
         mirror = work[row, row:]
         if length := math.copysign(blas.dnrm2(mirror), mirror[0]):
             mirror *= 1 / length
@@ -212,29 +208,6 @@ def _pairwise_factor(matrix: Floats, response: Floats, weights: Floats | None) -
                 blas.daxpy(mirror, column, a=-blas.ddot(mirror, column) / mirror[0])
             mirror[0], mirror[1:size] = -length, 0
     return work[:, :size].T.copy()
-
-
-def _loses_digits(solution: Solution) -> bool:
-    """Whether a column, or the response, is nearly a combination of the other columns."""
-    if not solution.rank:
-        return False
-    norms = np.hypot.reduce(solution.triangle, axis=0)
-    inflation = abs(solution.inverse * norms[:, None]).max()
-    explained = solution.effects @ solution.effects
-    return bool(inflation > _REFINE_CONDITION or explained > solution.rss * _REFINE_CONDITION**2)
-
-
-def _refine(
-    solution: Solution, matrix: Floats, response: Floats, weights: Floats | None
-) -> tuple[Floats, Floats]:
-    """Correct the coefficients by the regression of their residuals, found in extra precision."""
-    wide = matrix[:, solution.kept].astype(np.longdouble)
-    coef = solution.coef[solution.kept].astype(np.longdouble)
-    for _ in range(2):
-        residuals = response - wide @ coef
-        gradient = (residuals if weights is None else weights * residuals) @ wide
-        coef += solution.inverse @ (gradient @ solution.inverse)
-    return solution.spread(coef.astype(float), 0.0), (response - wide @ coef).astype(float)
 
 
 def quadratic_forms(solution: Solution, matrix: Floats) -> Floats:

@@ -1,0 +1,57 @@
+"""The deliberate differences that docs/coming-from-r.md lists."""
+
+import numpy as np
+import pytest
+
+import featreport as fr
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "as.numeric(factor(carb))",
+        "I((hp - mean(hp))^2)",
+        "cut(hp, 3)",
+        "I(scale(wt)^2)",
+        "factor(am, labels = c('a', 'm'))",
+    ],
+)
+def test_new_rows_are_transformed_as_the_old_were(mtcars, term):
+    fit = fr.lm(f"mpg ~ {term}", mtcars)
+    np.testing.assert_allclose(fit.predict(mtcars.tail(2)), fit.fitted.tail(2))
+
+
+def test_robust_covariance_ignores_rows_of_zero_weight(mtcars, r_says):
+    fit = fr.lm("mpg ~ wt + factor(cyl)", mtcars, weights="carb - 1")
+    np.testing.assert_allclose(np.ravel(fit.vcov_hc()), r_says["robust_without_zeros"], rtol=1e-9)
+
+
+def test_a_row_of_leverage_one_has_no_influence_measures(mtcars):
+    fit = fr.lm("mpg ~ wt + factor(carb)", mtcars)
+    for values in (fit.rstandard(), fit.rstudent(), fit.cooks_distance()):
+        assert values.index[values.isna()].tolist() == ["Ferrari Dino", "Maserati Bora"]
+    with pytest.raises(fr.FeatreportError, match="Ferrari Dino"):
+        fit.vcov_hc("HC3")
+
+
+def test_dropping_the_last_column_keeps_the_offset(mtcars, r_says):
+    table = fr.drop1(fr.lm("mpg ~ 0 + wt + offset(qsec)", mtcars)).table
+    assert table.at["wt", "RSS"] == pytest.approx(r_says["offset_only_rss"], rel=1e-12)
+
+
+def test_add1_keeps_an_interaction_whose_label_is_reordered(mtcars):
+    fit = fr.lm("mpg ~ wt:hp + hp + wt", mtcars)
+    wider = fr.lm("mpg ~ wt * hp + qsec", mtcars)
+    assert fr.add1(fit, "~ . + qsec").table.at["qsec", "RSS"] == pytest.approx(wider.deviance)
+
+
+def test_integers_do_not_overflow():
+    data = {"y": [1.0, 2.0, 4.0], "k": np.array([60_000, 70_000, 90_000], dtype=np.int32)}
+    assert fr.lm("y ~ I(k * k)", data).model_matrix.iloc[0, 1] == 3.6e9
+
+
+def test_separation_that_r_passes_over_is_reported():
+    with pytest.warns(fr.FeatreportWarning, match="separation"):
+        fit = fr.glm("low ~ factor(ptl)", fr.load_dataset("birthwt"), "binomial")
+    assert "separation" in str(fit.summary())
+    assert "separation" not in fit.summary().printout

@@ -1,0 +1,110 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+import featreport as fr
+from featreport.cli import main
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda *words, **options: CliRunner().invoke(
+        main, words, catch_exceptions=False, **options
+    )
+
+
+def test_demo_writes_the_report(run, tmp_path):
+    assert "746.188" in run("demo").stdout
+    assert "-106.994" in (tmp_path / "airquality-report.html").read_text("utf-8").replace("−", "-")
+
+
+def test_fit_prints_the_summary_from_any_source(run, air):
+    air.to_csv("air.csv", index=False)
+    expected = f"{fr.lm('Temp ~ Ozone', air).summary()}\n"
+    assert run("fit", "airquality", "Temp ~ Ozone").stdout == expected
+    assert run("fit", "air.csv", "Temp ~ Ozone").stdout == expected
+    assert run("fit", "-", "Temp ~ Ozone", input=air.to_csv(index=False)).stdout == expected
+
+
+def test_model_options_reach_the_fit(run, mtcars):
+    options = {"family": "poisson", "link": "sqrt", "weights": "gear", "subset": "cyl > 4"}
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    printed = run("fit", "mtcars", "carb ~ hp", *flags, "--json").stdout
+    assert json.loads(printed) == fr.glm("carb ~ hp", mtcars, **options).to_dict()
+
+
+def test_compare_and_select_give_json_and_reports(run, tmp_path):
+    compared = run(
+        "compare", "mtcars", "mpg ~ wt", "mpg ~ wt + hp", "--folds=loo", "--json", "-o", "c.md"
+    )
+    assert json.loads(compared.stdout)["best"] == "mpg ~ wt + hp"
+    selected = run("select", "cement", "y ~ .", "--method=stepwise", "--json", "-o", "s.html")
+    assert list(json.loads(selected.stdout)["chosen"]) == ["stepwise", "full", "intercept"]
+    assert (tmp_path / "c.md").exists()
+    assert (tmp_path / "s.html").exists()
+
+
+def test_warnings_go_to_stderr(run):
+    result = run("fit", "iris", "Species ~ Petal.Length", "--family=binomial")
+    assert result.exit_code == 0
+    assert "Warning: separation" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("fit", "airquality", "Temp ~ Ozon"), "Did you mean 'Ozone'"),
+        (("fit", "airqualty", "Temp ~ Ozone"), "Did you mean 'airquality'"),
+        (("fit", "absent.csv", "y ~ x"), "absent.csv"),
+        (("fit", "airquality", "Temp ~ log(Day - 1)"), "first in row 1."),
+        (("fit", "cars", "dist ~ speed", "-o", "report.pdf"), ".html"),
+        (("compare", "cars", "dist ~ speed", "--criterion", "aik"), "Did you mean 'aic'"),
+        (("select", "cars", "dist ~ speed", "--folds", "1"), "at least 2"),
+    ],
+)
+def test_bad_input_gives_a_message_and_code_2(run, words, message):
+    result = run(*words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize("words", [("fit", "-o"), ("check", "--record")])
+def test_the_input_is_never_overwritten(run, air, tmp_path, words):
+    air.to_csv("data.md", index=False)
+    os.symlink("data.md", "link.md")
+    before = (tmp_path / "data.md").read_bytes()
+    assert (
+        "is the input file" in run(words[0], "data.md", "Temp ~ Wind", words[1], "link.md").stderr
+    )
+    assert (tmp_path / "data.md").read_bytes() == before
+
+
+def test_ctrl_c_ends_quietly(run, monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(fr, "lm", interrupted)
+    result = run("fit", "cars", "dist ~ speed")
+    assert (result.exit_code, result.output) == (130, "")
+
+
+def test_a_closed_pipe_ends_quietly():
+    command = [sys.executable, "-m", "featreport", "fit", "cars", "dist ~ speed"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def test_heavy_libraries_load_only_when_needed():
+    code = """
+import sys, featreport as fr, featreport.cli
+assert not {"numpy", "pandas", "scipy"} & set(sys.modules)
+fr.compare(["am ~ wt"], fr.load_dataset("mtcars"), family="binomial")
+assert not {"numba", "matplotlib", "sklearn", "rpy2", "jinja2"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
