@@ -6,18 +6,22 @@ advances every model by a component. Arrays hold a variable, or a model, in each
 """
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
 from featreport.arrays import Bools, Floats
-from featreport.numerics.blocks import map_blocks, one_blas_thread
+from featreport.numerics.blocks import one_blas_thread
 
 _RANK_TOLERANCE = 1e-7  # as in lm: a score this much smaller than its parts is aliased
 _UNCORRELATED = 1e-14
 _BLOCK_CELLS = 2**16
-_LEAST_SHARED_CELLS = 2**21
-_SHARES = 8
+_CELLS_PER_THREAD = 2**18
+
+# Does work on slices of a length, and joins the answers along their last axis.
+Share = Callable[[Callable[[slice], Floats], int], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,21 +46,41 @@ class Component:
     held_out_squares: Floats  # the squared error on the other rows, with the components so far
 
 
-def components(rows: Rows, training: Floats, count: int, scale: bool) -> Iterator[Component]:
+@contextmanager
+def sharing(cells: int) -> Iterator[Share]:
+    """BLAS's threads, as a pool of our own that lasts through many short products.
+
+    BLAS's spin while they wait, which makes such products ten times slower on busy cores.
+    """
+    with one_blas_thread() as limit:
+        threads = min(limit.get_original_num_threads().get("blas") or 1, cells // _CELLS_PER_THREAD)
+        with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
+
+            def share(work: Callable[[slice], Floats], length: int) -> Floats:
+                step = -(-length // max(threads, 1))
+                others = pool.map(work, [slice(k, k + step) for k in range(step, length, step)])
+                return np.concatenate([work(slice(step)), *others], axis=-1)
+
+            yield share
+
+
+def components(
+    rows: Rows, training: Floats, count: int, scale: bool, share: Share
+) -> Iterator[Component]:
     """Component 0 (the mean) and up to `count` more. `training` holds a 0/1 row for each model."""
     models, held_out = len(training), 1 - training
     # Scores cover all rows, but are orthonormal on the training rows.
     scores = np.empty((models, count + 1, len(rows.ones)))
     scores[:, 0] = rows.ones / np.sqrt(training @ rows.ones**2)[:, None]
-    x_norms = _centred_norms(rows.x, training, scores[:, 0])
-    y_norms = _centred_norms(rows.y, training, scores[:, 0])
+    x_norms = _centred_norms(rows.x, training, scores[:, 0], share)
+    y_norms = _centred_norms(rows.y, training, scores[:, 0], share)
     factors = _divide(1.0, x_norms) if scale else (x_norms > 0).astype(float)
     x_norms *= factors
 
     residuals = np.repeat(rows.y[None], models, axis=0)
     y_products = _remove(residuals, scores[:, :1], training)[:, :, 0]
     _remove(residuals, scores[:, :1], training)
-    cross = _products((residuals * training[:, None]).reshape(-1, len(rows.ones)), rows.x)
+    cross = _product((residuals * training[:, None]).reshape(-1, len(rows.ones)), rows.x.T, share)
     cross = cross.reshape(models, len(rows.y), -1) * factors[:, None]
     found, nothing = np.ones(models, bool), np.zeros_like(factors)
     errors = _squares(residuals, held_out)
@@ -66,7 +90,7 @@ def components(rows: Rows, training: Floats, count: int, scale: bool) -> Iterato
         # What is left of a product that has been fitted is rounding, and must not steer.
         cross *= np.abs(cross) > _UNCORRELATED * x_norms[:, None] * y_norms[:, :, None]
         weights = _leading_direction(cross)
-        score = _combinations(weights * factors, rows.x)[:, None]
+        score = _product(weights * factors, rows.x, share)[:, None]
         for _ in range(2):  # a second pass restores the orthogonality that rounding took
             _remove(score, scores[:, :k], training)
         norm = np.sqrt(_squares(score, training))
@@ -74,27 +98,15 @@ def components(rows: Rows, training: Floats, count: int, scale: bool) -> Iterato
         if not found.any():
             return
         scores[:, k] = score[:, 0] * _divide(found, norm)[:, None]
-        x_products = _products(scores[:, k] * training, rows.x) * factors
+        x_products = _product(scores[:, k] * training, rows.x.T, share) * factors
         y_products = _remove(residuals, scores[:, k : k + 1], training)[:, :, 0]
         cross -= y_products[:, :, None] * x_products[:, None]
         errors = _squares(residuals, held_out)
         yield Component(found, weights, norm, x_products, y_products, errors)
 
 
-def _products(vectors: Floats, variables: Floats) -> Floats:
-    return np.hstack(_in_shares(lambda part: vectors @ variables[part].T, variables))
-
-
-def _combinations(weights: Floats, variables: Floats) -> Floats:
-    return np.sum(_in_shares(lambda part: weights[:, part] @ variables[part], variables), axis=0)
-
-
-def _in_shares(work: Callable[[slice], Floats], variables: Floats) -> list[Floats]:
-    """BLAS's own threads spin while they wait, which makes short products crawl on busy cores."""
-    if variables.size < _LEAST_SHARED_CELLS:
-        with one_blas_thread():
-            return [work(slice(None))]
-    return map_blocks(work, len(variables), -(-len(variables) // _SHARES))
+def _product(left: Floats, right: Floats, share: Share) -> Floats:
+    return share(lambda part: left @ right[:, part], right.shape[1])
 
 
 def _remove(vectors: Floats, scores: Floats, training: Floats) -> Floats:
@@ -120,12 +132,16 @@ def _leading_direction(cross: Floats) -> Floats:
     return _divide(direction, np.linalg.norm(direction, axis=1, keepdims=True))
 
 
-def _centred_norms(variables: Floats, training: Floats, constant: Floats) -> Floats:
+def _centred_norms(variables: Floats, training: Floats, constant: Floats, share: Share) -> Floats:
     """The norm of each variable about each model's own mean; exactly 0 where it is constant."""
     constant = constant * training
     step = max(1, _BLOCK_CELLS // variables.shape[1])
-    raw = np.hstack(map_blocks(lambda j: training @ (variables[j] ** 2).T, len(variables), step))
-    means = _products(constant, variables)
+
+    def sums(part: slice) -> Floats:
+        blocks = (variables[part][k : k + step] for k in range(0, len(variables[part]), step))
+        return np.dstack([[training @ (block**2).T, constant @ block.T] for block in blocks])
+
+    raw, means = share(sums, len(variables))
     centred = raw - means**2
     # The difference loses its digits when the held-out rows carry nearly all of the variation.
     for model, j in np.argwhere(centred < 1e-3 * raw):

@@ -10,7 +10,7 @@ from featreport.arrays import Bools, Floats, Ints
 from featreport.errors import FeatreportError
 from featreport.numerics.blocks import map_blocks
 from featreport.numerics.least_squares import triangular_factor
-from featreport.numerics.pls_components import Rows, components
+from featreport.numerics.pls_components import Rows, Share, components, sharing
 
 _LEAST_BATCH_CELLS = 2**20
 _MOST_MODELS = 64  # in a batch; more gain nothing from the matrix product
@@ -99,7 +99,9 @@ def fit_pls(
     largest_fold = 0 if folds is None else int(np.bincount(folds).max())
     most = min(most, int(varies.sum()), max(1, count - largest_fold - 1))
     labels = np.zeros(count, np.int64) if folds is None else folds
-    found, errors = _run_models(*_reduce(rows, labels), most, scale, folds is not None, advance)
+    reduced, labels = _reduce(rows, labels)
+    with sharing(reduced.x.size) as share:
+        found, errors = _run_models(reduced, labels, most, scale, folds is not None, share, advance)
 
     curve, size = None, len(found)
     if folds is not None and found:
@@ -175,6 +177,7 @@ def _run_models(
     most: int,
     scale: bool,
     validate: bool,
+    share: Share,
     advance: Callable[[int, int], None] | None,
 ) -> tuple[list[tuple[Floats, ...]], Floats]:
     """The components on all rows, and each fold's held-out squares at each size."""
@@ -186,7 +189,7 @@ def _run_models(
     errors = np.empty((len(left_out), most + 1))
     for models in np.array_split(left_out, -(-len(left_out) // batch)):
         training = (labels != models[:, None]).astype(float)
-        for k, step in enumerate(components(rows, training, most, scale)):
+        for k, step in enumerate(components(rows, training, most, scale, share)):
             errors[models + 1, k:] = step.held_out_squares[:, None]
             if k and models[0] < 0 and step.found[0]:
                 parts = step.weights, step.x_products, step.y_products, step.score_norm
