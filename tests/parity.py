@@ -152,8 +152,8 @@ def tolerance(fit, name):
         table = NUMBERS[name](fit, None)
         statistic = table.filter(regex="^(F|F value|LRT|Deviance)$").iloc[:, -1][table["Df"] > 0]
         condition = np.fmax(condition, len(fit.frame) / max(statistic.max(), 1e-9))
-    if name == "residuals" and fit.family and fit.hatvalues().max() == 1:
-        return 1e-6  # the deviance residual of an exact fit is the root of a rounding error
+    if name in ("residuals", "influence") and fit.family and abs(some(fit.residuals)).min() < 1e-3:
+        return 1e-6  # where y equals its mean, a deviance residual is the root of a rounding error
     # sandwich and car multiply by the inverse of X'X, which squares the condition number.
     power = 2 if name in ("robust", "vif") else 1
     return max(TOLERANCE, 1e-14 * condition**power)
@@ -170,9 +170,11 @@ def undefined(fit):
     if fit.nobs < len(fit.frame) or exact.any():
         names.add("robust")  # see test_departures_from_r.py
     if some(exact).any():
-        names.add("influence")
+        names |= {"influence", "residuals"} if some(exact).all() else {"influence"}
     if fit.family is None and 0 < fit.df_residual <= 5 and exact.any():
         names.add("summary")  # it lists every residual
+    if fit.df_residual == 1:
+        names.add("influence")  # without a row, the residual variance is 0 / 0
     if not fit.rank:
         names |= {"influence", "predict"}  # R gives these no dispersion in an empty model
     if fit.family is None and fit.frame.offset is not None and len(set(fit.design.assign)) == 1:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from parity import differences, r_numbers, run_call
+from parity import differences, is_unsettled, r_numbers, run_call
 
 import featreport as fr
 
@@ -158,20 +158,24 @@ def has_no_answer(call, expected):
     if any("converge" in each or "numerically 0" in each for each in expected["warnings"]):
         return True
     tests = r_numbers(expected["numbers"].get("tests", []))
-    return expected["numbers"]["particular"][2] >= 13 and (tests[: len(tests) // 3] > 100).any()
+    return expected["numbers"]["particular"][2] >= 13 and not (tests[: len(tests) // 3] < 100).all()
+
+
+def quietly(call, data):
+    with warnings.catch_warnings(action="ignore", category=fr.FeatreportWarning):
+        return run_call(call, data)
 
 
 def disagreements(call, data, expected):
     """Where R refuses a call, so may we; we may also fit it, since that hides nothing."""
-    if has_no_answer(call, expected):
+    if has_no_answer(call, expected) and (
+        expected["warnings"] or is_unsettled(quietly(call, data))
+    ):
         expected = expected | {"numbers": {}, "printed": {}, "warnings": ["that it is unsound"]}
     if "error" not in expected:
         return differences(call, data, expected)
-    with (
-        warnings.catch_warnings(action="ignore", category=fr.FeatreportWarning),
-        suppress(fr.FeatreportError),
-    ):
-        str(run_call(call, data).summary())
+    with suppress(fr.FeatreportError):
+        str(quietly(call, data).summary())
     return []
 
 

@@ -43,7 +43,7 @@ def deparse_lines(node: Node, cutoff: int = 60) -> list[str]:
             used += len(piece.encode(errors="replace"))
         elif used > cutoff:
             lines.append("    ")
-            used = 0
+            used = len(lines[-1])
     return lines
 
 

@@ -22,7 +22,10 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     Poisson fits and "F" for the rest.
     """
     first = check_fit(fits[0] if fits else None, "anova")
-    chosen = check_test(test, first, "F" if first.distribution.estimates_dispersion else "Chisq")
+    default = "F" if first.distribution.estimates_dispersion else "Chisq"
+    if first.family and len(fits) == 1 and np.isnan(first.dispersion):
+        default = "none"
+    chosen = check_test(test, first, default)
     if chosen == "F" and not first.distribution.estimates_dispersion:
         warn(f"Using an F test with a {first.distribution.name} family is inappropriate.")
     if len(fits) > 1:

@@ -91,21 +91,13 @@ class GeneralizedModel(GLM):
         self.outcome = outcome = self.response.fit(self.exog, self.control, start=start_params)
         _set_rank(self, outcome.solution, 1)
         self.mu, self.weights = outcome.mu, outcome.working_weights
-        self.scale = self._dispersion() if self.estimates_dispersion else 1.0
+        self.scale = self.response.dispersion(outcome)
         options.setdefault("use_t", self.estimates_dispersion)
         covariance = self.normalized_cov_params
         results = GLMResults(self, outcome.coef.copy(), covariance, self.scale, **options)
         results.method, results.converged = "IRLS", outcome.converged
         results.fit_history = {"iteration": outcome.iterations}
         return results
-
-    def _dispersion(self) -> float:
-        """Pearson's statistic, with the last iteration's weights as in R."""
-        assert self.response.family is not None
-        if not self.df_resid:
-            return np.nan
-        working = (self.endog - self.mu) / self.response.family.slope(self.outcome.eta, self.mu)
-        return float(self.weights @ working**2 / self.df_resid)
 
     @cached_property
     def _tmp_like_exog(self) -> Floats:

@@ -9,7 +9,7 @@ import pandas as pd
 from featreport.arrays import Floats
 from featreport.errors import check_choice
 from featreport.models.distributions import ratio
-from featreport.numerics.least_squares import quadratic_forms
+from featreport.numerics.least_squares import leverages
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -45,9 +45,7 @@ class Influence:
     @cached_property
     def leverage(self) -> Floats:
         fit = self.fit
-        values = quadratic_forms(fit.solution, fit.design.matrix)
-        if fit.working_weights is not None:
-            values *= fit.working_weights
+        values = leverages(fit.solution, fit.design.matrix, fit.working_weights)
         values[values > 1 - 1e-11] = 1  # the row alone sets a coefficient
         return values[self.rows]
 

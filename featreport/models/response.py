@@ -95,6 +95,15 @@ class Response:
         except FeatreportError:
             return self.fit(matrix, control, start=self.level_start(matrix))
 
+    def dispersion(self, outcome: IrlsFit) -> float:
+        """Pearson's estimate, with the last iteration's weights as in R; 1 where it is known."""
+        assert self.family is not None
+        if not self.family.estimates_dispersion:
+            return 1.0
+        working = (self.y - outcome.mu) / self.family.slope(outcome.eta, outcome.mu)
+        df_residual = self.nobs - outcome.solution.rank
+        return float(outcome.working_weights @ working**2 / df_residual) if df_residual else np.nan
+
     def null_deviance(
         self,
         intercept: bool,

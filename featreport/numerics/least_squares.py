@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, lapack, solve_triangular
+from scipy.linalg import blas, lapack, qr, solve_triangular
 
 from featreport.arrays import Bools, Floats, Ints
 from featreport.errors import FeatreportError
@@ -18,6 +18,7 @@ _FEWEST_GRAM_CELLS = 2**14
 # Normal equations lose up to condition² × 2e-16, which this keeps near 1e-11.
 _GRAM_CONDITION = 300
 _MOST_PAIRWISE_COLUMNS = 16
+_MOST_CANCELLATION = 1e5  # which leaves eleven digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +105,11 @@ def merge_factors(triangles: Sequence[Floats]) -> Floats:
     return triangles[0] if len(triangles) == 1 else triangularise(np.vstack(triangles))
 
 
+def _norms(matrix: Floats) -> Floats:
+    """Of each column, with no overflow from squaring."""
+    return np.asarray(np.hypot.reduce(matrix, axis=0, initial=0.0))
+
+
 def _safe_cholesky(gram: Floats) -> Floats | None:
     """The factor by normal equations, if they are as good as exact."""
     norms = np.sqrt(gram.diagonal())
@@ -136,7 +142,7 @@ def solve_in_order(factor: Floats, tol: float = 1e-7) -> Solution:
     `tol` of its norm.
     """
     count = factor.shape[1] - 1
-    norms = np.hypot.reduce(factor, axis=0, initial=0.0)
+    norms = _norms(factor)
     if not np.isfinite(norms).all():
         raise FeatreportError("The model's values are too large to compute with. Rescale them.")
     floors = tol * norms[:count]
@@ -185,6 +191,13 @@ def least_squares(
     if solution.rank == (len(matrix) if weights is None else np.count_nonzero(weights)):
         residuals[... if weights is None else weights > 0] = 0
         solution = replace(solution, rss=0.0)
+    elif abs(solution.coef) @ _norms(factor)[:-1] > _MOST_CANCELLATION * math.sqrt(solution.rss):
+        # Xb is a small difference of vast terms. Projecting y needs no coefficients.
+        used, root = (..., 1.0) if weights is None else (weights > 0, np.sqrt(weights[weights > 0]))
+        basis, rest = orthonormal_basis(solution, matrix, weights)[used], response[used] * root
+        for _ in range(2):
+            rest = rest - basis @ (rest @ basis)
+        residuals[used] = rest / root
     return solution, residuals, factor
 
 
@@ -208,6 +221,23 @@ def _pairwise_factor(matrix: Floats, response: Floats, weights: Floats | None) -
                 blas.daxpy(mirror, column, a=-blas.ddot(mirror, column) / mirror[0])
             mirror[0], mirror[1:size] = -length, 0
     return work[:, :size].T.copy()
+
+
+def orthonormal_basis(solution: Solution, matrix: Floats, weights: Floats | None) -> Floats:
+    """The Q of the weighted columns that are kept. It is as large as they are."""
+    kept = matrix.T[solution.kept].T
+    if weights is not None:
+        kept *= np.sqrt(weights)[:, None]
+    return np.asarray(qr(kept, mode="economic", overwrite_a=True, check_finite=False)[0])
+
+
+def leverages(solution: Solution, matrix: Floats, weights: Floats | None) -> Floats:
+    """The diagonal of the hat matrix."""
+    inflation = abs(solution.inverse * _norms(solution.triangle)[:, None]).max(initial=0)
+    if inflation > _MOST_CANCELLATION:
+        basis = orthonormal_basis(solution, matrix, weights)
+        return np.asarray(np.einsum("ij,ij->i", basis, basis))
+    return quadratic_forms(solution, matrix) * (1 if weights is None else weights)
 
 
 def quadratic_forms(solution: Solution, matrix: Floats) -> Floats:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from featreport.arrays import Floats, Ints
-from featreport.errors import FeatreportError
 from featreport.models.families import Family
 from featreport.models.response import Response
 from featreport.numerics.irls import Control
@@ -37,14 +36,6 @@ class GeneralizedSubmodel(NamedTuple):
     dispersion: float = np.nan  # known only for a model fitted alone
 
 
-def fallback_start(response: Response, matrix: Floats) -> Floats:
-    """Coefficients for one mean in every row, to start from where R's own values lead nowhere."""
-    assert response.family is not None
-    level = response.family.predictor(np.average(response.y, weights=response.weights))
-    target = level - (np.zeros(len(matrix)) if response.offset is None else response.offset)
-    return np.linalg.lstsq(matrix, target)[0]
-
-
 @dataclass(frozen=True, eq=False)
 class GeneralizedSubmodels:
     response: Response
@@ -60,19 +51,11 @@ class GeneralizedSubmodels:
     def fit(self, columns: Ints) -> GeneralizedSubmodel:
         """By R's iteration."""
         matrix, y, family = self.matrix[:, columns], self.response.y, self.family
-        try:
-            outcome = self.response.fit(matrix, self.control)
-        except FeatreportError:
-            start = fallback_start(self.response, matrix)
-            outcome = self.response.fit(matrix, self.control, start=start)
+        outcome = self.response.fit_somehow(matrix, self.control)
         rank, sound = outcome.solution.rank, outcome.converged and not outcome.halved
         if family.is_binomial:
             sound &= bool(family.unit_deviance(y, outcome.mu).max() < _RUNAWAY)
-        dispersion = 1.0
-        if family.estimates_dispersion:
-            working = (y - outcome.mu) / family.slope(outcome.eta, outcome.mu)
-            spare = self.response.nobs - rank
-            dispersion = outcome.working_weights @ working**2 / spare if spare else np.nan
+        dispersion = self.response.dispersion(outcome)
         return GeneralizedSubmodel(columns, outcome.deviance, rank, outcome.coef, sound, dispersion)
 
     def predictor(self, model: GeneralizedSubmodel) -> Floats:

@@ -12,7 +12,7 @@ from featreport.glossary import statistic
 from featreport.models.distributions import ratio
 from featreport.models.families import GAUSSIAN
 from featreport.models.response import Response
-from featreport.numerics.blocks import _blas
+from featreport.numerics.blocks import one_blas_thread
 from featreport.numerics.irls import Control
 from featreport.numerics.least_squares import triangular_factor
 from featreport.numerics.linear_submodels import LinearSubmodels
@@ -37,7 +37,7 @@ def blas_threads_for(models: Submodels) -> AbstractContextManager[Any]:
 
 def _blas_threads(matrix: Floats) -> AbstractContextManager[Any]:
     """Threads only slow small products down, and by a lot on a busy machine."""
-    return _blas().limit(limits=1) if matrix.size < _FEWEST_THREADED_CELLS else nullcontext()
+    return one_blas_thread() if matrix.size < _FEWEST_THREADED_CELLS else nullcontext()
 
 
 def exact_fit(scoring: Scoring) -> float:

@@ -11,7 +11,6 @@ from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
 from featreport.models.response import read_response
 from featreport.numerics.irls import Control
-from featreport.selection.generalized_submodels import fallback_start
 from featreport.selection.outcome import Selection
 
 
@@ -35,7 +34,7 @@ class Searched(Selection):
         except FeatreportError:
             if self.family is None:
                 raise
-        start = fallback_start(read_response(frame, self.family), build_design(frame).matrix)
+        start = read_response(frame, self.family).level_start(build_design(frame).matrix)
         return fit_frame(frame, self.family, control=self.control, start=start)
 
     def _record(self) -> dict[str, Any]:
