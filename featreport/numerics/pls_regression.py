@@ -12,6 +12,7 @@ from featreport.numerics.blocks import map_blocks
 from featreport.numerics.least_squares import triangular_factor
 from featreport.numerics.pls_components import Rows, Share, components, sharing
 
+_BLOCK_CELLS = 2**17
 _LEAST_BATCH_CELLS = 2**20
 _MOST_MODELS = 64  # in a batch; more gain nothing from the matrix product
 
@@ -137,9 +138,17 @@ def _centre(
     columns: Sequence[Floats], row_weights: Floats | None, alike: bool
 ) -> tuple[Floats, Floats, Floats, Bools]:
     """A centred copy, in units of each column's range (the widest, if `alike`) against overflow."""
-    values = np.array(columns, np.float64)
+    values = np.empty((len(columns), len(columns[0])))
+    means, ranges = np.empty((2, len(columns)))
+
+    def fill(part: slice) -> None:
+        block = values[part]
+        block[:] = columns[part]
+        means[part], ranges[part] = np.average(block, 1, row_weights), np.ptp(block, axis=1)
+        block -= means[part, None]
+
     with np.errstate(over="ignore", invalid="ignore"):
-        means, ranges = np.average(values, axis=1, weights=row_weights), np.ptp(values, axis=1)
+        map_blocks(fill, len(columns), max(1, _BLOCK_CELLS // values.shape[1]))
     varies = ranges > 1e-15 * np.abs(means)  # 0.1 + 0.2 and 0.3 are one value
     units = np.where(varies, ranges, 0.0)
     units = np.full_like(units, units.max()) if alike else units
@@ -147,7 +156,6 @@ def _centre(
     limit = 1e100 if alike else 1e300  # a shared unit comes back squared in the results
     if not (np.isfinite(means) & (1 / limit < units) & (units < limit)).all():
         raise FeatreportError("Some values are too large or small to compute with. Rescale them.")
-    values -= means[:, None]
     values *= (varies / units)[:, None]
     if row_weights is not None:
         values *= np.sqrt(row_weights)
