@@ -56,7 +56,7 @@ def format_column(key: str, column: pd.Series, like: pd.Series | None = None) ->
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if not sizes.size or not max(1e-4, sizes.max() / 1e4) <= sizes.min() <= sizes.max() < 1e10:
         return cells
-    places = max(decimals_for(sizes.max(), 4), decimals_for(sizes.min(), 3))
+    places = max(decimals_for(float(np.median(sizes)), 4), decimals_for(sizes.min(), 3))
     values = column.to_numpy(float, na_value=np.nan)
     return [
         f"{value:z.{places}f}" if math.isfinite(value) else cell

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from html import escape
 from itertools import accumulate
 
 from featreport.errors import counted
@@ -9,10 +10,14 @@ from featreport.reporting.content import Block, Code, Fold, Paragraph, Tabulatio
 
 LONGEST_LABEL = 100
 LONGEST_FORMULA = 300
-_TABLE_BYTES = 220_000
+_TABLE_BYTES, _PRINTOUT_BYTES = 220_000, 120_000
 _BYTES_PER_CELL = 16  # of markup
 _LONGEST_LINE = 300
 _MOST_WARNINGS = 4
+
+
+def page_bytes(text: str) -> int:
+    return len(escape(text).encode(errors="replace"))
 
 
 def shorten(text: str, most: int = LONGEST_LABEL) -> str:
@@ -56,7 +61,9 @@ def folded_table(
     if len(starts) <= top * 1.25:  # a fold of a few rows saves nothing
         return [some(range(len(rows)))]
     first = starts[top]
-    sizes = list(accumulate(sum(len(c) + _BYTES_PER_CELL for c in row) for row in rows[first:body]))
+    sizes = list(
+        accumulate(sum(page_bytes(c) + _BYTES_PER_CELL for c in row) for row in rows[first:body])
+    )
     ends = [*starts[top + 1 :], body]
     ends = [end for end in ends if sizes[end - first - 1] <= _TABLE_BYTES * share]
     rest: list[Block] = [replace(some(range(first, ends[-1])), note="")] if ends else []
@@ -75,7 +82,7 @@ def left_out(what: str) -> Paragraph:
 def printout(text: str, share: float = 1) -> Code:
     """R's print-out, less its middle if it is very long."""
     lines = [shorten(line, _LONGEST_LINE) for line in text.strip("\n").splitlines()]
-    room = max(40, int(len(lines) * share * 120_000 / (sum(map(len, lines)) + 1)))
+    room = max(40, int(len(lines) * share * _PRINTOUT_BYTES / (sum(map(page_bytes, lines)) + 1)))
     if len(lines) > room:
         lines = [*lines[: room - 15], f"[… {len(lines) - room + 1:,} lines left out]", *lines[-14:]]
     return Code("\n".join(lines))

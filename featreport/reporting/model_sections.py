@@ -172,6 +172,8 @@ def _fit_verdict(fit: Fit) -> str:
         return f"{lead} Its slope {verb} from zero at the 5% level."
     if not clear:
         return f"{lead} No slope differs from zero at the 5% level."
+    if len(clear) == len(slopes):
+        return f"{lead} Every slope differs from zero at the 5% level."
     verb = "differs" if len(clear) == 1 else "differ"
     return (
         f"{lead} At the 5% level, {len(clear):,} of {counted(len(slopes), 'slope')} {verb} from "

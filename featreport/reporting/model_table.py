@@ -20,6 +20,7 @@ ALIASED = "aliased"
 MOST_ABREAST = 6
 _LONGEST_HEADER = 28
 _MOST_COEFFICIENTS = 24
+_MOST_IN_ORDER = 48  # with more coefficients than this, the strongest go first
 _ALIASED_NOTE = "An aliased column is in the model, but others determine it, so it has no estimate."
 
 
@@ -120,7 +121,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
             cells += [" to ".join(_rounded(places, error, *ends[j])) if error >= 0 else MISSING]
         rows.append((shorten(name), *cells))
     notes = [f"Baselines: {listing(baselines, 8)}."] if (baselines := _baselines(fit)) else []
-    if len(rows) > _MOST_COEFFICIENTS * 2:
+    if len(rows) > _MOST_IN_ORDER:
         rows = [rows[j] for j in np.argsort(-abs(figures[:, 2]), kind="stable")]
         notes.append("In order of p-value.")
     if fit.family is not None:
@@ -130,7 +131,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
         notes.append(_ALIASED_NOTE)
     headers = tuple(statistic(key).label for key in keys)
     table = Table(headers, tuple(rows), (False, *[True] * (len(keys) - 1)), keys)
-    top = _MOST_COEFFICIENTS if len(rows) > _MOST_COEFFICIENTS * 2 else len(rows)
+    top = _MOST_COEFFICIENTS if len(rows) > _MOST_IN_ORDER else len(rows)
     return folded_table(Tabulation(table, " ".join(notes)), top, "coefficient")
 
 
@@ -140,6 +141,10 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     columns = [_estimates_and_errors(fit, places) for fit in fits]
     # The terms of small models come first, so that nested models form a staircase.
     names = list(dict.fromkeys(name for each in sorted(columns, key=len) for name in each))
+    notes = ["Standard errors are in parentheses."]
+    if len(names) > _MOST_IN_ORDER:
+        names = _strongest_first(fits)
+        notes.append("Terms are in order of their smallest p-value.")
     rows: list[tuple[str, ...]] = []
     styles: dict[int, RowStyle] = {}
     for name in sorted(names, key=lambda name: name != "(Intercept)"):
@@ -157,13 +162,17 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     # Beneath the rule a dash would pass for "not in model".
     figures = [["" if cell == MISSING else cell for cell in row] for row in foot.rows]
     rows += zip(foot.headers, *figures, strict=True)
-    notes = ["Standard errors are in parentheses."]
     if any(len(each) < len(names) for each in columns):
         notes.append(f"A dash ({MISSING}) means not in model.")
     if any(fit.rank < len(fit.estimates) for fit in fits):
         notes.append(_ALIASED_NOTE)
     table = Table(("Term", *headers), tuple(rows), (False, *[True] * len(fits)))
     return Tabulation(table, " ".join(notes), styles, ("estimate", "std_error", *foot.keys))
+
+
+def _strongest_first(fits: Sequence[Fit]) -> list[str]:
+    sizes = pd.concat(pd.Series(abs(fit.summary().table[:, 2]), fit.design.columns) for fit in fits)
+    return list(sizes.sort_values(ascending=False, kind="stable").index.unique())
 
 
 def _estimates_and_errors(fit: Fit, places: int | None) -> dict[str, tuple[str, str]]:

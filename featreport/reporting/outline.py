@@ -26,7 +26,7 @@ from featreport.reporting.content import (
     part,
     walk,
 )
-from featreport.reporting.folding import left_out, shorten, shorten_sum
+from featreport.reporting.folding import left_out, page_bytes, shorten, shorten_sum
 from featreport.reporting.model_table import is_formula
 from featreport.reporting.study_section import study_section
 from featreport.results import Result
@@ -82,6 +82,8 @@ def outline(entries: Sequence[Entry], title: str | None) -> Outline:
             if not in_full:
                 continue
         section = section_of(result)
+        if len(entries) == 1:
+            heading = heading or title  # a heading of ours would only repeat the title
         if isinstance(result, Fit) and len(fits) > 1:
             heading = heading or shorten_sum(result.formula, 80)
         sections.append(replace(section, heading=heading or section.heading))
@@ -141,7 +143,7 @@ def _reproduction(sections: Sequence[Section]) -> list[Block]:
     if scripts:
         blocks.append(Paragraph("This R code refits the models."))
     for heading, code in scripts:
-        if len(code.text) > _MOST_CODE / len(scripts):  # cut short, it would not run
+        if page_bytes(code.text) > _MOST_CODE / len(scripts):  # cut short, it would not run
             blocks.append(left_out(f"the R code of “{shorten(heading)}”"))
         elif len(code.text) > _LONGEST_OPEN_CODE:
             blocks.append(Fold(shorten(heading), (code,), is_overflow=True))

@@ -39,7 +39,7 @@ def _environment(folder: Path | None) -> jinja2.Environment:
     ours = jinja2.PackageLoader("featreport.templates", "")
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*loaders, ours, jinja2.PrefixLoader({"default": ours})]),
-        autoescape=jinja2.select_autoescape(["html.j2"]),
+        autoescape=jinja2.select_autoescape(["html.j2", "html"]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

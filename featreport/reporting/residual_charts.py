@@ -1,6 +1,7 @@
 """R's four diagnostic plots of a fit, and binned residuals for a binomial one."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 MOST_POINTS = 900
-_EXTREMES = 25  # kept at each end of each axis when points are thinned
+_GRID = 40  # cells along each axis, of which each keeps a point when points are thinned
 _NAMED = 3
 _MOST_BINS = 40
 
@@ -33,11 +34,11 @@ class Cloud:
     y: Floats
     oddness: Floats  # the rows highest in this are named
 
-    @property
+    @cached_property
     def usable(self) -> Ints:
         return np.flatnonzero(np.isfinite(self.x) & np.isfinite(self.y))
 
-    @property
+    @cached_property
     def oddest(self) -> Ints:
         usable = self.usable
         return usable[_largest(self.oddness[usable], _NAMED)]
@@ -51,15 +52,23 @@ class Cloud:
     def thinning(self) -> str:
         if (count := len(self.usable)) <= MOST_POINTS:
             return ""
-        return f" The extremes and a random {MOST_POINTS:,} of the {count:,} rows are drawn."
+        return f" Dense parts are thinned, from {count:,} rows."
+
+    def _outline(self) -> Ints:
+        """A row from each occupied cell of a grid. A sample alone would lose the tails."""
+        x, y = (
+            ((values - values.min()) / (np.ptp(values) or 1) * (_GRID - 1)).round().astype(np.intp)
+            for values in (self.x[self.usable], self.y[self.usable])
+        )
+        rows = np.full(_GRID**2, -1)
+        np.maximum.at(rows, x * _GRID + y, self.usable)
+        return rows[rows >= 0]
 
     def draw(self, axes: "Axes", smooth: bool = True) -> None:
         shown = sample = usable = self.usable
         if len(usable) > MOST_POINTS:
             sample = np.random.default_rng(0).choice(usable, MOST_POINTS, replace=False)
-            x, y = self.x[usable], self.y[usable]
-            ends = [usable[_largest(values, _EXTREMES)] for values in (x, -x, y, -y)]
-            shown = np.unique(np.concatenate([sample, self.oddest, *ends]))
+            shown = np.unique(np.concatenate([sample, self.oddest, self._outline()]))
         size, alpha = (4, 0.6) if len(shown) < 300 else (2.8, 0.4)
         axes.plot(self.x[shown], self.y[shown], "o", color=ACCENT, ms=size, alpha=alpha)
         axes.margins(0.06, 0.1)

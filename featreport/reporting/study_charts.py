@@ -100,7 +100,7 @@ def stability_charts(study: "Study") -> list[Chart]:
             "stability",
             "Stability across folds",
             f"The share of the {study.n_folds * study.repeats:,} training folds in which each "
-            "method chose the term. A low share means that the choice hangs on a few rows.",
+            "method chose the term. Another sample might well drop a term whose share is low.",
             f"Chosen by every method in every fold: {listing(map(shorten, steady)) or 'none'}.",
             draw,
             rows=tuple(shares.index),

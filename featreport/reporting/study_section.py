@@ -124,8 +124,8 @@ def _methods(study: Study) -> list[Block]:
     )[["method", "size", "cv_error", "cv_se", "delta", "cv_r_squared", "terms"]]
     repeats = f", repeated {study.repeats} times" * (study.repeats > 1)
     how = (
-        f"Each method was run afresh in each of {counted(study.n_folds, 'fold')}{repeats}, and "
-        "scored on the rows that it had not seen."
+        f"Each method chose afresh in each of {counted(study.n_folds, 'fold')}{repeats}, and "
+        "was scored on unseen rows."
     )
     note = "The marked row is recommended. Size and terms are what the method chose on all rows."
     return [

@@ -1,0 +1,86 @@
+"""What plots draw, against the textbook formulas."""
+
+import io
+import subprocess
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import featreport as fr
+from featreport.reporting.plotting import plots_of
+
+
+def points(axes, marker="o"):
+    lines = [line.get_xydata() for line in axes.lines if line.get_marker() == marker]
+    found = np.vstack(lines)
+    return found[np.lexsort(found.round(9).T)]
+
+
+def assert_points(axes, x, y):
+    wanted = np.column_stack([x, y])
+    np.testing.assert_allclose(points(axes), wanted[np.lexsort(wanted.round(9).T)], atol=1e-9)
+
+
+def test_the_four_diagnostics(mtcars):
+    x, y = np.column_stack([np.ones(32), mtcars.wt, mtcars.hp]), mtcars.mpg.to_numpy()
+    hat = x @ np.linalg.pinv(x)
+    fitted, leverage = hat @ y, hat.diagonal()
+    residuals = y - fitted
+    standard = residuals / np.sqrt(residuals @ residuals / 29 * (1 - leverage))
+    first, second, third, fourth = fr.lm("mpg ~ wt + hp", mtcars).plot().axes
+    assert_points(first, fitted, residuals)
+    assert_points(second, stats.norm.ppf((np.arange(32) + 0.5) / 32), np.sort(standard))
+    assert_points(third, fitted, np.sqrt(abs(standard)))
+    assert_points(fourth, leverage, standard)
+    assert fourth.texts[0].get_text() == "Chrysler Imperial"
+
+
+@pytest.mark.live_r
+def test_the_trend_is_r_s_lowess(mtcars):
+    script = "m <- lm(mpg ~ wt + hp, mtcars); cat(lowess(fitted(m), resid(m))$y)"
+    said = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True, check=True)
+    trend = fr.lm("mpg ~ wt + hp", mtcars).plot("residuals").axes[0].lines[-1].get_ydata()
+    np.testing.assert_allclose(trend, np.array(said.stdout.split(), float), atol=1e-5)
+
+
+def test_binned_residuals_keep_tied_probabilities_together():
+    data = {"g": np.repeat(["a", "b"], 50), "y": np.r_[np.arange(50) < 10, np.arange(50) < 35]}
+    assert_points(fr.glm("y ~ g", data, "binomial").plot("binned").axes[0], [0.2, 0.7], [0, 0])
+
+
+def test_slopes_are_per_standard_deviation_but_indicators_are_not(mtcars):
+    fit = fr.lm("mpg ~ wt + am", mtcars)
+    sizes = [fit.coef["wt"] * mtcars.wt.std(), fit.coef["am"]]
+    assert_points(fit.plot("coefficients").axes[0], sizes, [0, 1])
+
+
+def test_cp_is_drawn_against_the_number_of_coefficients():
+    axes = fr.best_subsets("y ~ .", fr.load_dataset("cement")).plot("cp").axes[0]
+    assert points(axes)[0] == pytest.approx([3, 2.68], abs=0.005)  # Hald's {x1, x2}
+
+
+def test_a_study_has_the_plots_of_all_its_methods(study):
+    assert_points(study.plot().axes[0], study.table["cv_error"], range(6))
+    assert list(study.plot("vip").axes[0].lines[0].get_xdata()) == [1, 1]
+    shares = [
+        text.get_text() for text in study.plot("stability").axes[0].texts if "%" in text.get_text()
+    ]
+    assert shares[:4] == [f"{share:.0%}" for share in study.stability.iloc[0]]
+    for kind in plots_of(study).keys() - {"binned", "components"}:
+        image = io.BytesIO()
+        study.plot(kind).savefig(image, format="png", dpi=40)
+        assert image.getvalue().startswith(b"\x89PNG")
+
+
+def test_a_plot_that_cannot_be_made_says_why(mtcars):
+    fit = fr.lm("mpg ~ wt", mtcars)
+    for result, kind, message in [
+        (fit, "residual", "Did you mean 'residuals'"),
+        (fit, "binned", "for binomial models"),
+        (fr.anova(fit), None, "has no plots"),
+        (fr.compare([fit]), "error", "folds=10"),
+        (fr.compare(["mpg ~ wt", "hp ~ wt"], mtcars), None, "cannot be ranked"),
+    ]:
+        with pytest.raises(fr.FeatreportError, match=message):
+            result.plot(kind)
