@@ -139,8 +139,7 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     """A column for each model: estimates with standard errors beneath, then its figures."""
     places = _shared_places(fits)
     columns = [_estimates_and_errors(fit, places) for fit in fits]
-    # The terms of small models come first, so that nested models form a staircase.
-    names = list(dict.fromkeys(name for each in sorted(columns, key=len) for name in each))
+    names = list(dict.fromkeys(name for each in columns for name in each))
     notes = ["Standard errors are in parentheses."]
     if len(names) > _MOST_IN_ORDER:
         names = _strongest_first(fits)
