@@ -90,7 +90,7 @@ WORK: dict[str, tuple[Any, _Work, str]] = {
         'predict(update(f, data = d[k != i, ]), d[k == i, ], type = "response"))^2))) / nrow(d)',
     ),
 }
-_PRELOAD = 'library(splines); for (p in c("car", "sandwich")) loadNamespace(p); '
+_PRELOAD = 'for (p in c("car", "sandwich")) loadNamespace(p); '
 
 
 def _fresh(fit: Any) -> Any:
@@ -107,14 +107,9 @@ def measure(only: str = "") -> Iterator[Timing]:
                 continue
             fit = start and start[0](data, None)
             seconds, answer = time_python(lambda: ours(data, fit), repeats)  # noqa: B023
-            setup = (
-                _PRELOAD * ("::" in theirs) + "library(splines)" + f"; f <- {start[1]}"
-                if start
-                else "library(splines)"
-            )
-            peer_seconds, expected = time_r(
-                theirs, data, setup=setup, repeats=repeats if rows < 1000 else 1
-            )
+            setup = _PRELOAD * ("::" in theirs) + "library(splines)"
+            setup += f"; f <- {start[1]}" if start else ""
+            peer_seconds, expected = time_r(theirs, data, setup=setup, repeats=repeats)
             np.testing.assert_allclose(answer, expected, rtol=1e-8, err_msg=name)
             yield Timing(
                 f"{name}, {rows:,} rows", "R", peer_seconds, seconds, 1 if rows < 1000 else 2

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from harness import Timing, correlated_data, print_timings, time_python, time_r
@@ -57,26 +58,24 @@ def _logistic() -> Iterator[Timing]:
 
 
 def _small() -> Iterator[Timing]:
-    data = fr.load_dataset("airquality").dropna()
-    for name, ours_text, r_text in (
-        ("", lambda s: s, "{}"),
-        (", printed", str, "capture.output({})"),
-    ):
+    data, formula = fr.load_dataset("airquality").dropna(), "Temp ~ Ozone + Wind"
 
-        def loop(finish=ours_text):
-            return [finish(fr.lm("Temp ~ Ozone + Wind", data).summary()) for _ in range(_LOOPS)]
+    def loop(printed: bool) -> float:
+        for _ in range(_LOOPS):
+            summary = fr.lm(formula, data).summary()
+            if printed:
+                str(summary)
+        return summary.sigma
 
-        ours, _ = time_python(loop)
-        body = r_text.format(
-            "s <- summary(lm(Temp ~ Ozone + Wind, d)); s"
-            if not name
-            else "(s <- summary(lm(Temp ~ Ozone + Wind, d)))"
-        )
-        seconds, sigma = time_r(
+    for printed in (False, True):
+        ours, sigma = time_python(partial(loop, printed))
+        body = f"s <- summary(lm({formula}, d))" + "; capture.output(s)" * printed
+        seconds, theirs = time_r(
             f"for (i in 1:{_LOOPS}) {{ {body} }}", data, answer="s$sigma", repeats=3
         )
-        np.testing.assert_allclose(fr.lm("Temp ~ Ozone + Wind", data).sigma, sigma, rtol=1e-12)
-        yield Timing(f"lm and summary, 111 x 2{name}", "R", seconds / _LOOPS, ours / _LOOPS, 1)
+        np.testing.assert_allclose(sigma, theirs, rtol=1e-12)
+        work = "lm and summary, 111 x 2" + ", printed" * printed
+        yield Timing(work, "R", seconds / _LOOPS, ours / _LOOPS, 1)
 
 
 def _start() -> Iterator[Timing]:

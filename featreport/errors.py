@@ -3,12 +3,14 @@
 import math
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral, Real
 from types import FrameType, ModuleType
 from typing import Any
+
+_OUR_FRAMES = ("featreport", "functools")  # functools runs our cached properties
 
 
 class FeatreportError(ValueError):
@@ -27,7 +29,7 @@ def warn(message: str) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
     level = 1
     frame: FrameType | None = sys._getframe()
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "featreport":
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_FRAMES:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, FeatreportWarning, stacklevel=level)
 
@@ -44,6 +46,13 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     texts = [str(item) for item in items]
     tail = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + tail
+
+
+def spoken(items: Sequence[object], most: int = 6) -> str:
+    """`a, b and c`."""
+    if not 1 < len(items) <= most:
+        return listing(items, most)
+    return f"{listing(items[:-1], most)} and {items[-1]}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,21 +1,17 @@
 """Writing a file whole or not at all."""
 
 import os
-import uuid
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from featreport.errors import FeatreportError
 
-
-def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+def write_whole(path: str | os.PathLike[str], text: str) -> None:
     """Write beside the file and then rename, so that a failure leaves what was there before."""
     target = Path(path).resolve()
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        try:
-            draft.write_bytes(content)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
+    with TemporaryDirectory(dir=target.parent, prefix=".featreport-") as staging:
+        draft = Path(staging, "draft")
+        draft.write_bytes(text.encode(errors="replace"))
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)

@@ -17,7 +17,8 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     names = listing(dict.fromkeys(family.name for family in families))
     by_likelihood = criterion in LIKELIHOOD_CRITERIA
     if not all(np.array_equal(fit.response.y, first.response.y) for fit in fits):
-        responses = "; ".join(dict.fromkeys(fit.frame.terms.response for fit in fits))
+        labels = list(dict.fromkeys(fit.frame.terms.response for fit in fits))
+        responses = "; ".join(labels) if len(labels) > 1 else f"other values of {labels[0]}"
         return (
             f"The models have different responses ({responses}), and {label} can rank only models "
             "of the same response."
@@ -36,6 +37,8 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         return (
             f"The models have different weights, so their {label} values are on different scales."
         )
+    if by_likelihood and sum(fit.is_exact for fit in fits) > 1:
+        return f"Several models fit exactly, so their {label} values are only rounding error."
     if by_likelihood or criterion == "cv_error":
         return None
     if not all(fit.response.same_as(first.response) for fit in fits):

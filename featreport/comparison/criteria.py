@@ -154,6 +154,6 @@ def mallows_cp(subset: Fit, full: Fit) -> float:
             "mallows_cp() needs fits of the same response, rows, weights and family; got "
             f"{subset.formula} and {full.formula}."
         )
-    if not full.dispersion > 0:
+    if full.is_exact or not full.dispersion > 0:
         raise FeatreportError("The full model fits exactly, so it gives no estimate of the noise.")
     return float(mallows(subset.deviance, subset.rank, full.dispersion, subset.nobs))

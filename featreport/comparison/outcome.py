@@ -6,13 +6,10 @@ from typing import Any
 import pandas as pd
 
 from featreport.formula.frame import DroppedRows
-from featreport.glossary import statistic
+from featreport.glossary import CLEAR_MARGINS, statistic
 from featreport.models.fit import Fit
 from featreport.results import Result
 from featreport.tables import Table, format_statistic
-
-# The smallest margin that counts as evidence: the usual 2 on the scale of AIC.
-_CLEAR_MARGINS = {"aic": 2, "aicc": 2, "bic": 2, "mallows_cp": 2, "adj_r_squared": 0.005}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,7 +61,9 @@ class Comparison(Result):
             return lead
         runner_up, margin = others.idxmin(), others.min()
         gap = format_statistic(self.criterion, margin)
-        if margin < (_CLEAR_MARGINS.get(self.criterion) or self._table.at[self.best, "cv_se"]):
+        if not gap.strip("0."):
+            return f"{lead} {runner_up} ties with it."
+        if margin < (CLEAR_MARGINS.get(self.criterion) or self._table.at[self.best, "cv_se"]):
             return f"{lead} {runner_up} is only {gap} behind, which is too close to call."
         return f"{lead} The runner-up, {runner_up}, is {gap} behind."
 
@@ -78,7 +77,7 @@ class Comparison(Result):
             *self.notes,
             *(f"Warning: {message}" for message in self.warnings),
             "",
-            str(Table.from_frame(shown.dropna(axis=1, how="all"))),
+            str(Table.from_frame(shown.dropna(axis=1, how="all"), self.criterion)),
         ]
         if "versus" in self._table:
             tests = self._table[["versus", "test", "statistic", "p_value"]].dropna(subset="versus")

@@ -154,10 +154,10 @@ def _fit_on_common_rows(
 def _full_model(fits: list[Fit], given: Fit | None) -> tuple[Fit | None, tuple[str, ...]]:
     """The full model for Mallows' Cp, or a note that says why there is none."""
     if not all(same_setting(fit, given or fits[0]) for fit in fits):
-        cause = "the models, the full one among them, differ in more than their terms"
+        cause = "it needs one response, family, offset and set of weights for every model"
     elif (full := given or _union(fits)) is None:
         cause = "the model with all the terms cannot be fitted"
-    elif not full.dispersion > 0:
+    elif full.is_exact or not full.dispersion > 0:
         cause = "the full model fits exactly, and leaves no estimate of the noise"
     else:
         return full, ()

@@ -30,7 +30,8 @@ class Columns:
 
     def __init__(self, data: Any) -> None:
         self.table = _snapshot(data)
-        self.names = tuple(map(str, self.table.columns.tolist()))
+        self._labels = self.table.columns.tolist()
+        self.names = tuple(map(str, self._labels))
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._values: dict[str, Value] = {}
 
@@ -48,7 +49,7 @@ class Columns:
         if name not in self._values:
             if name in self._repeated:
                 raise FeatreportError(f"The data has more than one column named {name!r}.")
-            column = self.table[self.table.columns[self._positions[name]]]
+            column = self.table[self._labels[self._positions[name]]]
             self._values[name] = read_column(column, f"Column {name!r}")
         return self._values[name]
 

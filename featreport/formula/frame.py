@@ -1,5 +1,7 @@
 """The model frame: each variable of a formula, evaluated, on the rows that can be used."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -42,7 +44,8 @@ class DroppedRows:
     def __str__(self) -> str:
         if not self.count:
             return "No rows were dropped."
-        causes = listing(f"{label}: {count:,}" for label, count in self.by_variable.items())
+        ranked = Counter(self.by_variable).most_common()
+        causes = listing(f"{label}: {count:,}" for label, count in ranked)
         verb = "was" if self.count == 1 else "were"
         return f"{counted(self.count, 'row')} {verb} dropped for missing values ({causes})."
 
@@ -207,8 +210,7 @@ def _surely_finite(value: Value) -> bool:
     """A quick test that can only err towards a closer look."""
     if isinstance(value, Factor):
         return bool(value.codes.min(initial=0) >= 0)
-    flat = storage(value)
-    return bool(np.vdot(flat, flat) < np.inf)
+    return math.isfinite(np.einsum("i->", storage(value).ravel(order="K")))  # sum() would warn
 
 
 def _complete_rows(

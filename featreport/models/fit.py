@@ -94,6 +94,13 @@ class Fit(Result):
         return self.rank + (family.has_likelihood and family.estimates_dispersion)
 
     @property
+    def is_exact(self) -> bool:
+        """Whether the noise that the fit estimates is nothing but rounding error."""
+        return (
+            self.distribution.estimates_dispersion and self.deviance <= 1e-22 * self.null_deviance
+        )
+
+    @property
     def sigma(self) -> float:
         return float(np.sqrt(ratio(self.deviance, self.df_residual)))
 

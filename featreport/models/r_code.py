@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from featreport.arrays import Ints
+from featreport.errors import FeatreportError
 from featreport.formula.contrasts import Contrast
 from featreport.formula.deparse import deparse, quote_name
 from featreport.formula.evaluation import FALLBACKS, Evaluator
@@ -138,6 +139,14 @@ class Translation:
         base = Number(contrast.base + 1.0) if contrast.base else None
         return call("C", factor, Name(f"contr.{contrast.kind}"), base=base)
 
+    def _expression(self, label: str) -> Node | None:
+        """The tree of a cause of dropped rows, if it is an expression on this data."""
+        try:
+            self._evaluator.variable(node := parse(label))
+        except FeatreportError:
+            return None
+        return node
+
     def _subset(self) -> Node | None:
         """The user's subset, narrowed to the rows shared with other models where that is fewer."""
         frame = self.frame
@@ -147,15 +156,19 @@ class Translation:
         given = self._row_argument("subset")
         if np.array_equal(own, frame.rows):
             return given
-        gaps = [name for name in frame.dropped.by_variable if name in frame.data]
-        for name in gaps:
-            own = own[~is_missing(take_rows(frame.data[name], own))]
+        gaps = [
+            Name(name) if name in frame.data else self._expression(name)
+            for name in frame.dropped.by_variable
+        ]
+        tests = [node for node in gaps if node is not None]
+        for node in tests:
+            own = own[~is_missing(take_rows(self._evaluator.variable(node), own))]
         chosen = frame.options.subset
         is_test = not isinstance(chosen, Node) or isinstance(
             self._evaluator.evaluate(chosen), Logical
         )
         if is_test and np.array_equal(own, frame.rows):
-            return joined("&", [*filter(None, [given]), call("complete.cases", *map(Name, gaps))])
+            return joined("&", [*filter(None, [given]), call("complete.cases", *map(self, tests))])
         return row_numbers(frame.rows)
 
 

@@ -1,8 +1,9 @@
 """Work on tall matrices in blocks of rows that stay in the cache, spread over the cores."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -22,9 +23,31 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_blas_thread() -> AbstractContextManager[Any]:
-    limit: AbstractContextManager[Any] = _blas().limit(limits=1)
-    return limit
+class _SharedLimit:
+    """The limit is the whole process's, so the last of any threads to leave must lift it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders = threading.Lock(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[int]:
+        """Gives the threads that BLAS had. Using so many respects users' and joblib's limits."""
+        with self._lock:
+            freed = 1
+            if not self._holders:
+                freed = min((each.num_threads for each in _blas().lib_controllers), default=1)
+                self._limit = _blas().limit(limits=1)
+            self._holders += 1
+        try:
+            yield freed
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._limit.restore_original_limits()
+
+
+one_blas_thread = _SharedLimit()
 
 
 def map_blocks(work: Callable[[slice], _Answer], rows: int, block_rows: int) -> list[_Answer]:
@@ -38,9 +61,7 @@ def map_blocks(work: Callable[[slice], _Answer], rows: int, block_rows: int) -> 
         with np.errstate(**settings):
             return work(block)
 
-    # Taking BLAS's threads respects the limits that users and joblib set on it.
-    threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread() as threads, ThreadPoolExecutor(threads) as pool:
         return list(pool.map(run, blocks))
 
 

@@ -52,8 +52,8 @@ def sharing(cells: int) -> Iterator[Share]:
 
     BLAS's spin while they wait, which makes such products ten times slower on busy cores.
     """
-    with one_blas_thread() as limit:
-        threads = min(limit.get_original_num_threads().get("blas") or 1, cells // _CELLS_PER_THREAD)
+    with one_blas_thread() as freed:
+        threads = min(freed, cells // _CELLS_PER_THREAD)
         with ThreadPoolExecutor(max(threads - 1, 1)) as pool:
 
             def share(work: Callable[[slice], Floats], length: int) -> Floats:

@@ -30,7 +30,10 @@ def write_record(path: str | os.PathLike[str], questions: Sequence[Question], go
         for asked, answer in zip(questions, got.answers, strict=True)
     ]
     record = {"format": FORMAT, "version": VERSION, "r_version": got.r_version, "checks": checks}
-    write_whole(path, json.dumps(record, indent=1, ensure_ascii=False).encode() + b"\n")
+    try:
+        write_whole(path, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+    except OSError as error:
+        raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> Answers:

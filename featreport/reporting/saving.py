@@ -2,13 +2,12 @@
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from featreport.errors import FeatreportError
+from featreport.files import write_whole
 
 SUFFIXES = (".html", ".md", ".json", ".tex")
 # A figure is named for its content, so an earlier report's links hold until it is replaced.
@@ -41,7 +40,7 @@ def figure_folder(target: Path) -> Path:
 
 def write_report(target: Path, text: str, figures: Mapping[str, str] | None = None) -> None:
     """Write the text, and any figures by file name. A failure leaves the disk as it was."""
-    folder, real = figure_folder(target), target.resolve()
+    folder = figure_folder(target)
     try:
         with ExitStack() as undo:
             if figures and not folder.is_dir():
@@ -50,8 +49,8 @@ def write_report(target: Path, text: str, figures: Mapping[str, str] | None = No
             for name, drawing in (figures or {}).items():
                 if not (folder / name).exists():
                     undo.callback((folder / name).unlink, missing_ok=True)
-                _replace(folder / name, drawing)
-            _replace(real, text)
+                write_whole(folder / name, drawing)
+            write_whole(target, text)
             undo.pop_all()
     except OSError as error:
         raise FeatreportError(f"Cannot save the report as {target}: {error}.") from error
@@ -60,12 +59,3 @@ def write_report(target: Path, text: str, figures: Mapping[str, str] | None = No
             for old in folder.iterdir():
                 if old.name not in figures and _FIGURE_NAME.fullmatch(old.name):
                     old.unlink()
-
-
-def _replace(target: Path, text: str) -> None:
-    with TemporaryDirectory(dir=target.parent, prefix=".featreport-") as staging:
-        draft = Path(staging, "draft")
-        draft.write_bytes(text.encode(errors="replace"))
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)

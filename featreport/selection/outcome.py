@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 _MOST_PRINTED_ROWS = 30
+_MOST_PRINTED_CHARACTERS = 400
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,7 +63,7 @@ class Selection(Result):
         )
 
     def _lead(self) -> str:
-        return f"{self.method}: {self.formula}"
+        return f"{self.method}: {shorten(self.formula, _MOST_PRINTED_CHARACTERS)}"
 
     def _printed_table(self) -> pd.DataFrame:
         return self._table

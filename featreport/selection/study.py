@@ -76,6 +76,10 @@ def select(
     results = {name: result for name, result in results.items() if name in trials}
     table = _score(frame, response, assignments, chosen, trials)
     best, recommended = _recommend(table.set_index("method"), chosen, term_widths(frame))
+    models = {
+        terms: Selection(frame=frame, family=response.family, terms=terms, _table=table)
+        for terms in chosen.values()
+    }
     return Study(
         frame=frame,
         family=response.family,
@@ -87,10 +91,7 @@ def select(
         n_folds=int(assignments.max()) + 1,
         repeats=len(assignments),
         seed=seed,
-        _choices={
-            name: Selection(frame=frame, family=response.family, terms=terms, _table=table)
-            for name, terms in chosen.items()
-        },
+        _choices={name: models[terms] for name, terms in chosen.items()},
         _results=results,
         _stability=_stability(frame, {name: trials[name] for name in results}),
     )

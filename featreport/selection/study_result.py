@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from featreport.errors import counted, listing
+from featreport.errors import counted, listing, spoken
 from featreport.models.fit import Fit
 from featreport.selection.outcome import Selection
-from featreport.tables import format_statistic
+from featreport.tables import format_column, format_statistic
 
 FULL, INTERCEPT = "full", "intercept"
 METHOD_TITLES = {
@@ -77,43 +77,38 @@ class Study(Selection):
     @property
     def verdict(self) -> str:
         """The outcome in plain sentences."""
-        rows = self._table.set_index("method")
-        ours, best = rows.loc[self.recommended], rows.loc[self.best]
-        error, lowest, se = (
-            format_statistic("cv_error", value)
-            for value in (ours["cv_error"], best["cv_error"], best["cv_se"])
-        )
         if self.recommended == INTERCEPT:
             return (
-                "Nothing beats the intercept: on held-out rows, no method predicts "
+                "Nothing beats the intercept: on held-out rows, no method's model predicts "
                 f"{self.frame.terms.response} better by more than one standard error."
             )
-        choosers = [METHOD_TITLES[n] for n in self._results if self._choices[n].terms == self.terms]
-        source = f", as chosen by {' and '.join(choosers)}" * bool(choosers)
         candidates = counted(len(self.frame.terms.terms), "term")
-        gain = format_statistic("cv_r_squared", ours["cv_r_squared"])
-        lead = (
-            f"Use {listing(self.selected, 12)} ({len(self.terms):,} of {candidates}{source}). "
-            f"Its held-out R² is {gain}."
+        choosers = [METHOD_TITLES[n] for n in self._results if self._choices[n].terms == self.terms]
+        source = "every method" if len(choosers) == len(self._results) > 1 else spoken(choosers)
+        share = f"{len(self.terms):,} of {candidates}" + f", as chosen by {source}" * bool(choosers)
+        return f"Use {spoken(self.selected, 12)} ({share}). {self._grounds()}"
+
+    def _grounds(self) -> str:
+        rows = self._table.set_index("method")
+        errors = rows["cv_error"]
+        rivals = errors[rows["formula"] != rows.at[self.recommended, "formula"]]
+        gap = rivals.min() - errors[self.recommended]
+        figures = pd.Series(
+            [errors[self.recommended], errors[self.best], rows.at[self.best, "cv_se"], gap]
         )
+        error, lowest, se, margin = format_column("cv_error", figures, errors)
+        gain = format_statistic("cv_r_squared", rows.at[self.recommended, "cv_r_squared"])
+        lead = f"On held-out rows, {METHOD_TITLES[self.recommended]} has an R² of {gain} and"
         if self.recommended != self.best:
             return (
-                f"{lead} It is the smallest model whose held-out error, {error}, is within one "
-                f"standard error ({se}) of the lowest, {lowest} for {METHOD_TITLES[self.best]}."
+                f"{lead} an error of {error}. No smaller model comes within one standard error "
+                f"({se}) of the lowest error, {lowest} for {METHOD_TITLES[self.best]}."
             )
-        rivals = rows[rows["formula"] != ours["formula"]]
-        runner_up = rivals["cv_error"].idxmin()
-        gap = format_statistic("cv_error", rivals.at[runner_up, "cv_error"] - ours["cv_error"])
-        close = rivals.at[runner_up, "cv_error"] <= self.threshold
-        margin = (
-            f"only {gap} behind, which is too close to call, but is no smaller"
-            if close
-            else f"{gap} behind"
-        )
-        return (
-            f"{lead} It has the lowest held-out error, {error} (standard error {se}); the "
-            f"runner-up, {METHOD_TITLES[runner_up]}, is {margin}."
-        )
+        lead = f"{lead} the lowest error, {error} (standard error {se})."
+        runner_up = METHOD_TITLES[rivals.idxmin()]
+        if rivals.min() <= self.threshold:
+            return f"{lead} The runner-up, {runner_up}, is too close to call, and no simpler."
+        return f"{lead} The runner-up, {runner_up}, is {margin} behind."
 
     def _lead(self) -> str:
         return self.verdict
