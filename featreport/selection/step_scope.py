@@ -8,18 +8,21 @@ from typing import Any
 from featreport.errors import FeatreportError, check_choice, listing
 from featreport.formula.frame import DroppedRows, ModelFrame, evaluate_frame
 from featreport.formula.terms import Term, Terms
+from featreport.models.fit import Fit
 
 
 def read_scope(model: Terms, scope: Any) -> tuple[tuple[Term, ...], Terms | None]:
     """The terms that must stay, and those that may enter: None if a scope has no upper formula."""
     if scope is None:
         return (), model
+    sides: tuple[Any, ...]
     if isinstance(scope, Mapping):
         for key in scope:
             check_choice("A key of scope", key, ("lower", "upper"))
         sides = scope.get("lower"), scope.get("upper")
     else:
         sides = tuple(scope) if isinstance(scope, tuple | list) else (None, scope)
+    sides = tuple(side.formula if isinstance(side, Fit) else side for side in sides)
     # Without its '~', a pair of formulas could not be told from a list of two terms.
     pair = isinstance(scope, tuple | list)
     if len(sides) != 2 or not all(

@@ -44,7 +44,7 @@ _TIE = 1e-11  # the share of a deviance that is put down to rounding
 def step(
     fit: Fit,
     *,
-    scope: str | Mapping[str, str] | Sequence[str] | None = None,
+    scope: str | Fit | Mapping[str, str | Fit] | Sequence[str | Fit] | None = None,
     direction: str | None = None,
     k: float = 2,
     criterion: str = "aic",
@@ -74,6 +74,12 @@ def step(
         like=fit,
     )
     notes = list(result.notes)
+    has_nothing_to_add = upper is None or len(upper.terms) == len(model.terms)
+    if has_nothing_to_add and (direction == "forward" or not model.terms):
+        notes.append(
+            "The scope has no term to add. As in R, '.' there means the fit's own terms; to offer "
+            'every column, pass scope=lm("y ~ .", data).'
+        )
     if len(frame) < len(fit.frame):
         notes.append(
             f"Using the {len(frame):,} of the fit's {len(fit.frame):,} rows that have every "
