@@ -22,7 +22,9 @@ def pad(text: str, width: int, right: bool = True) -> str:
     return space + text if right else text + space
 
 
-def format_numbers(values: Iterable[float], digits: int = 7, nan: str = "NA") -> list[str]:
+def format_numbers(
+    values: Iterable[float], digits: int = 7, nan: str = "NA", *, scientific: bool = True
+) -> list[str]:
     """R's `format()`: one layout and width for all, showing `digits` significant digits of each."""
     numbers = [float(value) for value in values]
     finite = [number for number in numbers if math.isfinite(number)]
@@ -32,17 +34,17 @@ def format_numbers(values: Iterable[float], digits: int = 7, nan: str = "NA") ->
         needed = len(mantissa.replace(".", "").rstrip("0")) or 1
         significant = max(significant, needed)
         decimals = max(decimals, needed - int(exponent) - 1)
-    fixed, scientific = f"z.{decimals}f", f"z.{significant - 1}e"
+    fixed, exponential = f"z.{decimals}f", f"z.{significant - 1}e"
     fixed_width = max((len(format(number, fixed)) for number in finite), default=0)
-    scientific_width = max((len(format(abs(number), scientific)) for number in finite), default=0)
+    scientific_width = max((len(format(abs(number), exponential)) for number in finite), default=0)
     scientific_width += any(number < 0 for number in finite)
-    layout = fixed if fixed_width <= scientific_width else scientific
+    layout = exponential if scientific and scientific_width < fixed_width else fixed
     texts = [
         format(number, layout) if math.isfinite(number) else _non_finite(number, nan)
         for number in numbers
     ]
     width = max(map(len, texts), default=0)
-    if layout == scientific:
+    if layout == exponential:
         width = max(width, scientific_width)
     return [text.rjust(width) for text in texts]
 

@@ -179,7 +179,7 @@ def undefined(fit):
         names |= {"influence", "predict"}  # R gives these no dispersion in an empty model
     if fit.family is None and fit.frame.offset is not None and len(set(fit.design.assign)) == 1:
         names.add("drop1")  # see test_departures_from_r.py
-    if "as.numeric(factor(" in fit.formula:
+    if re.search(r"as\.numeric\((factor|interaction)\(|polym\(|IQR\(", fit.formula):
         names.add("predict")  # see test_departures_from_r.py
     return names
 

@@ -13,11 +13,10 @@ from featreport.formula.columns import Columns, read_column
 from featreport.formula.contrasts import Contrast, resolve_contrast
 from featreport.formula.deparse import quote_name
 from featreport.formula.evaluation import Evaluator
-from featreport.formula.operators import recycle
 from featreport.formula.parser import parse
 from featreport.formula.syntax import Name, Node
 from featreport.formula.terms import Terms
-from featreport.formula.values import Factor, Logical, Matrix, Value, kind_of, numbers, storage
+from featreport.formula.values import Factor, Logical, Matrix, Value, kind_of, numbers
 
 # An R expression, or a value for each row of the data.
 RowArgument = Node | Value
@@ -76,6 +75,8 @@ def per_row(name: str, given: Any, data: Columns) -> pd.Series:
             raise FeatreportError(
                 f"The index of {name} does not match the data's. To go by position, pass an array."
             )
+    if isinstance(given, list | tuple):
+        given = pd.Series(given)  # NumPy refuses a ragged list in words of its own
     if np.ndim(given) != 1 or len(given) != len(index):
         got = f"{len(given):,} values" if np.ndim(given) == 1 else type(given).__name__
         raise FeatreportError(
@@ -99,7 +100,7 @@ def subset_rows(given: RowArgument, evaluator: Evaluator) -> tuple[Ints, int]:
     if isinstance(value, Logical):
         if len(value.values) > total:
             raise FeatreportError(f"subset is longer than the data's {total:,} rows.")
-        truth = np.broadcast_to(storage(recycle(value, np.empty(total))[0]), total)
+        truth = np.tile(value.values, total // max(len(value.values), 1) + 1)[:total]
         return np.flatnonzero(truth == 1), int(np.isnan(truth).sum())
     if not isinstance(given, Node) or not isinstance(value, np.ndarray):
         raise FeatreportError(

@@ -12,9 +12,8 @@ import pandas as pd
 from featreport.errors import FeatreportError, listing
 from featreport.formula.contrasts import Contrast
 from featreport.formula.frame import ModelFrame, Variable
-from featreport.formula.values import Factor, Matrix
+from featreport.formula.values import MAX_LEVELS, Factor, Matrix
 
-MAX_LEVELS = 10_000
 _DUMMIES = Contrast("dummy")
 _FEWEST_ID_ROWS = 10
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from featreport.errors import FeatreportError
 from featreport.formula.values import (
+    MAX_LABELS,
     SECONDS_PER_DAY,
     Dates,
     Factor,
@@ -79,11 +80,12 @@ def _snapshot(data: Any) -> pd.DataFrame:
             raise FeatreportError("The data's columns have several levels of names. Flatten them.")
         return data.copy(deep=not _COPY_IS_LAZY)
     if isinstance(data, Mapping):
+        is_one_row = bool(data) and all(map(pd.api.types.is_scalar, data.values()))
         try:
-            return pd.DataFrame(dict(data), copy=True)
-        except (TypeError, ValueError) as error:
+            return pd.DataFrame([dict(data)] if is_one_row else dict(data), copy=True)
+        except (TypeError, ValueError, OverflowError) as error:
             raise FeatreportError(f"The dict of columns is not a table: {error}") from error
-    if not hasattr(data, "to_pandas"):
+    if not (hasattr(data, "to_pandas") and hasattr(data, "schema")):
         advice = " Read a file with read_table(), or bundled data with load_dataset()."
         raise FeatreportError(
             "data must be a pandas DataFrame, a dict of columns, or a Polars or Arrow table; "
@@ -139,13 +141,16 @@ def read_dates(column: pd.Series) -> Dates:
 
 def _read_categorical(column: pd.Series, what: str) -> Factor:
     categories = column.dtype.categories
-    if categories.dtype.kind in "fiubM" or categories.inferred_type == "boolean":
+    # Long codes keep every digit, where as numbers they would round to one level.
+    is_code = categories.dtype.kind in "iu" and (
+        len(categories) > MAX_LABELS or (abs(categories.to_numpy(float)) >= 1e15).any()
+    )
+    if (categories.dtype.kind in "fiubM" and not is_code) or categories.inferred_type == "boolean":
         labels = list(map(str, as_factor(read_column(pd.Series(categories), what)).strings()))
     else:
         labels = list(map(str, categories.tolist()))
     factor = Factor(column.array.codes.astype(np.intp), tuple(labels), bool(column.dtype.ordered))
-    distinct = list(dict.fromkeys(labels))
-    return factor if len(distinct) == len(labels) else factor.with_levels(distinct)
+    return factor if len(set(labels)) == len(labels) else factor.relabel(labels)
 
 
 def _describe_mixture(column: pd.Series, what: str) -> str:

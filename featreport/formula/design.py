@@ -18,6 +18,7 @@ from featreport.formula.values import Factor, storage
 
 MAX_CELLS = 1_000_000_000
 MAX_COLUMNS = 200_000
+MAX_COEFFICIENTS = 10_000
 _BLOCK_CELLS = 2**16  # a block of one term's rows stays in the cache
 _FEWEST_BLOCK_ROWS = 2_048
 _MOST_CACHED_LEVELS = 100
@@ -31,7 +32,8 @@ class Design:
     codings: tuple[TermCoding, ...]
 
 
-def build_design(frame: ModelFrame) -> Design:
+def build_design(frame: ModelFrame, *, for_fit: bool = False) -> Design:
+    """With `for_fit`, every column is to get a coefficient, and so fewer are allowed."""
     codings = code_terms(frame)
     widths = [term_width(coding) for coding in codings]
     if sum(widths) > MAX_COLUMNS or sum(widths) * len(frame) > MAX_CELLS:
@@ -41,6 +43,11 @@ def build_design(frame: ModelFrame) -> Design:
             f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns."
             + f" The term {widest} alone makes {max(widths):,}."
             * (max(widths) > 1)
+        )
+    if for_fit and sum(widths) > MAX_COEFFICIENTS:
+        raise FeatreportError(
+            f"The model has {sum(widths):,} coefficients; the limit is {MAX_COEFFICIENTS:,}. "
+            "Choose among so many with mrmr(), pls_vip() or select()."
         )
     names = [name for coding in codings for name in column_names(coding, frame.values)]
     assign = np.arange(len(codings)).repeat(widths) + (not frame.terms.intercept)

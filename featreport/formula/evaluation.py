@@ -7,14 +7,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featreport.arrays import Floats
 from featreport.errors import FeatreportError, listing, suggestion
 from featreport.formula.columns import Columns, read_column
 from featreport.formula.deparse import deparse
 from featreport.formula.functions import FUNCTIONS
 from featreport.formula.functions.calling import CallSite, call_function
-from featreport.formula.operators import apply_binary, apply_prefix
-from featreport.formula.syntax import Call, Chain, Constant, Group, Name, Node, Number, Prefix, Text
+from featreport.formula.operators import apply_binary, apply_prefix, parse_dates
+from featreport.formula.syntax import (
+    Call,
+    Chain,
+    Constant,
+    Group,
+    Name,
+    Node,
+    Number,
+    Prefix,
+    Text,
+    names_in,
+)
 from featreport.formula.values import (
+    SECONDS_PER_DAY,
+    TIME_UNITS,
     Dates,
     Factor,
     Logical,
@@ -22,9 +36,11 @@ from featreport.formula.values import (
     Value,
     is_missing,
     storage,
+    take_rows,
     text_vector,
 )
 
+_MAX_SEQUENCE = 1_000_000  # unless the data has more rows
 _LOGICALS = {"TRUE": 1.0, "FALSE": 0.0, "NA": math.nan}
 _NUMBERS = {"Inf": math.inf, "NaN": math.nan}
 # Names that have a meaning unless a column takes them.
@@ -52,6 +68,7 @@ class Evaluator:
         self.functions = functions or {}
         self.state = dict(state or {})
         self.warnings: list[str] = []
+        self._longest = max(len(columns), _MAX_SEQUENCE)
 
     def variable(self, node: Node) -> Value:
         """The value of a whole variable, which needs an element for each row."""
@@ -84,21 +101,40 @@ class Evaluator:
             case Prefix() if node.operator != "~":
                 return _located(node, apply_prefix, node.operator, self._evaluate(node.operand))
             case Chain() if node.operators != ("~",):
-                value = self._evaluate(node.operands[0])
-                for operator, operand in zip(node.operators, node.operands[1:], strict=True):
-                    value = _located(node, apply_binary, operator, value, self._evaluate(operand))
-                return value
+                return self._chain(node)
             case Call():
                 return self._call(node)
         raise node.error(f"{deparse(node)} has no value here.")
 
+    def _chain(self, node: Chain) -> Value:
+        value = self._evaluate(node.operands[0])
+        for operator, operand in zip(node.operators, node.operands[1:], strict=True):
+            pair = value, self._evaluate(operand)
+            value = _located(node, apply_binary, operator, *pair, self._longest)
+            if operator == "-" and all(isinstance(v, Dates) and v.unit == 1 for v in pair):
+                seconds = storage(value)
+                value = seconds / self.state.setdefault(node, _natural_unit(seconds))
+        return value
+
+    def _as_in_fit(self, node: Name, value: Value) -> Value:
+        """A column of new data takes the unit of the old dates, or the order of the old levels."""
+        if not isinstance(value, Dates | Factor):
+            return value
+        old = self.state.get(node)
+        if old is None:
+            self.state[node] = take_rows(value, np.empty(0, np.intp))
+        elif isinstance(old, Dates):
+            dates = _located(node, parse_dates, value) if isinstance(value, Factor) else value
+            assert isinstance(dates, Dates)
+            return Dates(dates.values * dates.unit / old.unit, old.unit)
+        elif isinstance(value, Factor) and not old.is_text:
+            levels = list(dict.fromkeys(old.levels + value.levels))
+            return Factor(value.codes, value.levels, old.ordered).with_levels(levels)
+        return value
+
     def _column(self, node: Name) -> Value:
         if node.name in self.columns:
-            value = self.columns[node.name]
-            if isinstance(value, Dates):  # new data must be counted in the unit of the old
-                unit = self.state.setdefault(node, value.unit)
-                return Dates(value.values * value.unit / unit, unit)
-            return value
+            return self._as_in_fit(node, self.columns[node.name])
         if node.name in FALLBACKS:
             return self._evaluate(FALLBACKS[node.name])
         names = self.columns.names
@@ -112,13 +148,22 @@ class Evaluator:
         if function is None:
             hint = suggestion(node.function, [*FUNCTIONS, *self.functions])
             raise node.error(
-                f"Unknown function {node.function}().{hint or ' Add your own with functions=.'}"
+                f"Unknown function {node.function}().{hint} Add your own with functions=."
             )
-        site = CallSite(node, self._evaluate, self.state, self.warnings)
-        return _located(node, call_function, function, site)
+        site = CallSite(node, self._evaluate, self.state, self.warnings, self._longest)
+        value = _located(node, call_function, function, site)
+        if len(self.columns) and not len(storage(value)):
+            raise node.error(f"{deparse(node)} has no values.")
+        return value
+
+    def _is_column(self, node: Node) -> bool:
+        """Whether a value of length 1 is a column of one row, rather than a constant."""
+        return len(self.columns) == 1 and any(name in self.columns for name in names_in(node))
 
     def _call_users_function(self, node: Call) -> Value:
-        values = [_to_python(self._evaluate(item), len(self.columns)) for item in node.arguments]
+        values = [
+            _to_python(self._evaluate(item), self._is_column(item)) for item in node.arguments
+        ]
         pairs = list(zip(node.keywords, values, strict=True))
         try:
             result = self.functions[node.function](
@@ -141,9 +186,19 @@ def _located(node: Node, function: Callable[..., Value], *arguments: Any) -> Val
         if "\n" in str(error):
             raise
         raise node.error(str(error)) from None
+    except MemoryError:
+        raise node.error("There is not enough memory to compute this.") from None
 
 
-def _to_python(value: Value, rows: int) -> Any:
+def _natural_unit(seconds: Floats) -> int:
+    """R counts a difference of date-times in the largest unit, up to days, that every one fills."""
+    shortest = np.fmin.reduce(abs(seconds), initial=np.inf)
+    return max(
+        unit for unit in TIME_UNITS.values() if unit <= np.clip(shortest, 1, SECONDS_PER_DAY)
+    )
+
+
+def _to_python(value: Value, is_column: bool) -> Any:
     """What the caller's function gets: a new array for a column, a scalar for a constant."""
     if isinstance(value, Factor):
         array = np.array(value.strings(), dtype=object)
@@ -151,7 +206,7 @@ def _to_python(value: Value, rows: int) -> Any:
         array = value.values.astype(bool)
     else:
         array = storage(value).copy()
-    if array.shape != (1,) or rows == 1:
+    if array.shape != (1,) or is_column:
         return array
     item = array.item()
     return int(item) if isinstance(item, float) and item.is_integer() else item

@@ -12,6 +12,7 @@ from featreport.errors import FeatreportError
 from featreport.formula.collation import collation_key
 from featreport.formula.columns import read_dates
 from featreport.formula.values import (
+    MAX_LABELS,
     Dates,
     Factor,
     Logical,
@@ -25,7 +26,6 @@ from featreport.formula.values import (
     take_rows,
 )
 
-_MAX_SEQUENCE = 100_000_000
 _ARITHMETIC: dict[str, Callable[..., Floats]] = {
     "+": np.add,
     "-": np.subtract,
@@ -51,7 +51,8 @@ def apply_prefix(symbol: str, value: Value) -> Value:
     return elementwise(np.negative if symbol == "-" else np.positive, value)
 
 
-def apply_binary(symbol: str, left: Value, right: Value) -> Value:
+def apply_binary(symbol: str, left: Value, right: Value, longest: int) -> Value:
+    """`longest` is the most values that `:` may make."""
     if symbol in _ARITHMETIC:
         result = elementwise(_ARITHMETIC[symbol], left, right)
         if isinstance(left, Dates) and isinstance(right, Dates) and left.unit != right.unit:
@@ -62,7 +63,7 @@ def apply_binary(symbol: str, left: Value, right: Value) -> Value:
     if symbol == "%in%":
         return _is_in(left, right)
     if symbol == ":":
-        return _colon(left, right)
+        return _colon(left, right, longest)
     left, right = recycle(left, right)
     if symbol in _COMPARISONS:
         return _compare(symbol, left, right)
@@ -140,31 +141,45 @@ def _is_in(left: Value, right: Value) -> Logical:
     return logical(np.isin(x, y) | (np.isnan(x) & np.isnan(y).any()))
 
 
-def _colon(left: Value, right: Value) -> Value:
+def _colon(left: Value, right: Value, longest: int) -> Value:
     if isinstance(left, Factor) and isinstance(right, Factor):
-        return cross_factors([left, right], ":", first_fastest=False)
-    ends = np.concatenate([numbers(left), numbers(right)])
-    if len(numbers(left)) != 1 or len(ends) != 2 or not abs(ends[1] - ends[0]) < _MAX_SEQUENCE:
+        return cross_factors([left, right], ":", first_fastest=False, drop=False)
+    if len(numbers(left)) != 1 or len(numbers(right)) != 1:
         raise FeatreportError(
-            f"Inside a function, a:b counts from one number to another, in at most "
-            f"{_MAX_SEQUENCE:,} steps. For a product write a * b."
+            "Inside a function, a:b counts from one number to another. For a product write a * b."
         )
-    start, stop = ends
-    return start + np.arange(int(abs(stop - start) + 1e-10) + 1) * (1.0 if stop > start else -1.0)
+    return count_from(numbers(left)[0], numbers(right)[0], None, longest)
 
 
-def cross_factors(factors: list[Factor], separator: str, first_fastest: bool) -> Factor:
-    """A factor with a level for each combination that occurs."""
+def count_from(start: float, stop: float, stride: float | None, longest: int) -> Floats:
+    """Equal steps, of 1 or -1 by default, that do not pass `stop`."""
+    step = (1.0 if stop >= start else -1.0) if stride is None else stride
+    if not step or not 0 <= (stop - start) / step < longest:
+        raise FeatreportError(f"A sequence must reach its end in at most {longest:,} values.")
+    values = start + step * np.arange(int((stop - start) / step + 1e-10) + 1)
+    return np.clip(values, min(start, stop), max(start, stop))
+
+
+def cross_factors(factors: list[Factor], separator: str, first_fastest: bool, drop: bool) -> Factor:
+    """A factor with a level for each combination; with `drop`, for each that occurs."""
     if len({len(factor.codes) for factor in factors}) != 1:
         raise FeatreportError("The factors to combine have different lengths.")
-    codes = np.column_stack([factor.codes for factor in factors])
-    present = (codes >= 0).all(axis=1)
-    order = slice(None, None, -1 if first_fastest else 1)
-    found, inverse = np.unique(codes[present, order], axis=0, return_inverse=True)
-    labels = [
-        separator.join(factor.levels[code] for factor, code in zip(factors, row, strict=True))
-        for row in found[:, order]
-    ]
-    combined = np.full(len(codes), -1)
-    combined[present] = inverse.ravel()
-    return Factor(combined, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+    combined, *others = factors
+    for other in others:
+        slow, fast = (other, combined) if first_fastest else (combined, other)
+        present = (slow.codes >= 0) & (fast.codes >= 0)
+        codes = np.where(present, slow.codes * len(fast.levels) + fast.codes, -1)
+        cells: Any = range(len(slow.levels) * len(fast.levels))
+        if drop:
+            cells, codes[present] = np.unique(codes[present], return_inverse=True)
+        if len(cells) > MAX_LABELS:
+            advice = (
+                "" if drop else " For just those that occur, use interaction(..., drop = TRUE)."
+            )
+            raise FeatreportError(f"{len(cells):,} combinations are too many for levels.{advice}")
+        pairs = (divmod(cell, len(fast.levels)) for cell in cells)
+        names = ((slow.levels[i], fast.levels[j]) for i, j in pairs)
+        labels = [separator.join(pair[::-1] if first_fastest else pair) for pair in names]
+        combined = Factor(codes, ()).relabel(labels)
+    combined = Factor(combined.codes, combined.levels)
+    return combined.without_unused_levels() if drop else combined

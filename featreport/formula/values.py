@@ -17,6 +17,9 @@ from featreport.formula.collation import collation_key
 from featreport.formula.contrasts import Contrast
 
 SECONDS_PER_DAY = 86_400
+TIME_UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": SECONDS_PER_DAY, "weeks": 604_800}
+MAX_LEVELS = 10_000  # in the rows that a model uses
+MAX_LABELS = 100_000  # made by one call, before a subset is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,16 @@ class Factor:
         positions = {level: position for position, level in enumerate(levels)}
         recode = np.array([*(positions.get(level, -1) for level in self.levels), -1])
         return replace(self, codes=recode[self.codes], levels=tuple(levels))
+
+    def relabel(self, labels: Sequence[str]) -> "Factor":
+        """Rename the levels. Those given the same name merge."""
+        return replace(self, levels=tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+
+    def with_na_as(self, label: str) -> "Factor":
+        if not (missing := self.codes < 0).any():
+            return self
+        filled = replace(self, codes=np.where(missing, len(self.levels), self.codes))
+        return filled.relabel([*self.levels, label])
 
     def without_unused_levels(self) -> "Factor":
         used = self.used_levels()
@@ -122,15 +135,21 @@ def as_factor(value: Value) -> Factor:
     if isinstance(value, Factor):
         return value
     codes, found = pd.factorize(numbers(value), sort=True)
+    if len(found) > MAX_LABELS:
+        raise FeatreportError(
+            f"{len(found):,} distinct values are too many for levels; the limit is {MAX_LEVELS:,}."
+        )
     if isinstance(value, Logical):
         labels = ["TRUE" if number else "FALSE" for number in found]
     elif isinstance(value, Dates):
         layout = "%Y-%m-%d" if value.unit == SECONDS_PER_DAY else "%Y-%m-%d %H:%M:%S"
+        if not (abs(found) < 9e9 / value.unit).all():
+            raise FeatreportError("Only dates from 1685 to 2255 can be levels.")
         labels = list(pd.to_datetime(found * value.unit, unit="s").strftime(layout))
     else:
         labels = [format_number(number, 15) for number in found]
     # Numbers that print alike, such as 0.3 and 0.1 + 0.2, are one level.
-    return Factor(codes, tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+    return Factor(codes, ()).relabel(labels)
 
 
 def as_text(value: Value) -> Factor:

@@ -64,7 +64,7 @@ def augment(fit: "Fit") -> pd.DataFrame:
         "hat": on_all_rows(influence.leverage, 0.0),
         "sigma": on_all_rows(influence.deleted_sigma(), fit.sigma),
         "cooksd": on_all_rows(influence.cooks_distance(), 0.0),
-        "std_resid": on_all_rows(influence.standardised(), 0.0),
+        "std_resid": on_all_rows(influence.standardised(), np.nan),
     }
     used = set(names_in(frame.terms.tree))
     table = frame.data.table.iloc[frame.rows, [name in used for name in frame.data.names]]

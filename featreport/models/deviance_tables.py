@@ -60,7 +60,8 @@ def _variance(fit: Fit) -> AnovaTable:
         "Pr(>F)": where(is_term, f_p(statistic, df, fit.df_residual)),
     }
     labels = fit.frame.terms.labels
-    heading = ("Analysis of Variance Table", "", f"Response: {fit.frame.terms.response}")
+    response = (f"Response: {line}" for line in deparse_lines(fit.frame.terms.left))
+    heading = ("Analysis of Variance Table", "", *response)
     return AnovaTable(heading, (*(labels[term - 1] for term in terms), "Residuals"), columns)
 
 

@@ -12,7 +12,12 @@ import numpy as np
 import pandas as pd
 from statsmodels.base.data import PandasData
 from statsmodels.genmod.generalized_linear_model import GLM, GLMResults, GLMResultsWrapper
-from statsmodels.regression.linear_model import WLS, RegressionResults, RegressionResultsWrapper
+from statsmodels.regression.linear_model import (
+    OLS,
+    WLS,
+    RegressionResults,
+    RegressionResultsWrapper,
+)
 from statsmodels.tools.sm_exceptions import DomainWarning
 
 from featreport.arrays import Floats
@@ -65,6 +70,20 @@ class _LinearResults(RegressionResults):
     def nobs(self) -> float:
         return float(self.model.nobs)
 
+    # statsmodels has these for OLS alone, and refits by calling the model's class with two arrays.
+
+    def get_influence(self) -> Any:
+        return self._as_ols().get_influence()
+
+    def outlier_test(self, *arguments: Any, **options: Any) -> Any:
+        return self._as_ols().outlier_test(*arguments, **options)
+
+    def _as_ols(self) -> Any:
+        model = self.model
+        used, kept = model.weights > 0, model.solution.kept
+        matrix = pd.DataFrame(model.wexog, model.data.row_labels, model.exog_names).iloc[used, kept]
+        return OLS(model.wendog[used], matrix).fit(method="qr")
+
 
 class GeneralizedModel(GLM):
     """After `fit()` it holds the `outcome` of the iteration."""
@@ -89,6 +108,7 @@ class GeneralizedModel(GLM):
 
     def fit(self, start_params: Floats | None = None, **options: Any) -> Any:
         self.outcome = outcome = self.response.fit(self.exog, self.control, start=start_params)
+        outcome.solution.check_range()
         _set_rank(self, outcome.solution, 1)
         self.mu, self.weights = outcome.mu, outcome.working_weights
         self.scale = self.response.dispersion(outcome)

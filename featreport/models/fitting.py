@@ -20,8 +20,6 @@ from featreport.models.links import EPSILON
 from featreport.models.response import Response, read_response
 from featreport.numerics.irls import Control, IrlsFit
 
-MAX_COEFFICIENTS = 10_000
-
 
 def lm(
     formula: str,
@@ -86,16 +84,19 @@ def fit_frame(
     quiet: bool = False,
 ) -> Fit:
     """The lm (if `family` is None) or glm of a frame. With `quiet`, warnings are only recorded."""
-    response, design = read_response(frame, family), build_design(frame)
-    if len(design.columns) > MAX_COEFFICIENTS:
+    response = read_response(frame, family)
+    try:
+        design = build_design(frame, for_fit=True)
+        if family is None:
+            fit = _fit_linear(frame, design, response, tol)
+        else:
+            fit = _fit_generalized(frame, design, response, control, _check_start(start, design))
+    except MemoryError:
         raise FeatreportError(
-            f"The model has {len(design.columns):,} coefficients; the limit is "
-            f"{MAX_COEFFICIENTS:,}. Choose among so many with mrmr(), pls_vip() or select()."
-        )
-    if family is None:
-        fit = _fit_linear(frame, design, response, tol)
-    else:
-        fit = _fit_generalized(frame, design, response, control, _check_start(start, design))
+            f"There is not enough memory to fit this model to {len(frame):,} rows."
+        ) from None
+    for array in (fit.estimates, fit.eta, fit.mu):
+        array.flags.writeable = False
     for message in () if quiet else fit.warnings:
         warn(message)
     return fit

@@ -32,7 +32,7 @@ def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
             fit.design.columns[j] for j in fit.solution.kept if np.isnan(ends[j]).any()
         ]:
             warn(f"The profile likelihood sets no bound on a side of {listing(open_ended)}.")
-    tails = format_numbers((50 * (1 - level), 50 * (1 + level)), 3)
+    tails = format_numbers((50 * (1 - level), 50 * (1 + level)), 3, scientific=False)
     return pd.DataFrame(ends, list(fit.design.columns), [f"{tail.strip()} %" for tail in tails])
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 
+@np.errstate(over="ignore", invalid="ignore")  # as in R, new rows may hold infinities
 def predict(
     fit: "Fit",
     new: Any,
@@ -63,8 +64,7 @@ def _linear_predictor(fit: "Fit", new: Any, offset: Any, coef: Floats) -> tuple[
     rows = code_new_rows(fit.frame, fit.design.codings, new, offset)
     if fit.rank < len(coef):
         _warn_of_inestimable(fit, rows)
-    with np.errstate(invalid="ignore"):
-        return rows, rows.matrix @ coef + (0 if rows.offset is None else rows.offset)
+    return rows, rows.matrix @ coef + (0 if rows.offset is None else rows.offset)
 
 
 def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:

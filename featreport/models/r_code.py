@@ -28,7 +28,7 @@ from featreport.formula.values import Factor, Logical, Value, is_missing, take_r
 from featreport.models.fit import Fit
 from featreport.numerics.irls import Control
 
-_R_NAMES = {f"np.{theirs}": ours for theirs, ours in NUMPY_NAMES.items()} | {"np.where": "ifelse"}
+_R_NAMES = {f"np.{theirs}": ours for theirs, ours in NUMPY_NAMES.items()}
 
 
 def call(function: str, /, *arguments: Node, **named: Node | None) -> Call:
@@ -136,6 +136,8 @@ class Translation:
         factor, contrast = self._as_factor(node.arguments[0]), self.frame.state.get(node)
         if contrast is None:
             return call("C", factor)
+        if contrast.kind == "matrix":  # which only R's own spellings give
+            return replace(node, arguments=(factor, *map(self, node.arguments[1:])))
         base = Number(contrast.base + 1.0) if contrast.base else None
         return call("C", factor, Name(f"contr.{contrast.kind}"), base=base)
 

@@ -19,6 +19,8 @@ _FEWEST_GRAM_CELLS = 2**14
 _GRAM_CONDITION = 300
 _MOST_PAIRWISE_COLUMNS = 16
 _MOST_CANCELLATION = 1e5  # which leaves eleven digits
+_LARGEST = 1e145
+_OUT_OF_RANGE = "The model's values are too large or too small to compute with. Rescale them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,14 @@ class Solution:
     def unscaled_covariance(self) -> Floats:
         """(X'WX)⁻¹ of the kept columns."""
         return self.inverse @ self.inverse.T
+
+    def check_range(self) -> None:
+        """Refuse values whose squares, in the variances, would overflow or vanish."""
+        response = math.hypot(*self.effects.tolist(), math.sqrt(self.rss)) or 1.0
+        columns = [abs(size) for size in self.triangle.diagonal().tolist()]
+        sizes = [response, *columns, *(response / size for size in columns)]
+        if not 1 / _LARGEST < min(sizes) <= max(sizes) < _LARGEST:
+            raise FeatreportError(_OUT_OF_RANGE)
 
     def spread(self, values: Floats, fill: float = np.nan) -> Floats:
         """A vector or square matrix over the kept columns, with `fill` put in for the aliased."""
@@ -144,7 +154,7 @@ def solve_in_order(factor: Floats, tol: float = 1e-7) -> Solution:
     count = factor.shape[1] - 1
     norms = _norms(factor)
     if not np.isfinite(norms).all():
-        raise FeatreportError("The model's values are too large to compute with. Rescale them.")
+        raise FeatreportError(_OUT_OF_RANGE)
     floors = tol * norms[:count]
     kept = np.arange(count)
     if len(factor) < count or not (abs(factor.diagonal()[:count]) > floors).all():
@@ -154,7 +164,9 @@ def solve_in_order(factor: Floats, tol: float = 1e-7) -> Solution:
     coef = np.zeros(count)
     if rank:
         coef[kept] = blas.dtrsv(triangle, effects)
-    return Solution(coef, kept, triangle, effects, float(rest @ rest))
+    return Solution(
+        coef, kept, triangle, effects, float(np.einsum("i,i", rest, rest))
+    )  # no warning
 
 
 def solve_columns(factor: Floats, columns: Ints, tol: float = 1e-7) -> Solution:
@@ -185,8 +197,10 @@ def least_squares(
 ) -> tuple[Solution, Floats, Floats]:
     """The solution, the residuals, and the triangular factor of [X y]."""
     is_small = matrix.size < _FEWEST_GRAM_CELLS and matrix.shape[1] <= _MOST_PAIRWISE_COLUMNS
-    factor = (_pairwise_factor if is_small else triangular_factor)(matrix, response, weights)
-    solution = solve_in_order(factor, tol)
+    with np.errstate(all="ignore"):  # what overflows is refused below
+        factor = (_pairwise_factor if is_small else triangular_factor)(matrix, response, weights)
+        solution = solve_in_order(factor, tol)
+    solution.check_range()
     residuals = response - matrix @ solution.coef
     if solution.rank == (len(matrix) if weights is None else np.count_nonzero(weights)):
         residuals[... if weights is None else weights > 0] = 0

@@ -13,7 +13,12 @@ def _basis(inner: Floats, ends: Floats, degree: int) -> BSpline:
 
 def b_splines(x: Floats, inner: Floats, ends: Floats, degree: int) -> Floats:
     """Every B-spline on the knots. Beyond the ends each continues as its last polynomial."""
-    return np.asarray(_basis(inner, ends, degree)(x))
+    # A knot on the upper end adds a spline of no width. SciPy would make the whole basis 0 there.
+    within = inner[inner < ends[1]]
+    values = np.asarray(_basis(within, ends, degree)(x))
+    if len(within) == len(inner):
+        return values
+    return np.pad(values, ((0, 0), (0, len(inner) - len(within))))
 
 
 def natural_splines(x: Floats, inner: Floats, ends: Floats, intercept: bool) -> Floats:

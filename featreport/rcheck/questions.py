@@ -97,7 +97,7 @@ def ask_fit(fit: Fit, name: str) -> Question:
         ),
     }
     figures = {key: Quantity(glance[key], 0) for key in ("nobs", "df_residual")}
-    figures["deviance"] = relative(fit.deviance, np.sqrt(noise * (fit.deviance + noise)))
+    figures["deviance"] = relative(fit.deviance, np.sqrt(noise) * np.sqrt(fit.deviance + noise))
     figures |= {key: from_residuals(glance[key], fit.nobs) for key in ("loglik", "aic", "bic")}
     if fit.family is None:
         figures["sigma"] = from_residuals(fit.sigma)

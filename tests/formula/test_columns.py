@@ -97,3 +97,9 @@ def test_the_callers_functions_get_copies(mtcars):
 
     fit = fr.lm("mpg ~ shifted(wt, by = 3) + I(wt^2)", mtcars, functions={"shifted": shifted})
     assert fit.coef.tolist() == fr.lm("mpg ~ I(wt - 3) + I(wt^2)", mtcars).coef.tolist()
+
+
+def test_long_codes_stay_apart():
+    codes = [10**17 + 1, 10**17 + 2, 10**17 + 3]
+    fit = fr.lm("y ~ g", {"y": [1.0, 3, 2, 5, 4, 7], "g": pd.Categorical(codes * 2)})
+    assert list(fit.coef.index[1:]) == [f"g{code}" for code in codes[1:]]

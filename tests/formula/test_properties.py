@@ -31,6 +31,7 @@ DATA = pd.DataFrame(
     }
 )
 KEYWORDS = ["degree", "df", "raw", "knots", "levels", "labels", "ref", "na.rm", "base", "x", "by"]
+KEYWORDS += ["exclude", "each", "FUN", "length.out", "units"]
 ATOMS = st.sampled_from(
     [*DATA.columns] * 4
     + [".", "0", "1", "2", "3", "0.5", "1e308", "1e-320", "5L", "TRUE", "FALSE", "NA", "NULL"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from parity import r_numbers
 
 import featreport as fr
 
@@ -68,3 +69,29 @@ def test_anova_refuses_fits_that_cannot_be_compared(air):
     ]:
         with pytest.raises(fr.FeatreportError, match=message):
             fr.anova(first, other)
+
+
+def test_the_names_of_far_tails_are_not_rounded_to_100(mtcars, r_says):
+    assert list(fr.lm("mpg ~ wt", mtcars).confint(0.9999)) == r_says["interval_names"]
+
+
+def test_augment_with_zero_weights_is_brooms(mtcars, r_says):
+    table = fr.lm("mpg ~ wt + factor(cyl)", mtcars, weights="carb - 1").augment()
+    for name, values in r_says["augmented"].items():
+        ours = table[name.replace("std.", "std_")]
+        np.testing.assert_allclose(ours, r_numbers(values), rtol=1e-9)
+
+
+def test_statsmodels_results_of_an_lm_have_influence(mtcars, r_says):
+    weighted = fr.lm("mpg ~ wt + factor(cyl)", mtcars, weights="carb - 1")
+    cooks = weighted.statsmodels.get_influence().summary_frame()["cooks_d"]
+    np.testing.assert_allclose(cooks, r_says["cooks"], rtol=1e-9)
+    outliers = fr.lm("mpg ~ wt + hp + factor(cyl)", mtcars).statsmodels.outlier_test()
+    assert outliers["bonf(p)"].min() == pytest.approx(r_says["outlier"], rel=1e-9)
+
+
+def test_the_arrays_of_a_fit_are_read_only(mtcars):
+    fit = fr.lm("mpg ~ wt", mtcars)
+    for array in (fit.estimates, fit.eta, fit.mu):
+        with pytest.raises(ValueError, match="read-only"):
+            array[0] = 0

@@ -1,5 +1,19 @@
 """The closed set of functions that a formula can call."""
 
-from featreport.formula.functions import arithmetic, bases, factors, vectors
+from featreport.formula.functions import (
+    arithmetic,
+    bases,
+    contrast_choice,
+    factors,
+    sequences,
+    summaries,
+    text,
+    vectors,
+)
 
-FUNCTIONS = arithmetic.FUNCTIONS | bases.FUNCTIONS | factors.FUNCTIONS | vectors.FUNCTIONS
+FUNCTIONS = {
+    name: function
+    for kind in (arithmetic, bases, contrast_choice, factors, sequences, summaries, text, vectors)
+    for name, function in kind.FUNCTIONS.items()
+}
+FUNCTIONS |= {f"np.{theirs}": FUNCTIONS[ours] for theirs, ours in arithmetic.NUMPY_NAMES.items()}

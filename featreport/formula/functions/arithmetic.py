@@ -1,4 +1,4 @@
-"""Mathematical functions and summaries of a column."""
+"""Mathematical functions, which work element by element."""
 
 from collections.abc import Callable
 
@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from featreport.arrays import Floats
-from featreport.errors import FeatreportError, counted
+from featreport.errors import counted
 from featreport.formatting import round_decimals, round_significant
 from featreport.formula.functions.calling import CallSite, Function, flag, whole
-from featreport.formula.operators import elementwise
-from featreport.formula.values import Dates, Value, is_missing, numbers
+from featreport.formula.operators import elementwise, recycle
+from featreport.formula.values import Value, is_missing
 
 _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     **{name: getattr(np, name) for name in ("abs", "sign", "sqrt", "floor", "trunc")},
@@ -20,21 +20,11 @@ _ELEMENTWISE: dict[str, Callable[[Floats], Floats]] = {
     "ceiling": np.ceil,
     "gamma": special.gamma,
     "lgamma": special.gammaln,
+    "factorial": lambda x: special.gamma(x + 1),
     "plogis": special.expit,
     "qlogis": special.logit,
     "pnorm": special.ndtr,
     "qnorm": special.ndtri,
-}
-_SUMMARIES: dict[str, Callable[[Floats], float]] = {
-    "mean": lambda x: float(x.mean(dtype=np.longdouble)),  # R sums in extended precision
-    "median": lambda x: float(np.median(x)),
-    "sd": lambda x: x.std(ddof=1) if len(x) > 1 else np.nan,
-    "var": lambda x: x.var(ddof=1) if len(x) > 1 else np.nan,
-}
-_POOLED_SUMMARIES: dict[str, Callable[[Floats], float]] = {
-    "min": np.min,
-    "max": np.max,
-    "sum": lambda x: float(x.sum(dtype=np.longdouble)),
 }
 # NumPy's name for each function, which patsy's users write after "np.", and R's.
 NUMPY_NAMES = {
@@ -44,6 +34,7 @@ NUMPY_NAMES = {
     "ceil": "ceiling",
     "minimum": "pmin",
     "maximum": "pmax",
+    "where": "ifelse",
 }
 
 
@@ -65,8 +56,10 @@ def _log(site: CallSite, x: Value, base: Value | None = None) -> Value:
         exact = {10: np.log10, 2: np.log2}.get(bases.item() if bases.size == 1 else 0)
         return exact(values) if exact else np.log(values) / np.log(bases)
 
-    result = elementwise(np.log, x) if base is None else elementwise(to_base, x, base)
-    return _warn_of_nans(site, x, result)
+    if base is None:
+        return _warn_of_nans(site, x, elementwise(np.log, x))
+    x, base = recycle(x, base)
+    return _warn_of_nans(site, x, elementwise(to_base, x, base))
 
 
 def _rounding(rule: Callable[[float, int], float], default: int, fewest: int) -> Function:
@@ -77,45 +70,6 @@ def _rounding(rule: Callable[[float, int], float], default: int, fewest: int) ->
         return elementwise(np.vectorize(lambda v: rule(float(v), places), otypes=[float]), x)
 
     return apply
-
-
-def _summarise(
-    site: CallSite, summary: Callable[[Floats], float], parts: list[Value], na_rm: Value | None
-) -> Value:
-    def compute() -> Value:
-        x = np.concatenate([numbers(part) for part in parts])
-        x = x[~np.isnan(x)] if flag(na_rm, "na.rm") else x
-        result = np.array([summary(x) if len(x) else np.nan])
-        is_date = isinstance(parts[0], Dates) and site.node.function not in ("sd", "var", "sum")
-        return Dates(result, parts[0].unit) if is_date and isinstance(parts[0], Dates) else result
-
-    return site.learn(compute)
-
-
-def _summary(summary: Callable[[Floats], float]) -> Function:
-    def apply(site: CallSite, x: Value, *more: Value, na_rm: Value | None = None) -> Value:
-        if more and summary not in _POOLED_SUMMARIES.values():
-            raise FeatreportError(f"{site.node.function}() takes one vector, and na.rm by name.")
-        return _summarise(site, summary, [x, *more], na_rm)
-
-    return apply
-
-
-def _quantile(
-    site: CallSite, x: Value, probs: Value | None = None, na_rm: Value | None = None
-) -> Value:
-    values = numbers(x)
-    shares = np.linspace(0, 1, 5) if probs is None else numbers(probs)
-    if not ((shares >= 0) & (shares <= 1)).all():
-        raise FeatreportError("probs must lie between 0 and 1.")
-
-    def compute() -> Floats:
-        present = values[~np.isnan(values)]
-        if not len(present) or (len(present) < len(values) and not flag(na_rm, "na.rm")):
-            raise FeatreportError("quantile() met missing values. Add na.rm = TRUE.")
-        return np.quantile(present, shares)
-
-    return site.learn(compute)
 
 
 def _parallel(strict: np.ufunc, lenient: np.ufunc) -> Function:
@@ -133,13 +87,11 @@ def _atan2(site: CallSite, y: Value, x: Value) -> Value:
 
 FUNCTIONS: dict[str, Function] = {
     **{name: _elementwise(function) for name, function in _ELEMENTWISE.items()},
-    **{name: _summary(function) for name, function in (_SUMMARIES | _POOLED_SUMMARIES).items()},
     "log": _log,
+    "logb": _log,
     "round": _rounding(round_decimals, 0, -17),
     "signif": _rounding(round_significant, 6, 1),
-    "quantile": _quantile,
     "pmin": _parallel(np.minimum, np.fmin),
     "pmax": _parallel(np.maximum, np.fmax),
     "atan2": _atan2,
 }
-FUNCTIONS |= {f"np.{theirs}": FUNCTIONS[ours] for theirs, ours in NUMPY_NAMES.items()}

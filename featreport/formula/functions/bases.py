@@ -22,7 +22,9 @@ def _numbered(values: Floats) -> Matrix:
 def _poly(
     site: CallSite, x: Value, *more: Value, degree: Value | None = None, raw: Value | None = None
 ) -> Value:
-    if degree is None and len(more) == 1 and len(storage(more[0])) == 1:
+    # In one row of new data a second variable has length 1 too, so the fit's reading is kept.
+    is_degree = degree is None and len(more) == 1 and len(storage(more[0])) == 1
+    if site.learn(lambda: is_degree, "second argument"):
         degree, more = more[0], ()
     order = whole(degree, "degree", 1, 1, _MAX_DEGREE)
     columns = list(x.values.T) if isinstance(x, Matrix) else [numbers(x)]
@@ -44,6 +46,17 @@ def _poly(
         for power in powers
     ]
     return Matrix(np.column_stack(products), tuple(".".join(map(str, power)) for power in powers))
+
+
+def _polym(
+    site: CallSite,
+    x: Value,
+    y: Value,
+    *more: Value,
+    degree: Value | None = None,
+    raw: Value | None = None,
+) -> Value:
+    return _poly(site, x, y, *more, degree=np.ones(1) if degree is None else degree, raw=raw)
 
 
 def _powers(variables: int, total: int) -> Iterator[tuple[int, ...]]:
@@ -136,7 +149,10 @@ def _bs(
     inner, ends = site.learn(
         lambda: _knots(site, points, df, order + complete, knots, boundary_knots)
     )
-    if ((points < ends[0]) | (points > ends[1])).any():
+    is_passed = np.array([(points < ends[0]).any(), (points > ends[1]).any()])
+    if np.isin(ends[is_passed], inner).any():
+        raise FeatreportError("bs() cannot go beyond a boundary knot that is also an inner knot.")
+    if is_passed.any():
         site.warn("some 'x' values beyond boundary knots may cause ill-conditioned bases.")
     return _numbered(b_splines(points, inner, ends, order)[:, 0 if complete else 1 :])
 
@@ -153,7 +169,15 @@ def _ns(
 
     points, complete = numbers(x), flag(intercept, "intercept")
     inner, ends = site.learn(lambda: _knots(site, points, df, 1 + complete, knots, boundary_knots))
+    if (inner == ends[1]).any():
+        raise FeatreportError("A knot of ns() cannot lie on the upper boundary knot.")
     return _numbered(natural_splines(points, inner, ends, complete))
 
 
-FUNCTIONS: dict[str, Function] = {"poly": _poly, "scale": _scale, "bs": _bs, "ns": _ns}
+FUNCTIONS: dict[str, Function] = {
+    "poly": _poly,
+    "polym": _polym,
+    "scale": _scale,
+    "bs": _bs,
+    "ns": _ns,
+}

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from featreport.errors import FeatreportError, check_integer, suggestion
+from featreport.errors import FeatreportError, check_integer, listing, suggestion
 from featreport.formula.deparse import deparse
 from featreport.formula.syntax import Call, Constant, Node
 from featreport.formula.values import Factor, Value, as_factor, numbers
@@ -27,12 +27,17 @@ class CallSite:
     evaluate: Callable[[Node], Value]
     state: dict[Node, Any]
     warnings: list[str]
+    longest: int  # the most values that a call may make
 
-    def learn(self, compute: Callable[[], _Learnt]) -> _Learnt:
-        """Compute something from the fitting data once, and reuse it on new data."""
-        if self.node not in self.state:
-            self.state[self.node] = compute()
-        learnt: _Learnt = self.state[self.node]
+    def learn(self, compute: Callable[[], _Learnt], topic: str = "") -> _Learnt:
+        """Compute something from the fitting data once, and reuse it on new data.
+
+        A call that learns a second thing gives it a `topic`.
+        """
+        key = Call(topic, (self.node,), (None,)) if topic else self.node
+        if key not in self.state:
+            self.state[key] = compute()
+        learnt: _Learnt = self.state[key]
         return learnt
 
     def warn(self, message: str) -> None:
@@ -58,7 +63,8 @@ def call_function(function: Function, site: CallSite) -> Value:
         if keyword is None or (has_dots and not named):
             unnamed.append(argument)
             continue
-        keyword = keyword.lower().replace("_", ".")  # for ordered_result and Boundary.knots
+        if keyword not in named:
+            keyword = keyword.lower().replace("_", ".")  # for ordered_result and Boundary.knots
         starts = [keyword] if keyword in named else [n for n in named if n.startswith(keyword)]
         if len(starts) != 1:
             hint = suggestion(keyword, named) or f" It takes {', '.join(named)}."
@@ -113,3 +119,13 @@ def string(value: Value, name: str) -> str:
     if not isinstance(value, Factor) or len(value.codes) != 1 or value.codes[0] < 0:
         raise FeatreportError(f"{name} must be one piece of text in quotes.")
     return strings(value)[0]
+
+
+def level_position(level: Value, factor: Factor, first: int) -> int:
+    """The position of a level given by name, or by its number counted from `first`."""
+    if not isinstance(level, Factor):
+        return whole(level, "The level's number", 0, first, len(factor.levels) + first - 1) - first
+    name = string(level, "ref")
+    if name not in factor.levels:
+        raise FeatreportError(f"{name!r} is not among the levels: {listing(factor.levels)}.")
+    return factor.levels.index(name)

@@ -1,4 +1,4 @@
-"""Functions that make factors and set their contrasts."""
+"""Functions that make factors."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -6,16 +6,29 @@ from itertools import pairwise
 import numpy as np
 
 from featreport.arrays import Floats
-from featreport.errors import FeatreportError, listing
+from featreport.errors import FeatreportError
 from featreport.formatting import format_general
-from featreport.formula.contrasts import Contrast, resolve_contrast
-from featreport.formula.functions.calling import CallSite, Function, flag, string, strings, whole
+from featreport.formula.functions.calling import (
+    CallSite,
+    Function,
+    flag,
+    level_position,
+    string,
+    strings,
+    whole,
+)
 from featreport.formula.operators import cross_factors
-from featreport.formula.syntax import Call, Name, Node, Text
-from featreport.formula.values import Factor, Logical, Value, as_factor, numbers
-
-_MAX_INTERVALS = 10_000
-_PATSY_CONTRASTS = {"Treatment": "treatment", "Sum": "sum", "Helmert": "helmert", "Poly": "poly"}
+from featreport.formula.values import (
+    MAX_LEVELS,
+    Dates,
+    Factor,
+    Logical,
+    Value,
+    as_factor,
+    is_missing,
+    numbers,
+    text_vector,
+)
 
 
 def _factor(
@@ -26,14 +39,16 @@ def _factor(
     exclude: Value | None = None,
     ordered: Value | None = None,
 ) -> Factor:
-    if "exclude" in site.node.keywords and exclude is None:
-        raise FeatreportError('NA cannot be a level. Use ifelse(is.na(x), "none", ...) instead.')
     given = as_factor(x)
-    names = list(given.without_unused_levels().levels) if levels is None else strings(levels)
+    listed = None if levels is None else as_factor(levels)
+    # R's default is exclude = NA. Any other leaves NA as a level.
+    if "exclude" in site.node.keywords if exclude is None else not is_missing(exclude).any():
+        given, listed = _with_na_level(given), listed and _with_na_level(listed)
+    names = list(given.without_unused_levels().levels) if listed is None else strings(listed)
     if len(set(names)) < len(names):
         raise FeatreportError("A level is listed twice.")
     if exclude is not None:
-        excluded = strings(exclude)
+        excluded = set(strings(exclude))
         names = [name for name in names if name not in excluded]
     # New data may hold fewer levels, yet labels and level numbers must mean what they did.
     known = site.learn(lambda: names)
@@ -45,13 +60,39 @@ def _factor(
             texts = [f"{texts[0]}{position + 1}" for position in range(len(known))]
         if len(texts) != len(known):
             raise FeatreportError(f"There are {len(texts)} labels for {len(known)} levels.")
-        result = _relabel(result, texts + names[len(known) :])
+        result = result.relabel(texts + names[len(known) :])
     return replace(result, ordered=flag(ordered, "ordered", given.ordered))
 
 
-def _relabel(factor: Factor, labels: list[str]) -> Factor:
-    """Rename the levels. Those given the same name merge."""
-    return replace(factor, levels=tuple(labels)).with_levels(list(dict.fromkeys(labels)))
+def _with_na_level(factor: Factor) -> Factor:
+    if "NA" in factor.levels and is_missing(factor).any():
+        raise FeatreportError('NA cannot be a level beside the text "NA". Rename that level.')
+    return factor.with_na_as("NA")
+
+
+def _add_na(site: CallSite, x: Value, ifany: Value | None = None) -> Value:
+    flag(ifany, "ifany")  # a model drops an unused level either way
+    return replace(_with_na_level(as_factor(x)), is_text=False, contrast=None)
+
+
+def _levels(site: CallSite, x: Value) -> Value:
+    if not isinstance(x, Factor) or x.is_text:
+        raise FeatreportError("levels() needs a factor: levels(factor(x)).")
+    return site.learn(lambda: text_vector(x.levels))
+
+
+def _gl(
+    site: CallSite,
+    n: Value,
+    k: Value,
+    length: Value | None = None,
+    labels: Value | None = None,
+    ordered: Value | None = None,
+) -> Value:
+    count = whole(n, "n", 1, 1, MAX_LEVELS)
+    run = whole(k, "k", 1, 1, site.longest // count)
+    rows = np.arange(whole(length, "length", count * run, 1, site.longest))
+    return _factor(site, rows // run % count + 1.0, np.arange(count) + 1.0, labels, ordered=ordered)
 
 
 def _ordered(
@@ -68,20 +109,10 @@ def _droplevels(site: CallSite, x: Value) -> Value:
     return _factor(site, x)
 
 
-def _position_of(level: Value, factor: Factor, first: int) -> int:
-    """The position of a level given by name, or by its number counted from `first`."""
-    if not isinstance(level, Factor):
-        return whole(level, "The level's number", 0, first, len(factor.levels) + first - 1) - first
-    name = string(level, "ref")
-    if name not in factor.levels:
-        raise FeatreportError(f"{name!r} is not among the levels: {listing(factor.levels)}.")
-    return factor.levels.index(name)
-
-
 def _relevel(site: CallSite, x: Value, ref: Value) -> Value:
     if not isinstance(x, Factor) or x.ordered:
         raise FeatreportError("relevel() needs an unordered factor: relevel(factor(x), ref = ...).")
-    baseline = site.learn(lambda: x.levels[_position_of(ref, x, first=1)])
+    baseline = site.learn(lambda: x.levels[level_position(ref, x, first=1)])
     return Factor(x.codes, x.levels).with_levels(list(dict.fromkeys((baseline, *x.levels))))
 
 
@@ -94,9 +125,9 @@ def _interaction(
 ) -> Value:
     if not parts:
         raise FeatreportError("interaction() needs at least one factor.")
-    flag(drop, "drop")  # a model drops unused levels either way
     separator = "." if sep is None else string(sep, "sep")
-    return cross_factors(list(map(as_factor, parts)), separator, not flag(lex_order, "lex.order"))
+    factors = list(map(as_factor, parts))
+    return cross_factors(factors, separator, not flag(lex_order, "lex.order"), flag(drop, "drop"))
 
 
 def _cut(
@@ -109,6 +140,8 @@ def _cut(
     dig_lab: Value | None = None,
     ordered_result: Value | None = None,
 ) -> Value:
+    if isinstance(x, Dates):
+        raise FeatreportError("cut() takes numbers, not dates. Write cut(as.numeric(x), ...).")
     values = numbers(x)
     edges = site.learn(lambda: _edges(values, breaks))
     closed_right, lowest = flag(right, "right", True), flag(include_lowest, "include.lowest")
@@ -122,13 +155,20 @@ def _cut(
         names = _interval_names(edges, whole(dig_lab, "dig.lab", 3, 1, 17), closed_right, lowest)
     elif len(names := strings(labels)) != len(edges) - 1:
         raise FeatreportError(f"There are {len(names)} labels for {len(edges) - 1} intervals.")
-    return _relabel(Factor(codes, (), flag(ordered_result, "ordered_result")), names)
+    return Factor(codes, (), flag(ordered_result, "ordered_result")).relabel(names)
+
+
+def _find_interval(site: CallSite, x: Value, vec: Value) -> Value:
+    edges = numbers(vec)
+    if np.isnan(edges).any() or (edges[1:] < edges[:-1]).any():
+        raise FeatreportError("vec must be in rising order, with no NA.")
+    return np.where(is_missing(x), np.nan, np.searchsorted(edges, numbers(x), side="right"))
 
 
 def _edges(values: Floats, breaks: Value) -> Floats:
     edges = np.sort(numbers(breaks))
     if len(edges) == 1:
-        count = whole(breaks, "The number of intervals", 0, 2, _MAX_INTERVALS)
+        count = whole(breaks, "The number of intervals", 0, 2, MAX_LEVELS)
         present = values[~np.isnan(values)]
         if not len(present) or not np.isfinite(present).all():
             raise FeatreportError("cut() needs finite values to find its intervals.")
@@ -138,8 +178,8 @@ def _edges(values: Floats, breaks: Value) -> Floats:
             return np.linspace(low - margin, high + margin, count + 1)
         edges = np.linspace(low, high, count + 1)
         edges[[0, -1]] = low - margin, high + margin
-    if not 1 < len(edges) <= _MAX_INTERVALS + 1 or not (edges[1:] > edges[:-1]).all():
-        raise FeatreportError(f"breaks must be distinct numbers, {_MAX_INTERVALS:,} at most.")
+    if not 1 < len(edges) <= MAX_LEVELS + 1 or not (edges[1:] > edges[:-1]).all():
+        raise FeatreportError(f"breaks must be distinct numbers, {MAX_LEVELS:,} at most.")
     return edges
 
 
@@ -160,38 +200,6 @@ def _interval_names(edges: Floats, digits: int, closed_right: bool, lowest: bool
     return names
 
 
-def _with_contrast(
-    site: CallSite, object_: Value, contr: Node | None = None, *, base: Value | None = None
-) -> Value:
-    """R's `C()`. As in patsy, it also makes a factor of any column."""
-    factor = replace(as_factor(object_), is_text=False)
-    if contr is None and base is None:
-        return factor
-    return replace(factor, contrast=site.learn(lambda: _contrast(site, factor, contr, base)))
-
-
-def _contrast(site: CallSite, factor: Factor, spec: Node | None, base: Value | None) -> Contrast:
-    first = 1
-    match spec:
-        case None:
-            contrast = Contrast("treatment")
-        case Name(name=name) | Text(value=name):
-            contrast = resolve_contrast(_PATSY_CONTRASTS.get(name, name))
-        case Call(function="Treatment", arguments=(reference,)):
-            contrast, base, first = Contrast("treatment"), site.evaluate(reference), 0
-        case Call(function=name, arguments=()) if name in _PATSY_CONTRASTS:
-            contrast = Contrast(_PATSY_CONTRASTS[name])
-        case _:
-            raise FeatreportError(
-                "C() takes a contrast's name, as in C(x, sum). Pass a matrix through contrasts=."
-            )
-    if base is None:
-        return contrast
-    if contrast.kind != "treatment":
-        raise FeatreportError("Only treatment contrasts have a base.")
-    return replace(contrast, base=_position_of(base, factor, first))
-
-
 FUNCTIONS: dict[str, Function] = {
     "factor": _factor,
     "ordered": _ordered,
@@ -201,5 +209,8 @@ FUNCTIONS: dict[str, Function] = {
     "relevel": _relevel,
     "interaction": _interaction,
     "cut": _cut,
-    "C": _with_contrast,
+    "findInterval": _find_interval,
+    "addNA": _add_na,
+    "levels": _levels,
+    "gl": _gl,
 }

@@ -1,14 +1,17 @@
 """Functions that build, test and convert vectors."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 
-from featreport.errors import FeatreportError
-from featreport.formula.functions.calling import CallSite, Function, number, whole
+from featreport.errors import FeatreportError, check_choice
+from featreport.formula.functions.calling import CallSite, Function, string
 from featreport.formula.operators import parse_dates, recycle
 from featreport.formula.syntax import Name
 from featreport.formula.values import (
     SECONDS_PER_DAY,
+    TIME_UNITS,
     Dates,
     Factor,
     Logical,
@@ -22,8 +25,6 @@ from featreport.formula.values import (
     take_rows,
     text_vector,
 )
-
-_MAX_SEQUENCE = 10_000_000
 
 
 def _identity(site: CallSite, x: Value) -> Value:
@@ -66,8 +67,26 @@ def _as_date(site: CallSite, x: Value) -> Value:
     return Dates(np.floor(numbers(dates) * unit / SECONDS_PER_DAY), SECONDS_PER_DAY)
 
 
+def _difftime(site: CallSite, time1: Value, time2: Value, *, units: Value) -> Value:
+    unit = TIME_UNITS[check_choice("units", string(units, "units"), TIME_UNITS)]
+    ends = [parse_dates(end) if isinstance(end, Factor) else end for end in recycle(time1, time2)]
+    seconds = [end.values * end.unit for end in ends if isinstance(end, Dates)]
+    if len(seconds) < 2:
+        raise FeatreportError("difftime() needs two dates or date-times.")
+    return (seconds[0] - seconds[1]) / unit
+
+
 def _is_na(site: CallSite, x: Value) -> Value:
     return logical(is_missing(x))
+
+
+def _complete_cases(site: CallSite, x: Value, *more: Value) -> Value:
+    return logical(~reduce(np.logical_or, map(is_missing, recycle(x, *more))))
+
+
+def _xor(site: CallSite, x: Value, y: Value) -> Value:
+    x, y = recycle(x, y)
+    return logical((numbers(x) != 0) != (numbers(y) != 0), is_missing(x) | is_missing(y))
 
 
 def _plain(value: Value) -> Value:
@@ -91,7 +110,12 @@ def _concatenate(parts: list[Value]) -> Value:
 def _c(site: CallSite, *parts: Value) -> Value:
     if not parts:
         raise FeatreportError("c() needs at least one value.")
-    return _concatenate([_plain(part) for part in parts])
+    factors = [part for part in parts if isinstance(part, Factor) and not part.is_text]
+    if len(factors) < len(parts):
+        return _concatenate([_plain(part) for part in parts])
+    levels = tuple(dict.fromkeys(level for factor in factors for level in factor.levels))
+    codes = np.concatenate([factor.with_levels(levels).codes for factor in factors])
+    return Factor(codes, levels, all(each.ordered and each.levels == levels for each in factors))
 
 
 def _ifelse(site: CallSite, test: Value, yes: Value, no: Value) -> Value:
@@ -121,23 +145,6 @@ def _cbind(site: CallSite, *parts: Value) -> Value:
     return Matrix(np.column_stack(columns), tuple(names))
 
 
-def _seq(
-    site: CallSite,
-    from_: Value,
-    to: Value,
-    by: Value | None = None,
-    length_out: Value | None = None,
-) -> Value:
-    start, stop = number(from_, "from"), number(to, "to")
-    if length_out is not None:
-        return np.linspace(start, stop, whole(length_out, "length.out", 1, 1, _MAX_SEQUENCE))
-    stride = (1.0 if stop >= start else -1.0) if by is None else number(by, "by")
-    if not stride or not 0 <= (stop - start) / stride < _MAX_SEQUENCE:
-        raise FeatreportError(f"by must lead from one end to the other in {_MAX_SEQUENCE:,} steps.")
-    values = start + stride * np.arange(int((stop - start) / stride + 1e-10) + 1)
-    return np.minimum(values, stop) if stride > 0 else np.maximum(values, stop)
-
-
 FUNCTIONS: dict[str, Function] = {
     "I": _identity,
     "offset": _identity,
@@ -147,10 +154,11 @@ FUNCTIONS: dict[str, Function] = {
     "as.logical": _as_logical,
     "as.character": _as_character,
     "as.Date": _as_date,
+    "difftime": _difftime,
     "is.na": _is_na,
+    "complete.cases": _complete_cases,
+    "xor": _xor,
     "c": _c,
     "ifelse": _ifelse,
-    "np.where": _ifelse,
     "cbind": _cbind,
-    "seq": _seq,
 }
