@@ -12,6 +12,12 @@ class Statistic:
     meaning: str = ""
     better: Literal["lower", "higher"] | None = None
 
+    @property
+    def in_sentence(self) -> str:
+        """The label without a heading's capital. Names and abbreviations keep theirs."""
+        keeps = self.label.startswith("Mallows") or not self.label[1:2].islower()
+        return self.label if keeps else self.label[0].lower() + self.label[1:]
+
 
 STATISTICS = {
     "nobs": Statistic("Rows", 0),
@@ -49,7 +55,7 @@ STATISTICS = {
     "bic": Statistic(
         "BIC", 3, "Like AIC, but each parameter costs log(N), which favours small models.", "lower"
     ),
-    "delta": Statistic("Δ", 3, "The distance from the best model on the chosen criterion."),
+    "delta": Statistic("Delta", 3, "The distance from the best model on the chosen criterion."),
     "weight": Statistic(
         "Weight", 3, "Akaike weight: each model's share of the evidence among those listed."
     ),

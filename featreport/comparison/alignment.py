@@ -30,10 +30,11 @@ def align_frames(frames: Sequence[ModelFrame]) -> tuple[list[ModelFrame], Droppe
         positions = _match_by_label(frames)
     if not len(positions[0]):
         raise FeatreportError("The models have no usable row in common.")
-    offered = {len(frame) + frame.dropped.count for frame in frames}
-    if len(offered) > 1:
-        causes["outside another model's data or subset"] = max(offered) - min(offered)
-    dropped = DroppedRows(max(offered) - len(positions[0]), causes)
+    lost = max(len(frame) + frame.dropped.count for frame in frames) - len(positions[0])
+    # Rows that the missing values cannot account for were never offered to some model.
+    if (unshared := lost - sum(causes.values())) > 0:
+        causes["outside another model's data or subset"] = unshared
+    dropped = DroppedRows(lost, causes)
     aligned = [
         frame
         if np.array_equal(frame.rows, rows)
@@ -59,6 +60,14 @@ def conflicting_variable(frames: Sequence[ModelFrame]) -> str | None:
             if origin.data is not frame.data and label in frame.data and not _equal(earlier, value):
                 return label
     return None
+
+
+def share_values(first: ModelFrame, second: ModelFrame) -> bool:
+    """Whether what the two call by one name, such as log(x) or ns(x, 3), is the same in both."""
+    shared = first.values.keys() & second.values.keys()
+    return first.data is second.data or all(
+        _equal(first.values[label], second.values[label]) for label in shared
+    )
 
 
 def _equal(first: Value, second: Value) -> bool:

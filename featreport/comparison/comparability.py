@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from featreport.comparison.alignment import share_values
 from featreport.comparison.criteria import LIKELIHOOD_CRITERIA
 from featreport.errors import listing
 from featreport.glossary import statistic
@@ -12,7 +13,7 @@ from featreport.models.fit import Fit
 
 def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     """A sentence that says why the criterion cannot rank these fits of the same rows."""
-    first, label = fits[0], statistic(criterion).label
+    first, label = fits[0], statistic(criterion).in_sentence
     families = [fit.distribution for fit in fits]
     names = listing(dict.fromkeys(family.name for family in families))
     by_likelihood = criterion in LIKELIHOOD_CRITERIA
@@ -37,7 +38,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         return (
             f"The models have different weights, so their {label} values are on different scales."
         )
-    if by_likelihood and sum(fit.is_exact for fit in fits) > 1:
+    if (by_likelihood or criterion == "cv_error") and sum(fit.is_exact for fit in fits) > 1:
         return f"Several models fit exactly, so their {label} values are only rounding error."
     if by_likelihood or criterion == "cv_error":
         return None
@@ -48,6 +49,24 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     if criterion == "adj_r_squared" and len({fit.frame.terms.intercept for fit in fits}) > 1:
         return "R² is measured from the mean with an intercept and from zero without one."
     return None
+
+
+def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
+    """What a reader could mistake in a table whose ranking is sound."""
+    first, notes = fits[0], []
+    if not all(np.array_equal(f.response.full_weights, first.response.full_weights) for f in fits):
+        notes.append("The models have different weights, so only their likelihoods compare.")
+    elif why_not_comparable(fits, "adj_r_squared"):
+        notes.append(
+            "The models differ in family, offset or intercept, so their R² values do not compare."
+        )
+    if held_out and not share_deviance(fits):
+        notes.append("The families differ, so held-out error is the mean squared error for all.")
+    return notes
+
+
+def share_deviance(fits: Sequence[Fit]) -> bool:
+    return len({fit.distribution.variance_name for fit in fits}) == 1
 
 
 def same_offset(first: Fit, second: Fit) -> bool:
@@ -67,7 +86,11 @@ def same_setting(first: Fit, second: Fit) -> bool:
 def has_terms_of(larger: Fit, smaller: Fit) -> bool:
     outer, inner = larger.frame.terms, smaller.frame.terms
     keys = {term.key for term in outer.terms}
-    return outer.intercept >= inner.intercept and all(term.key in keys for term in inner.terms)
+    return (
+        outer.intercept >= inner.intercept
+        and all(term.key in keys for term in inner.terms)
+        and share_values(larger.frame, smaller.frame)
+    )
 
 
 def spans(larger: Fit, smaller: Fit) -> bool:

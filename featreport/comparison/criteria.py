@@ -51,10 +51,11 @@ def mallows(deviance: Any, rank: Any, scale: float, nobs: int) -> Any:
 
 
 def deltas(criterion: str, values: Any) -> Floats:
-    """How far each value is from the best."""
+    """How far each value is from the best. A difference that is only rounding error is 0."""
     loss = as_loss(criterion, values)
+    least = np.fmin.reduce(loss)
     with np.errstate(invalid="ignore"):
-        return loss - np.fmin.reduce(loss)
+        return np.where(loss - least < 1e-13 * abs(least), 0.0, loss - least)
 
 
 def akaike_weights(delta: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The split of rows into folds."""
 
+from collections.abc import Sized
 from numbers import Integral
 from typing import Any
 
@@ -22,14 +23,14 @@ def assign_folds(
     deals the rows at random, each of the `strata` evenly; another `repeat` deals them anew.
     """
     seed = check_integer("seed", seed)
-    if isinstance(folds, str) and folds == "loo":
+    if are_labels(folds):
+        return fold_labels(frame, folds)[0]
+    if isinstance(folds, str):
         return np.arange(len(frame))
-    if isinstance(folds, Integral) or not (isinstance(folds, str) or np.ndim(folds)):
-        count = check_integer("folds", folds, 2)
-        if count > len(frame):
-            raise FeatreportError(f"folds is {count}, but there are only {len(frame):,} rows.")
-        return deal(len(frame), count, np.random.default_rng([seed, repeat]), strata)
-    return fold_labels(frame, folds)[0]
+    count = check_integer("folds", folds, 2)
+    if count > len(frame):
+        raise FeatreportError(f"folds is {count}, but there are only {len(frame):,} rows.")
+    return deal(len(frame), count, np.random.default_rng([seed, repeat]), strata)
 
 
 def plan_folds(
@@ -59,6 +60,11 @@ def deal(rows: int, count: int, rng: np.random.Generator, strata: Ints | None = 
     return assigned
 
 
+def are_labels(folds: Any) -> bool:
+    """Whether `folds` gives or names a label for each row, rather than a number or "loo"."""
+    return folds != "loo" if isinstance(folds, str) else isinstance(folds, Sized)
+
+
 def fold_labels(frame: ModelFrame, given: Any, argument: str = "folds") -> tuple[Ints, pd.Index]:
     """Each row's position among the user's labels, and those labels.
 
@@ -71,7 +77,7 @@ def fold_labels(frame: ModelFrame, given: Any, argument: str = "folds") -> tuple
                 + suggestion(given, (*frame.data.names, "loo"))
             )
         labels = frame.data.table.iloc[frame.rows, frame.data.names.index(given)]
-    elif np.ndim(given) == 1 and len(given) == len(frame) != len(frame.data):
+    elif np.asarray(given, dtype=object).shape == (len(frame),) != (len(frame.data),):
         labels = pd.Series(given)
     else:
         labels = per_row(argument, given, frame.data).iloc[frame.rows]

@@ -17,7 +17,7 @@ from featreport.formula.values import take_rows
 from featreport.models.fit import Fit
 from featreport.models.response import Response
 from featreport.numerics.blocks import take_matrix_rows
-from featreport.numerics.irls import Control
+from featreport.numerics.irls import Control, IrlsFit
 from featreport.numerics.least_squares import (
     Solution,
     inestimable_rows,
@@ -26,6 +26,8 @@ from featreport.numerics.least_squares import (
     triangular_factor,
 )
 from featreport.progress import progress_bar
+
+_SEPARATED_GAP = 1e-6
 
 
 def held_out_means(fit: Fit, folds: Ints) -> Floats:
@@ -44,7 +46,7 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
         members = np.split(np.argsort(folds, kind="stable"), np.bincount(folds).cumsum()[:-1])
         for rows, factor in zip(members, _training_factors(fit, members), strict=True):
             solution = solve_in_order(factor, fit.tol)
-            means[rows] = _predict(design, response, solution, solution.coef, rows, fit.rank)
+            means[rows] = _predictor(design, response, solution, solution.coef, rows, fit.rank)
         return means
     with progress_bar("Cross-validating", len(pending)) as bar:
         for fold in pending:
@@ -62,17 +64,37 @@ def predict_fold(
     held: Bools,
     tol: float = 1e-7,
     control: Control = Control(),  # noqa: B008
+    *,
+    restrained: bool = False,
 ) -> Floats:
-    """Fit the rows that are not `held`, and predict those that are."""
+    """Fit the rows that are not `held`, and predict those that are.
+
+    `restrained` keeps a glm from predictions whose deviance is infinite or arbitrary.
+    """
+    rows = np.flatnonzero(held)
     matrix, training = take_matrix_rows(design.matrix, np.flatnonzero(~held)), response.take(~held)
     if response.family is None:
         factor = triangular_factor(matrix, training.less_offset, training.weights)
         solution = solve_in_order(factor, tol)
-        coef = solution.coef
-    else:
-        outcome = training.fit_somehow(matrix, control)
-        solution, coef = outcome.solution, outcome.coef
-    return _predict(design, response, solution, coef, np.flatnonzero(held), len(coef))
+        return _predictor(design, response, solution, solution.coef, rows, matrix.shape[1])
+    outcome = training.fit_somehow(matrix, control)
+    eta = _predictor(design, response, outcome.solution, outcome.coef, rows, matrix.shape[1])
+    return _restrained_means(eta, training, outcome) if restrained else response.family.mean(eta)
+
+
+def _restrained_means(eta: Floats, training: Response, outcome: IrlsFit) -> Floats:
+    family = training.family
+    assert family is not None
+    (lowest, highest), means = family.mean_range, family.mean(eta)
+    nearest_seen = family.mean(np.clip(eta, outcome.eta.min(), outcome.eta.max()))
+    means = np.where((lowest < means) & (means < highest), means, nearest_seen)
+    gap = np.minimum(outcome.mu - lowest, highest - outcome.mu).min()
+    if family.variance_name in ("mu", "mu(1-mu)") and gap < _SEPARATED_GAP:
+        # Under separation, how near the edge a mean gets depends only on when the iteration
+        # stopped. The data can show no rate below half an event in all of its trials.
+        margin = 0.5 / max(training.nobs, training.full_weights.sum())
+        return np.clip(means, lowest + margin, highest - margin)
+    return means
 
 
 def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:
@@ -115,7 +137,7 @@ def _training_factors(fit: Fit, members: list[Ints]) -> Iterator[Floats]:
     return map(merge_factors, zip(before, reversed(after), strict=True))
 
 
-def _predict(
+def _predictor(
     design: Design, response: Response, solution: Solution, coef: Floats, rows: Ints, full_rank: int
 ) -> Floats:
     new = take_matrix_rows(design.matrix, rows)
@@ -128,5 +150,4 @@ def _predict(
         unseen = inestimable_rows(design.matrix, weights, new)
         lost = np.isin(design.assign, np.delete(design.assign, solution.kept))
         new[np.ix_(unseen, lost)] = np.average(design.matrix[:, lost], axis=0, weights=weights)
-    eta = new @ coef + (0 if response.offset is None else response.offset[rows])
-    return eta if response.family is None else response.family.mean(eta)
+    return new @ coef + (0 if response.offset is None else response.offset[rows])

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from featreport.formula.frame import DroppedRows
 from featreport.glossary import CLEAR_MARGINS, statistic
 from featreport.models.fit import Fit
 from featreport.results import Result
-from featreport.tables import Table, format_statistic
+from featreport.tables import Table, format_column, format_statistic
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,15 +53,16 @@ class Comparison(Result):
         if self.best is None:
             return f"No model is named best. {self.reason}"
         known = statistic(self.criterion)
-        label = "held-out error" if self.criterion == "cv_error" else known.label
         value = format_statistic(self.criterion, self._table.at[self.best, self.criterion])
         extreme = "highest" if known.better == "higher" else "lowest"
-        lead = f"{self.best} has the {extreme} {label}, {value}."
+        lead = f"{self.best} has the {extreme} {known.in_sentence}, {value}."
         others = self._table["delta"].drop(self.best)
         if others.empty:
             return lead
         runner_up, margin = others.idxmin(), others.min()
-        gap = format_statistic(self.criterion, margin)
+        if margin == np.inf:
+            return f"{lead} No other model has a finite one."
+        [gap] = format_column(self.criterion, pd.Series([margin]), self._table[self.criterion])
         if not gap.strip("0."):
             return f"{lead} {runner_up} ties with it."
         if margin < (CLEAR_MARGINS.get(self.criterion) or self._table.at[self.best, "cv_se"]):

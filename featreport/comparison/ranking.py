@@ -10,8 +10,10 @@ import pandas as pd
 from featreport.comparison import criteria
 from featreport.comparison.alignment import align_frames, conflicting_variable
 from featreport.comparison.comparability import (
+    caveats,
     has_terms_of,
     same_setting,
+    share_deviance,
     spans,
     why_not_comparable,
 )
@@ -82,7 +84,8 @@ def compare(
     is_weighed = not reason and criterion in criteria.LIKELIHOOD_CRITERIA
     table["weight"] = criteria.akaike_weights(table["delta"].to_numpy()) if is_weighed else np.nan
     table = table.assign(**held_out, **_nested_tests(fits, list(named)))
-    best = None if reason else min(named, key=lambda n: (table.at[n, "delta"], table.at[n, "df"]))
+    # Of models that tie, the first with the fewest parameters wins.
+    best = None if reason else table["df"][table["delta"] == 0].idxmin()
     return Comparison(
         _fits=dict(zip(named, fits, strict=True)),
         _table=table,
@@ -92,7 +95,7 @@ def compare(
         dropped=dropped,
         full=full_fit,
         seed=None if folds is None else seed,
-        notes=notes,
+        notes=(*notes, *([] if reason else caveats(fits, folds is not None))),
     )
 
 
@@ -109,6 +112,8 @@ def _name_models(models: Any) -> dict[str, str | Fit]:
     if isinstance(models, str) or not isinstance(models, Mapping | Sequence) or not models:
         raise FeatreportError('models must be a list or dict of formulas or fits: ["y ~ x", ...].')
     if isinstance(models, Mapping):
+        if len(set(map(str, models))) < len(models):
+            raise FeatreportError("The models' names must differ when written as text.")
         return {str(name): _as_model(model) for name, model in models.items()}
     named: dict[str, str | Fit] = {}
     for number, model in enumerate(map(_as_model, models), 1):
@@ -159,8 +164,10 @@ def _full_model(fits: list[Fit], given: Fit | None) -> tuple[Fit | None, tuple[s
         cause = "the model with all the terms cannot be fitted"
     elif full.is_exact or not full.dispersion > 0:
         cause = "the full model fits exactly, and leaves no estimate of the noise"
-    else:
+    elif all(has_terms_of(full, fit) or spans(full, fit) for fit in fits):
         return full, ()
+    else:
+        return full, ("Cp's full model does not contain every model, so Cp may mislead.",)
     return None, (f"Mallows' Cp is left out: {cause}.",)
 
 
@@ -195,7 +202,7 @@ def _figures(fit: Fit, full: Fit | None) -> dict[str, Any]:
 
 
 def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str | None:
-    loss, label = criteria.as_loss(criterion, scores), statistic(criterion).label
+    loss, label = criteria.as_loss(criterion, scores), statistic(criterion).in_sentence
     unscored = np.isnan(loss) | (loss == -np.inf) | np.isinf(loss).all()
     return f"{names[unscored.argmax()]} has no finite {label}." if unscored.any() else None
 
@@ -203,10 +210,9 @@ def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str |
 def _held_out_errors(fits: list[Fit], folds: Any, seed: int) -> dict[str, list[float]]:
     """On shared folds: mean deviance, or squared error where the families' deviances differ."""
     assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
-    alike = len({fit.distribution.variance_name for fit in fits}) == 1
     pairs = [
         held_out_error(
-            fit.response if alike else replace(fit.response, family=None),
+            fit.response if share_deviance(fits) else replace(fit.response, family=None),
             held_out_means(fit, assignments[0])[None],
             assignments,
         )
@@ -221,7 +227,8 @@ def _nested_tests(fits: list[Fit], names: list[str]) -> dict[str, list[Any]]:
         return {}
     rows: list[tuple[Any, ...]] = []
     for position, fit in enumerate(fits):
-        smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank)
+        known = not fit.distribution.estimates_dispersion  # else the test needs a residual
+        smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank < fit.nobs + known)
         nested = (
             i
             for i in sorted(smaller, key=lambda i: (-fits[i].rank, fits[i].deviance))

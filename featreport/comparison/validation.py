@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featreport.arrays import Floats, Ints
-from featreport.comparison.folds import fold_labels, plan_folds
+from featreport.comparison.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.held_out import held_out_means
 from featreport.models.distributions import ratio
 from featreport.models.families import GAUSSIAN
@@ -213,9 +212,6 @@ def cross_validate(
     """
     frame = check_fit(fit, "cross_validate").frame
     assignments = plan_folds(frame, fit.response, folds, repeats, groups, seed)
-    is_labelled = not isinstance(folds, Integral) and not (
-        isinstance(folds, str) and folds == "loo"
-    )
-    labels = tuple(fold_labels(frame, folds)[1]) if is_labelled else None
+    labels = tuple(fold_labels(frame, folds)[1]) if are_labels(folds) else None
     means = np.array([held_out_means(fit, assignment) for assignment in assignments])
     return CrossValidation(fit, means, assignments, seed, labels)

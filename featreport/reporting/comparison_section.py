@@ -117,9 +117,8 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
     joint = ": " if labels[order[0]] == order[0] else " "
     names = [joint.join(entry) if is_inline else entry[0] for entry in key]
     table = Table.from_frame(frame.set_axis(pd.Index(names, name="model")), criterion)
-    note = (
-        "" if comparison.best is None else f"The marked row is the best by {label_of(criterion)}."
-    )
+    label = statistic(criterion).in_sentence
+    note = "" if comparison.best is None else f"The marked row is the best by {label}."
     if comparison.full is not None:
         note += f" The full model of Cp is {shorten_sum(comparison.full.formula, _LONGEST_NAME)}."
     if "cp" in frame:
@@ -133,11 +132,6 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
 def _key(entries: Sequence[tuple[str, str]]) -> list[Block]:
     table = Table(("Model", "Formula"), tuple(entries), (False, False))
     return folded_table(Tabulation(table), _MOST_MODELS, "formula")
-
-
-def label_of(criterion: str) -> str:
-    label = statistic(criterion).label
-    return label[0].lower() + label[1:] if criterion in ("cv_error", "adj_r_squared") else label
 
 
 def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:

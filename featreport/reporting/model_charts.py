@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featreport.arrays import Bools, Floats
+from featreport.comparison.comparability import share_deviance
 from featreport.errors import listing
 from featreport.glossary import statistic
 from featreport.reporting import marks
@@ -182,8 +183,7 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
     errors, spreads = table["cv_error"].to_numpy(), table["cv_se"].to_numpy()
     shown = np.argsort(errors, kind="stable")[: marks.MOST_ROWS]
     labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
-    is_alike = len({fit.distribution.variance_name for fit in fits}) == 1
-    what = error_name(fits[0].family if is_alike else None)
+    what = error_name(fits[0].family if share_deviance(fits) else None)
     labels = [labels[row] for row in shown]
     filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
     return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]

@@ -8,10 +8,9 @@ import numpy as np
 
 from featreport.comparison.criteria import as_loss
 from featreport.errors import FeatreportError, counted, listing
-from featreport.glossary import CLEAR_MARGINS
+from featreport.glossary import CLEAR_MARGINS, statistic
 from featreport.models.fit import Fit
 from featreport.reporting import marks, ranking_charts, search_charts
-from featreport.reporting.comparison_section import label_of
 from featreport.reporting.content import Block, Fold, Paragraph, Section, Tabulation, gallery, part
 from featreport.reporting.folding import (
     folded_table,
@@ -91,7 +90,7 @@ def _margin(criterion: str, rival: str, gap: float) -> str:
 def step_section(search: "Stepwise") -> Section:
     path, label = search.table, search_charts.step_criterion(search)
     steps = f"after {counted(len(path) - 1, 'step')}" if len(path) > 1 else "where it started"
-    by = label if search.k is not None else label_of(search.criterion)
+    by = label if search.k is not None else statistic(search.criterion).in_sentence
     verdict = f"Stepwise search by {by} ends {steps}, with {names_of(search.selected)}."
     verdict += _step_margin(search)
 
@@ -146,7 +145,8 @@ def subsets_section(search: "BestSubsets") -> Section:
     claim = (
         "The best subset" if search.proven else "The best subset found before the search stopped"
     )
-    verdict = f"{claim}, by {label_of(criterion)} ({value}), has {names_of(search.selected)}."
+    label = statistic(criterion).in_sentence
+    verdict = f"{claim}, by {label} ({value}), has {names_of(search.selected)}."
     rivals = table.drop(index=search.best).dropna(subset="delta")
     if len(rivals):
         rival = rivals.loc[rivals["delta"].idxmin()]

@@ -3,9 +3,9 @@
 from typing import Any
 
 from featreport.errors import counted
+from featreport.glossary import statistic
 from featreport.models.fit import Fit
 from featreport.reporting import study_charts
-from featreport.reporting.comparison_section import label_of
 from featreport.reporting.content import (
     Block,
     Chart,
@@ -168,7 +168,7 @@ def _method_accounts(study: Study) -> Definitions:
     for method, result in results.items():
         account = _ACCOUNTS[method]
         if "{}" in account:
-            account = account.format(label_of(result.criterion))
+            account = account.format(statistic(result.criterion).in_sentence)
         entries.append((METHOD_LABELS[method], account))
     return Definitions(tuple(entries))
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,20 @@ from featreport.formula.terms import Term
 from featreport.models.distributions import ratio
 from featreport.models.families import optional_family
 from featreport.models.response import Response, read_response
+from featreport.numerics.irls import Control
 from featreport.selection.outcome import Selection
+from featreport.selection.searched import Searched
+from featreport.selection.study_chance import signal_p_value
 from featreport.selection.study_cuts import term_widths
 from featreport.selection.study_folds import FoldOutcome, Problem, Trial, run_folds
 from featreport.selection.study_methods import BASELINES, METHODS, Plan
-from featreport.selection.study_result import INTERCEPT, METHOD_TITLES, Study
+from featreport.selection.study_result import (
+    INTERCEPT,
+    METHOD_TITLES,
+    SIGNAL_LEVEL,
+    Study,
+    reach_of,
+)
 
 _FEWEST_ROWS = 10
 # Folds are repeated where one round would be noisy, and more cost little.
@@ -50,8 +60,9 @@ def select(
 
     `methods` are some of "stepwise", "best_subsets", "mrmr" and "pls_vip". Each is run anew inside
     every fold, beside the full and the intercept-only model. The recommendation is the smallest
-    model within one standard error of the lowest held-out error. `folds`, `repeats` and `groups`
-    are as in `cross_validate`, and `n_jobs` is joblib's.
+    model within one standard error of the lowest held-out error, or the intercept if a search of
+    noise could have fitted as well. `folds`, `repeats` and `groups` are as in `cross_validate`,
+    and `n_jobs` is joblib's.
     """
     names = _check_methods(methods)
     if n_jobs is not None and not check_integer("n_jobs", n_jobs, -1):
@@ -62,7 +73,7 @@ def select(
     _check_problem(frame, response)
     if repeats is None:
         small = len(frame) <= _MOST_REPEATED_ROWS and len(frame.terms.terms) <= _MOST_REPEATED_TERMS
-        repeats = _REPEATS if small and isinstance(folds, int) else 1
+        repeats = _REPEATS if small and isinstance(folds, Integral) else 1
     assignments = plan_folds(frame, response, folds, repeats, groups, seed)
     held = max(np.bincount(each, response.full_weights > 0).max() for each in assignments)
     plan = Plan.of(frame, response, response.nobs - int(held), seed)
@@ -75,19 +86,20 @@ def select(
     chosen = {name: chosen[name] for name in trials}
     results = {name: result for name, result in results.items() if name in trials}
     table = _score(frame, response, assignments, chosen, trials)
-    best, recommended = _recommend(table.set_index("method"), chosen, term_widths(frame))
-    models = {
-        terms: Selection(frame=frame, family=response.family, terms=terms, _table=table)
-        for terms in chosen.values()
-    }
+    signal_p = signal_p_value(frame, response.family, chosen.values())
+    recommended = _smallest_in_reach(table, chosen, term_widths(frame))
+    if signal_p > SIGNAL_LEVEL or not chosen[recommended]:
+        recommended = INTERCEPT
+    models = {terms: _model_of(frame, response, terms, table) for terms in chosen.values()}
     return Study(
         frame=frame,
         family=response.family,
         terms=chosen[recommended],
         _table=table,
-        notes=(*plan.notes(list(results)), *_caveats(results, trials, failures)),
+        notes=(*plan.notes(list(results)), *_caveats(frame, results, trials, failures)),
         recommended=recommended,
-        best=best,
+        best=table["method"][table["cv_error"].idxmin()],
+        signal_p_value=signal_p,
         n_folds=int(assignments.max()) + 1,
         repeats=len(assignments),
         seed=seed,
@@ -120,6 +132,11 @@ def _check_problem(frame: ModelFrame, response: Response) -> None:
         )
     if np.ptp(response.y[response.full_weights > 0]) == 0:
         raise FeatreportError(f"The response {frame.terms.response} is the same in every row.")
+    with np.errstate(over="ignore"):
+        if not np.isfinite(np.sum(response.y**4)):  # the variance of squared errors
+            raise FeatreportError(f"{frame.terms.response} is too large to square. Rescale it.")
+    if response.family is None and not response.null_deviance(frame.terms.intercept):
+        raise FeatreportError(f"The offset leaves nothing of {frame.terms.response} to predict.")
 
 
 def _run_on_all_rows(
@@ -170,28 +187,46 @@ def _score(
     return table.assign(cv_r_squared=1 - ratio(errors, errors[list(chosen).index(INTERCEPT)]))
 
 
-def _recommend(
+def _smallest_in_reach(
     table: pd.DataFrame, chosen: Mapping[str, _Terms], widths: Mapping[Term, int]
-) -> tuple[str, str]:
-    """The method with the least error, and the one whose model is smallest within its reach."""
-    errors, best = table["cv_error"], table["cv_error"].idxmin()
-    # The slack makes perfect fits, whose errors are only rounding, equally good.
-    reach = errors[best] + np.nan_to_num(table.at[best, "cv_se"]) + 1e-12 * errors[INTERCEPT]
+) -> str:
+    errors = table.set_index("method")["cv_error"]
 
     def preference(name: str) -> tuple[Any, ...]:
         columns = sum(widths[term] for term in chosen[name])
         return len(chosen[name]), columns, name != INTERCEPT, errors[name]
 
-    recommended = min(errors.index[errors <= reach], key=preference)
-    return best, recommended if chosen[recommended] else INTERCEPT
+    return min(errors.index[errors <= reach_of(table)], key=preference)
+
+
+def _model_of(
+    frame: ModelFrame, response: Response, terms: _Terms, table: pd.DataFrame
+) -> Selection:
+    """As a search's result, which finds its own start where R's leads nowhere."""
+    return Searched(
+        frame=frame,
+        family=response.family,
+        terms=terms,
+        model=frame.terms.keep(terms),
+        criterion="cv_error",
+        tol=1e-7,
+        control=Control(),
+        _table=table,
+    )
 
 
 def _caveats(
+    frame: ModelFrame,
     results: Mapping[str, Selection],
     trials: Mapping[str, Mapping[tuple[int, int], Trial]],
     failures: Mapping[str, str],
 ) -> list[str]:
     notes = [f"Left out: {METHOD_TITLES[name]}. {why}" for name, why in failures.items()]
+    if not frame.terms.intercept:
+        notes.append(
+            "The formula has no intercept, so the row of that name is the empty model, and R² is "
+            "measured from it. A term may be chosen only because it stands in for the mean."
+        )
     for name, result in results.items():
         if not (getattr(result, "proven", True) and all(t.proven for t in trials[name].values())):
             notes.append(

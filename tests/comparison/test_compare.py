@@ -90,3 +90,55 @@ def test_cross_validated_error_is_on_shared_folds(mtcars):
     alone = [fr.cross_validate(fit, folds=4, seed=3).mse for fit in result.fits.values()]
     np.testing.assert_allclose(result.table["cv_error"], alone)
     assert result.best == "mpg ~ wt + hp"
+
+
+def test_rounding_error_does_not_break_a_tie(mtcars):
+    formulas = ["mpg ~ wt", "mpg ~ I(3 * wt + 1)", "mpg ~ I(wt / 7)", "mpg ~ wt + I(0 * hp + 1)"]
+    for criterion in ("aic", "cv", "adj_r_squared", "mallows_cp"):
+        for order in (formulas, formulas[::-1]):
+            result = fr.compare(order, mtcars, criterion=criterion)
+            assert result.best == order[0]
+            assert "ties with it" in result.verdict
+
+
+def test_terms_of_one_name_but_other_values_are_not_nested(mtcars):
+    other = mtcars.assign(wt=mtcars["qsec"])
+    result = fr.compare([fr.lm("mpg ~ log(wt)", mtcars), fr.lm("mpg ~ log(wt) + am", other)])
+    assert "p_value" not in result.table
+    assert "Cp may mislead" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "note"),
+    [
+        (lambda d: fr.lm("mpg ~ 0 + wt", d), {}, "R² values do not compare"),
+        (lambda d: fr.lm("mpg ~ hp", d, weights="gear"), {}, "different weights"),
+        (lambda d: fr.glm("mpg ~ hp", d, "Gamma"), {"folds": 4}, "mean squared error for all"),
+        (lambda d: fr.lm("mpg ~ hp", d), {"full": "mpg ~ qsec"}, "does not contain every model"),
+    ],
+)
+def test_columns_that_do_not_compare_are_pointed_out(mtcars, make, options, note):
+    result = fr.compare([fr.lm("mpg ~ wt", mtcars), make(mtcars)], **options)
+    assert result.best is not None
+    assert note in " ".join(result.notes)
+
+
+def test_rows_outside_a_subset_are_counted(mtcars):
+    fits = [fr.lm("mpg ~ wt", mtcars, subset=rows) for rows in ("1:20", "13:32")]
+    with pytest.warns(fr.FeatreportWarning, match="8 rows that all share. 12 rows .* subset: 12"):
+        fr.compare(fits)
+
+
+def test_too_few_rows_give_no_test_and_no_infinite_margin(mtcars):
+    formulas = ["mpg ~ wt", "mpg ~ wt + hp + qsec"]
+    assert "p_value" not in fr.compare(formulas, mtcars.head(4)).table
+    assert "No other model has" in fr.compare(formulas, mtcars.head(5), criterion="aicc").verdict
+
+
+def test_no_model_is_lost_to_a_repeated_name(mtcars):
+    with pytest.raises(fr.FeatreportError, match="names must differ"):
+        fr.compare({1: "mpg ~ wt", "1": "mpg ~ hp"}, mtcars)
+
+
+def test_it_prints_in_the_code_page_of_windows(air):
+    assert str(fr.compare(PAIR, air, folds=3)).encode("cp1252")

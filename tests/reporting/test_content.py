@@ -28,7 +28,7 @@ def test_demo_gives_both_comparisons_in_order(demo):
     assert [row[headers.index("AIC")] for row in summed] == ["746.188", "753.591", "1310.331"]
     headers = next(row for row in page.rows if "Mallows' Cp" in row)
     nested = dict(zip(headers[1:], page.row("(2) Temp ~ Ozone + Wind"), strict=True))
-    wanted = {"Adjusted R²": "0.4863", "Mallows' Cp": "2.898", "AIC": "746.507", "Δ": "0.319"}
+    wanted = {"Adjusted R²": "0.4863", "Mallows' Cp": "2.898", "AIC": "746.507", "Delta": "0.319"}
     assert wanted.items() <= nested.items()
     phrases = ["different responses", "too close to call", "111 rows used", "Ozone: 37", "Criteria"]
     places = [page.text.index(phrase) for phrase in phrases]

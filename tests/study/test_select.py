@@ -146,6 +146,9 @@ def test_a_dask_cluster_gives_the_same_result_and_gets_the_data_once():
         ("mpg ~ .", {"methods": ["lasso"]}, "must be one of"),
         ("mpg ~ .", {"subset": "1:5"}, "at least 10"),
         ("mpg ~ .", {"n_jobs": 0}, "n_jobs"),
+        ("mpg ~ wt + offset(mpg)", {}, "offset leaves nothing"),
+        ("I(1e160 * mpg) ~ wt", {}, "Rescale"),
+        ("mpg ~ wt", {"folds": [[1], [1, 2]]}, "a value for each"),
         ("I(0 * mpg) ~ .", {}, "same in every row"),
     ],
 )
