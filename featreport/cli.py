@@ -1,5 +1,7 @@
 """The command line: arguments in, calls to the public interface, results out."""
 
+import io
+import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +20,8 @@ class _Commands(click.Group):
     """Turns errors into a message and an exit code, and warnings into plain lines."""
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # not every terminal has "²" or "‘"
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
@@ -27,6 +31,11 @@ class _Commands(click.Group):
             ctx.exit(NO_R if isinstance(error, fr.RUnavailableError) else BAD_INPUT)
         except MemoryError:
             click.echo("Error: There is not enough memory for this data and model.", err=True)
+            ctx.exit(BAD_INPUT)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            click.echo(f"Error: {error}", err=True)
             ctx.exit(BAD_INPUT)
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED)
@@ -83,7 +92,7 @@ def demo(output: str, as_json: bool) -> None:
     report = fr.report(study, title=TITLE)
     _save(report, output)
     sections = (f"{heading}\n\n{result}" for heading, result in study.items())
-    click.echo(report.to_json() if as_json else "\n\n\n".join(sections))
+    click.echo(report.to_json().encode() if as_json else "\n\n\n".join(sections))
 
 
 @main.command()
@@ -149,7 +158,8 @@ def compare(
     multiple=True,
     help="stepwise, best_subsets, mrmr or pls_vip. Repeatable.  [default: all]",
 )
-@click.option("--folds", metavar="N", help="A number, or a column of labels.  [default: 10]")
+@click.option("--folds", metavar="N", help="A number, loo, or a column of labels.  [default: 10]")
+@click.option("--groups", metavar="COLUMN", help="Keep the rows of each group in one fold.")
 @click.option("--repeats", type=int, help="Rounds of folds.  [default: 3, or 1 on large data]")
 @click.option("--jobs", "n_jobs", type=int, help="Processes to use; -1 for one on each core.")
 @_seed_option
@@ -257,4 +267,4 @@ def _deliver(result: Any, text: Any, output: str | None, as_json: bool) -> None:
     """The report is saved first, so that a closed pipe cannot lose it."""
     if output is not None:
         _save(fr.report(result), output)
-    click.echo(result.to_json() if as_json else str(text))
+    click.echo(result.to_json().encode() if as_json else str(text))

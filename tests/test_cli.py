@@ -1,3 +1,4 @@
+import errno
 import json
 import os
 import subprocess
@@ -98,6 +99,32 @@ def test_a_closed_pipe_ends_quietly():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252", "koi8-r"])
+def test_any_terminal_gets_the_result_and_json_is_utf_8(air, tmp_path, encoding):
+    air.rename(columns={"Wind": "風"}).to_csv(path := tmp_path / "air.csv", index=False)
+    words = ["compare", str(path), "Temp ~ 風", "Temp ~ 1"]
+    runner = CliRunner(charset=encoding)
+    assert b"Temp ~ ? has the lowest AIC" in runner.invoke(main, words).stdout_bytes
+    assert json.loads(runner.invoke(main, [*words, "--json"]).stdout_bytes)["best"] == "Temp ~ 風"
+
+
+def test_a_full_disk_gives_a_message(run, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(fr, "lm", full)
+    result = run("fit", "cars", "dist ~ speed")
+    assert result.exit_code == 2
+    assert "No space left" in result.stderr
+
+
+def test_select_keeps_groups_whole(run, air):
+    options = {"groups": "Month", "folds": 3, "repeats": 1}
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    printed = run("select", "airquality", "Temp ~ Wind", *flags, "--json").stdout
+    assert json.loads(printed) == fr.select("Temp ~ Wind", air, **options).to_dict()
 
 
 def test_heavy_libraries_load_only_when_needed():
