@@ -165,7 +165,7 @@ class Fit(Result):
         return prediction.predict(self, new, type, interval, level, se_fit, offset)
 
     def confint(self, level: float = 0.95, *, method: str = "profile") -> pd.DataFrame:
-        """A glm's intervals come from the profile likelihood, unless `method="wald"`."""
+        """R's `confint`, which profiles a glm; `method="wald"` is R's `confint.default`."""
         return intervals.confidence_intervals(self, level, method)
 
     def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> "Fit":

@@ -22,11 +22,11 @@ def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
     level = check_number("level", level, 0, 1, strict=True)
     check_choice("method", method, ("profile", "wald"))
     if fit.family is None or method == "wald":
-        reach = critical_value(level, fit.df_reference if fit.family is None else np.inf)
+        reach = critical_value(level, np.inf if method == "wald" else fit.df_reference)
         ends = fit.estimates[:, None] + np.outer(fit.standard_errors, [-reach, reach])
     else:
         ends = np.full((len(fit.estimates), 2), np.nan)
-        for column in fit.solution.kept if np.isfinite(fit.dispersion) else ():
+        for column in fit.solution.kept if 0 < fit.dispersion < np.inf else ():
             ends[column] = _profile_interval(fit, column, level)
         if open_ended := [
             fit.design.columns[j] for j in fit.solution.kept if np.isnan(ends[j]).any()

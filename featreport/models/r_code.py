@@ -181,28 +181,21 @@ def _contrast(contrast: Contrast) -> Node:
     return Call("cbind", columns, contrast.names or (None,) * len(columns))
 
 
-def model_call(
-    fit: Fit, translation: Translation, data: str = "data", as_written: bool = False
-) -> Call:
+def model_call(fit: Fit, translation: Translation, as_written: bool = False) -> Call:
     formula, arguments = translation.formula(as_written), translation.arguments()
     if fit.family is None:
         tol = None if fit.tol == 1e-7 else Number(fit.tol)
-        return call("lm", formula, data=Name(data), **arguments, tol=tol)
+        return call("lm", formula, data=Name("data"), **arguments, tol=tol)
     control = call("glm.control", Number(fit.control.epsilon), Number(float(fit.control.maxit)))
     return call(
         "glm",
         formula,
         family=parse(str(fit.family)),
-        data=Name(data),
+        data=Name("data"),
         **arguments,
         start=None if fit.start is None else vector(fit.start),
         control=None if fit.control == Control() else control,
     )
-
-
-def r_call(fit: Fit, data: str = "data") -> str:
-    """The call of `lm` or `glm` that gives this fit in R."""
-    return deparse(model_call(fit, Translation(fit.frame), data, as_written=True), exact=True)
 
 
 def r_script(fits: Mapping[str, Fit]) -> str:

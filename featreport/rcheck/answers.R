@@ -145,16 +145,40 @@ check_pls <- function(request) {
   c(each("vip", vip, seq_along(vip)), each("explained x", pls::explvar(model) / 100, seq_along(explained)))
 }
 
+# The fit's call and data, with each variable but a spline computed once, on all rows. Otherwise
+# predict() would find mean(x) or cut(x, 3) anew from each fold's few rows.
+with_variables_fixed <- function(fit) {
+  data <- environment(formula(fit))$data
+  as_column <- function(e) {
+    if (!is.call(e) || any(c("ns", "bs") %in% setdiff(all.names(e), all.vars(e)))) return(e)
+    name <- deparse1(e)
+    data[[name]] <<- eval(e, data, globalenv())
+    as.name(name)
+  }
+  in_terms <- function(e) {
+    operators <- c("+", "-", "*", "/", ":", "^", "%in%", "(", "offset")
+    if (!is.call(e) || !deparse1(e[[1]]) %in% operators) return(as_column(e))
+    as.call(c(e[[1]], lapply(as.list(e)[-1], in_terms)))
+  }
+  refitting <- fit$call
+  refitting$formula <- call("~", as_column(formula(fit)[[2]]), in_terms(formula(fit)[[3]]))
+  for (name in intersect(c("weights", "offset"), names(refitting))) {
+    refitting[[name]] <- as_column(refitting[[name]])
+  }
+  list(call = refitting, data = data)
+}
+
 check_validation <- function(request) {
   fit <- refit(request$model)
-  data <- environment(formula(fit))$data
+  fixed <- with_variables_fixed(fit)
+  data <- fixed$data
   rows <- eval(fit$call$subset)
   y <- if (inherits(fit, "glm")) fit$y else model.response(fit$model)
   used <- if (is.null(weights(fit))) TRUE else weights(fit) > 0
   errors <- sapply(request$folds, function(folds) {
     means <- numeric(length(rows))
     for (fold in unique(folds)) {
-      call <- fit$call
+      call <- fixed$call
       call$data <- data[rows[folds != fold], , drop = FALSE]
       call$subset <- NULL
       held <- data[rows[folds == fold], , drop = FALSE]

@@ -95,3 +95,13 @@ def test_the_arrays_of_a_fit_are_read_only(mtcars):
     for array in (fit.estimates, fit.eta, fit.mu):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 0
+
+
+def test_wald_intervals_of_an_lm_are_confint_default(mtcars, r_says):
+    ends = fr.lm("mpg ~ wt", mtcars).confint(method="wald")
+    np.testing.assert_allclose(np.ravel(ends, order="F"), r_says["wald_lm"], rtol=1e-9)
+
+
+def test_a_glm_with_no_noise_has_no_profile():
+    with pytest.warns(fr.FeatreportWarning, match="no bound"):
+        assert fr.glm("y ~ 1", {"y": [0.0] * 5}).confint().isna().all(axis=None)

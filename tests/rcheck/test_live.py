@@ -31,6 +31,14 @@ def test_random_models_agree_with_r():
     assert not found
 
 
+def test_terms_that_use_a_whole_column_raise_no_false_alarm_in_cross_validation():
+    terms = ["I((wt - mean(wt))^2)", "rank(wt) + ns(hp, 2)", "poly(wt, 2) * C(am, sum)"]
+    fits = [fr.lm(f"log(mpg) ~ {term}", CARS, weights="ave(hp, cyl)") for term in terms]
+    fits.append(fr.lm("mpg ~ factor(cyl) - 1", CARS, contrasts={"factor(cyl)": "contr.sum"}))
+    fits.append(fr.glm("cbind(carb, 8) ~ (wt > 3) + offset(qsec / sum(qsec))", CARS, "binomial"))
+    fr.assert_matches_r(*(fr.cross_validate(fit, folds=4) for fit in fits))
+
+
 def test_a_wrong_number_is_caught(monkeypatch):
     fit = fr.lm("mpg ~ wt + hp", CARS)
     monkeypatch.setitem(fit.__dict__, "estimates", fit.estimates * [1, 1 + 1e-6, 1])

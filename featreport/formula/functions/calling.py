@@ -19,6 +19,7 @@ from featreport.formula.values import Factor, Value, as_factor, numbers
 
 Function = Callable[..., Value]
 _Learnt = TypeVar("_Learnt")
+_ODD_NAMES = {"boundary_knots": "Boundary.knots", "fun": "FUN", "ordered_result": "ordered_result"}
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,14 @@ def _parameters(function: Function) -> list[inspect.Parameter]:
     return list(inspect.signature(function).parameters.values())[1:]
 
 
+def _r_name(parameter: str) -> str:
+    return _ODD_NAMES.get(parameter) or parameter.rstrip("_").replace("_", ".")
+
+
 def call_function(function: Function, site: CallSite) -> Value:
     """Match by exact name, then by the start of a name, then by position, and call."""
     node, parameters = site.node, _parameters(function)
-    named = {
-        p.name.rstrip("_").replace("_", "."): p for p in parameters if p.kind != p.VAR_POSITIONAL
-    }
+    named = {_r_name(p.name): p for p in parameters if p.kind != p.VAR_POSITIONAL}
     ordered = [name for name, p in named.items() if p.kind != p.KEYWORD_ONLY]
     has_dots = len(named) < len(parameters)
     bound: dict[str, Node] = {}
@@ -63,8 +66,6 @@ def call_function(function: Function, site: CallSite) -> Value:
         if keyword is None or (has_dots and not named):
             unnamed.append(argument)
             continue
-        if keyword not in named:
-            keyword = keyword.lower().replace("_", ".")  # for ordered_result and Boundary.knots
         starts = [keyword] if keyword in named else [n for n in named if n.startswith(keyword)]
         if len(starts) != 1:
             hint = suggestion(keyword, named) or f" It takes {', '.join(named)}."

@@ -37,6 +37,10 @@ def _choose(
 ) -> Contrast:
     first = 1
     match spec:
+        case Name(name=name) | Text(value=name) | Call(function=name) if (
+            name in _PATSY_CONTRASTS and how_many is not None
+        ):
+            raise FeatreportError("how.many goes with R's names for contrasts: C(x, poly, 1).")
         case None:
             contrast = Contrast("poly" if factor.ordered else "treatment")
         case Name(name=name) | Text(value=name):
