@@ -51,7 +51,7 @@ def main() -> None:
     """R's lm and glm, feature selection and reports.
 
     DATA is a file, - for standard input, or the name of a bundled data set such as airquality.
-    A FORMULA is written as in R: "Temp ~ Ozone + Wind".
+    A FORMULA is written as in R, in quotes: "Temp ~ Ozone + Wind".
     """
 
 

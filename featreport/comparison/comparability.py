@@ -8,7 +8,11 @@ from featreport.comparison.alignment import share_values
 from featreport.comparison.criteria import LIKELIHOOD_CRITERIA
 from featreport.errors import listing
 from featreport.glossary import statistic
+from featreport.models.distributions import chi_squared_p
 from featreport.models.fit import Fit
+from featreport.models.influence import residuals
+
+_MOST_DISPERSION = 1.5
 
 
 def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
@@ -62,7 +66,24 @@ def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
         )
     if held_out and not share_deviance(fits):
         notes.append("The families differ, so held-out error is the mean squared error for all.")
+    if (dispersion := min(map(_excess_dispersion, fits))) > _MOST_DISPERSION:
+        notes.append(
+            f"The counts are overdispersed: they vary at least {dispersion:.1f} times as much as "
+            "the family allows, so likelihoods and tests favour models that are too large. Use a "
+            'quasi family with "mallows_cp", or rank by "cv".'
+        )
     return notes
+
+
+def _excess_dispersion(fit: Fit) -> float:
+    """Pearson's dispersion of counts that should have 1, if chance cannot explain it; else 1."""
+    family, y = fit.distribution, fit.response.y
+    # Weights that count repeated rows inflate the estimate, and 0/1 outcomes cannot show it.
+    shows = ((y > 0) & (y < 1)).any() if family.is_binomial else fit.response.weights is None
+    if family.estimates_dispersion or not shows or not fit.df_residual:
+        return 1.0
+    pearson = np.sum(residuals(fit, "pearson") ** 2)
+    return float(pearson / fit.df_residual if chi_squared_p(pearson, fit.df_residual) < 1e-3 else 1)
 
 
 def share_deviance(fits: Sequence[Fit]) -> bool:

@@ -72,7 +72,7 @@ def error_chart(
     def draw(axes: "Axes") -> None:
         centres = np.where(near, errors, np.nan)
         axes.axvspan(errors[best], errors[best] + reach, color=ACCENT, alpha=0.12, lw=0)
-        marks.intervals(axes, centres, centres - spreads, centres + spreads, chosen)
+        marks.intervals(axes, centres, np.maximum(centres - spreads, 0), centres + spreads, chosen)
         style = {"size": 8, "color": MUTED, "ha": "right", "va": "center_baseline"}
         for row in np.flatnonzero(~near).tolist():
             text = f"{format_statistic('cv_error', errors[row])} →"

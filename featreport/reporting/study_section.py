@@ -147,6 +147,8 @@ def _terms(study: Study) -> list[Block]:
         if study.agreed
         else "No term was chosen by every method."
     )
+    if study.agreed and not study.terms:
+        agreement += " They share the same rows, so they can agree on noise too."
     rows = tuple(
         (shorten(label), *(f"{share:.0%}" for share in row))
         for label, row in zip(shares.index, shares.to_numpy(), strict=True)

@@ -47,5 +47,4 @@ def _share(size: int, candidates: int) -> float:
     """
     if size == candidates:
         return 1 / candidates
-    subsets = special.comb(candidates, size)
-    return max(float(1 / subsets / (size * (size + 1))), np.finfo(float).tiny)
+    return float(1 / special.comb(candidates, size) / (size * (size + 1)))

@@ -142,3 +142,13 @@ def test_no_model_is_lost_to_a_repeated_name(mtcars):
 
 def test_it_prints_in_the_code_page_of_windows(air):
     assert str(fr.compare(PAIR, air, folds=3)).encode("cp1252")
+
+
+def test_overdispersed_counts_are_pointed_out(mtcars):
+    breaks = fr.load_dataset("warpbreaks")
+    formulas = ["breaks ~ wool", "breaks ~ wool + tension"]
+    # R's summary of the larger quasipoisson fit gives a dispersion of 4.26.
+    assert "at least 4.3 times" in str(fr.compare(formulas, breaks, family="poisson"))
+    assert not fr.compare(formulas, breaks, family="quasipoisson", criterion="cp").notes
+    assert not fr.compare(["carb ~ 1", "carb ~ hp"], mtcars, family="poisson").notes
+    assert not fr.compare(["am ~ 1", "am ~ hp"], mtcars, family="binomial", weights="gear").notes

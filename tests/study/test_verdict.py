@@ -23,6 +23,7 @@ def test_noise_that_is_lucky_on_held_out_rows_is_not_recommended():
     assert study.selected == []
     assert study.verdict.startswith("Nothing beats the intercept")
     assert "could be luck" in study.verdict
+    assert "can agree on noise" in fr.report(study).markdown()
 
 
 @pytest.mark.parametrize("options", [{}, {"weights": "gear", "offset": "am"}])
