@@ -32,9 +32,7 @@ def align_frames(frames: Sequence[ModelFrame]) -> tuple[list[ModelFrame], Droppe
         raise FeatreportError("The models have no usable row in common.")
     lost = max(len(frame) + frame.dropped.count for frame in frames) - len(positions[0])
     # Rows that the missing values cannot account for were never offered to some model.
-    if (unshared := lost - sum(causes.values())) > 0:
-        causes["outside another model's data or subset"] = unshared
-    dropped = DroppedRows(lost, causes)
+    dropped = DroppedRows(lost, causes, max(lost - sum(causes.values()), 0))
     aligned = [
         frame
         if np.array_equal(frame.rows, rows)

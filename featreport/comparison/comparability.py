@@ -28,6 +28,8 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
             f"The models have different responses ({responses}), and {label} can rank only models "
             "of the same response."
         )
+    if np.ptp(first.response.y) == 0 and first.distribution.estimates_dispersion:
+        return "The response is the same in every row, so there is nothing to explain."
     if by_likelihood and not all(family.has_likelihood for family in families):
         return f'A quasi family has no likelihood, and so no {label}. Rank by "mallows_cp" or "cv".'
     if by_likelihood and len({family.estimates_dispersion for family in families}) > 1:

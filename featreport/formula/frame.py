@@ -40,6 +40,7 @@ class DroppedRows:
 
     count: int = 0
     by_variable: Mapping[str, int] = field(default_factory=dict)  # a row may count under several
+    unshared: int = 0  # of the count, those outside the data or subset of a model compared
 
     def __str__(self) -> str:
         if not self.count:
@@ -47,7 +48,11 @@ class DroppedRows:
         ranked = Counter(self.by_variable).most_common()
         causes = listing(f"{label}: {count:,}" for label, count in ranked)
         verb = "was" if self.count == 1 else "were"
-        return f"{counted(self.count, 'row')} {verb} dropped for missing values ({causes})."
+        reasons = [f"for missing values ({causes})"] * bool(causes)
+        reasons += [f"as outside another model's data or subset ({self.unshared:,})"] * bool(
+            self.unshared
+        )
+        return f"{counted(self.count, 'row')} {verb} dropped {' or '.join(reasons)}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from featreport.errors import FeatreportError
 from featreport.formula.design import build_design
@@ -36,6 +36,12 @@ class Searched(Selection):
                 raise
         start = read_response(frame, self.family).level_start(build_design(frame).matrix)
         return fit_frame(frame, self.family, control=self.control, start=start)
+
+    def announced(self) -> Self:
+        """This result, once any warning about a chosen glm, such as separation, has been raised."""
+        if self.family is not None:
+            _ = self.fit
+        return self
 
     def _record(self) -> dict[str, Any]:
         return super()._record() | {"criterion": self.criterion}

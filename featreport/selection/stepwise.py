@@ -87,7 +87,7 @@ def step(
         )
     for message in (*(text for text in frame.warnings if text not in fit.frame.warnings), *notes):
         warn(message)
-    return replace(result, notes=tuple(notes))
+    return replace(result, notes=tuple(notes)).announced()
 
 
 def step_frame(

@@ -14,6 +14,7 @@ from featreport.models.distributions import ratio
 from featreport.models.families import Family
 from featreport.models.response import Response, read_response
 from featreport.numerics.irls import Control
+from featreport.selection.predictors import predictor_columns
 from featreport.selection.search_scores import full_dispersion, submodels_of
 
 
@@ -22,6 +23,10 @@ def has_likelihood(response: Response) -> bool:
 
 
 def term_widths(frame: ModelFrame) -> dict[Term, int]:
+    if all(
+        isinstance(value, np.ndarray) for value in map(frame.values.get, frame.terms.predictors)
+    ):
+        return dict.fromkeys(frame.terms.terms, 1)
     codings = code_terms(frame)[frame.terms.intercept :]
     return dict(zip(frame.terms.terms, map(term_width, codings), strict=True))
 
@@ -30,16 +35,17 @@ def screen(frame: ModelFrame, family: Family | None, count: int) -> ModelFrame:
     """The frame of the `count` terms whose columns are most correlated with the response."""
     if len(frame.terms.terms) <= count:
         return frame
-    design, response = build_design(frame), read_response(frame, family)
+    (columns, _, owners), response = predictor_columns(frame), read_response(frame, family)
     weights = response.full_weights / response.full_weights.sum()
     residuals = response.less_offset
     if family is not None:
         residuals = response.y - response.fit(np.ones((len(frame), 1))).mu
-    centred = design.matrix - weights @ design.matrix
-    spread = np.sqrt(np.einsum("i,ij,ij->j", weights, centred, centred))
-    strength = np.zeros(len(frame.terms.terms) + 1)
-    np.fmax.at(strength, design.assign, ratio(abs((weights * residuals) @ centred), spread))
-    ranking = (frame.terms.terms[at] for at in np.argsort(-strength[1:], kind="stable")[:count])
+    centred = np.array(columns)
+    centred -= (centred @ weights)[:, None]
+    spread = np.sqrt(np.einsum("ji,ji,i->j", centred, centred, weights))
+    strength = np.zeros(len(frame.terms.terms))
+    np.fmax.at(strength, owners, ratio(abs(centred @ (weights * residuals)), spread))
+    ranking = (frame.terms.terms[at] for at in np.argsort(-strength, kind="stable")[:count])
     kept = [term for group in _with_margins(ranking, frame.terms.terms) for term in group][:count]
     return frame.with_terms(in_formula_order(frame, kept))
 

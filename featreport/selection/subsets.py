@@ -93,7 +93,7 @@ def best_subsets(
         best_only=best_only,
         time_limit=time_limit,
         quiet=False,
-    )
+    ).announced()
 
 
 def search_subsets(

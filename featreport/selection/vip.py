@@ -1,7 +1,6 @@
 """`pls_vip`: PLS regression, and selection by variable importance in the projection."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +16,10 @@ from featreport.errors import (
     counted,
     listing,
 )
-from featreport.formula.design import build_design
 from featreport.formula.frame import ModelFrame, model_frame
 from featreport.formula.values import Factor, Matrix
 from featreport.numerics.pls_regression import ErrorCurve, PlsModel, fit_pls
+from featreport.selection.predictors import predictor_columns
 from featreport.selection.ranked import Advance, Target, announced, progress, read_target
 from featreport.selection.vip_result import VipResult, selectivity
 
@@ -92,7 +91,7 @@ def pls_vip_frame(
     else:
         most = check_integer("n_components", n_components, 1)
 
-    columns, names, owners = _predictors(target.frame)
+    columns, names, owners = predictor_columns(target.frame)
     responses, response_names = _responses(target)
     model, curve = fit_pls(
         columns,
@@ -151,34 +150,6 @@ def _folds(target: Target, folds: Any, seed: int) -> Ints:
     if isinstance(values, np.ndarray) and np.isin(values, (0, 1)).all():
         strata = values.astype(np.intp)
     return assign_folds(frame, folds, seed, strata=strata)
-
-
-def _predictors(frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...], Ints]:
-    """R's design without its intercept: the columns, their names, and the term of each."""
-    terms, values = frame.terms.terms, frame.values
-    # A numeric main effect is its own column. Only one in an interaction affects others' coding.
-    crossed = {label for term in terms if len(term.variables) > 1 for label in term.variables}
-    columns, names, owners, coded = [], [], [], []
-    for position, term in enumerate(terms):
-        value = values[term.variables[0]]
-        if isinstance(value, np.ndarray) and term.variables[0] not in crossed:
-            columns.append(value)
-            names.append(term.label)
-            owners.append(position)
-        else:
-            coded.append(position)
-    if not coded:
-        return columns, tuple(names), np.array(owners)
-    # `keep` would relabel an interaction by the order of the variables that are left.
-    design = build_design(
-        replace(frame, terms=replace(frame.terms, terms=tuple(terms[k] for k in coded)))
-    )
-    for j in np.flatnonzero(design.assign):
-        columns.append(design.matrix[:, j])
-        names.append(design.columns[j])
-        owners.append(coded[design.assign[j] - 1])
-    order = np.argsort(owners, kind="stable").tolist()
-    return [columns[j] for j in order], tuple(names[j] for j in order), np.sort(owners)
 
 
 def _responses(target: Target) -> tuple[list[Floats], tuple[str, ...]]:

@@ -125,7 +125,7 @@ def test_columns_that_do_not_compare_are_pointed_out(mtcars, make, options, note
 
 def test_rows_outside_a_subset_are_counted(mtcars):
     fits = [fr.lm("mpg ~ wt", mtcars, subset=rows) for rows in ("1:20", "13:32")]
-    with pytest.warns(fr.FeatreportWarning, match="8 rows that all share. 12 rows .* subset: 12"):
+    with pytest.warns(fr.FeatreportWarning, match="8 rows that all share. 12 rows .* outside"):
         fr.compare(fits)
 
 
@@ -152,3 +152,9 @@ def test_overdispersed_counts_are_pointed_out(mtcars):
     assert not fr.compare(formulas, breaks, family="quasipoisson", criterion="cp").notes
     assert not fr.compare(["carb ~ 1", "carb ~ hp"], mtcars, family="poisson").notes
     assert not fr.compare(["am ~ 1", "am ~ hp"], mtcars, family="binomial", weights="gear").notes
+
+
+def test_a_constant_response_has_no_winner(mtcars):
+    with pytest.warns(fr.FeatreportWarning, match="perfect fit"):
+        result = fr.compare(["k ~ wt", "k ~ hp"], mtcars.assign(k=0.1), criterion="cv")
+    assert result.best is None
