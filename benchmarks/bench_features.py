@@ -95,7 +95,7 @@ _PRELOAD = 'for (p in c("car", "sandwich")) loadNamespace(p); '
 
 def _fresh(fit: Any) -> Any:
     """Forget the leverages, so that each repeat computes them."""
-    fit.__dict__.pop("influence", None)
+    fit.__dict__.pop("leverages", None)
     return fit
 
 

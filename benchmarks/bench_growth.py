@@ -22,7 +22,7 @@ WORK = {
         30,
     ),
     "step": (lambda d: fr.step(fr.lm("y ~ .", d)), "gaussian", 10_000, 20),
-    "mRMR, 20 features": (lambda d: fr.mrmr("y ~ .", d, n_features=20), "gaussian", 2_000, 1_000),
+    "mRMR, 10 features": (lambda d: fr.mrmr("y ~ .", d, n_features=10), "gaussian", 2_000, 1_000),
     "PLS-VIP": (lambda d: fr.pls_vip("y ~ .", d), "gaussian", 2_000, 1_000),
     "select": (lambda d: fr.select("y ~ .", d), "gaussian", 10_000, 10),
 }

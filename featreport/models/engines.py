@@ -95,12 +95,13 @@ class GeneralizedModel(GLM):
         with warnings.catch_warnings(action="ignore", category=DomainWarning):  # we halve steps
             super().__init__(
                 response.y,
-                matrix,
+                matrix[:, :0],  # the constructor allocates scratch space as large as this
                 response.family.statsmodels,
                 offset=response.offset,
                 var_weights=response.weights,
                 hasconst=False,
             )
+        self.exog = self.data.exog = self.data.orig_exog = matrix
         self.__dict__.pop("_tmp_like_exog", None)
 
     def initialize(self) -> None:

@@ -17,7 +17,7 @@ from featreport.models.families import GAUSSIAN, Family
 from featreport.models.response import Response
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.irls import Control
-from featreport.numerics.least_squares import Solution
+from featreport.numerics.least_squares import Solution, leverages
 from featreport.results import Result
 
 
@@ -181,7 +181,15 @@ class Fit(Result):
         return self.by_row(influence.residuals(self, type))
 
     @cached_property
+    def leverages(self) -> Floats:
+        values = leverages(self.solution, self.design.matrix, self.working_weights)
+        values[values > 1 - 1e-11] = 1  # the row alone sets a coefficient
+        values.flags.writeable = False
+        return values
+
+    @property
     def influence(self) -> "influence.Influence":
+        # Kept here, it would form a cycle, and a dropped fit would hold its matrix until collected.
         return influence.Influence(self)
 
     def hatvalues(self) -> pd.Series:

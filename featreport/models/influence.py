@@ -9,7 +9,6 @@ import pandas as pd
 from featreport.arrays import Floats
 from featreport.errors import check_choice
 from featreport.models.distributions import ratio
-from featreport.numerics.least_squares import leverages
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -44,10 +43,7 @@ class Influence:
 
     @cached_property
     def leverage(self) -> Floats:
-        fit = self.fit
-        values = leverages(fit.solution, fit.design.matrix, fit.working_weights)
-        values[values > 1 - 1e-11] = 1  # the row alone sets a coefficient
-        return values[self.rows]
+        return self.fit.leverages[self.rows]
 
     @cached_property
     def _room(self) -> Floats:
