@@ -193,9 +193,17 @@ def _glm_warnings(response: Response, outcome: IrlsFit) -> list[str]:
     gap, earlier_gap = outcome.mu, outcome.previous_mu
     if family.variance_name == "mu(1-mu)":
         gap, earlier_gap = np.minimum(gap, 1 - gap), np.minimum(earlier_gap, 1 - earlier_gap)
-    if not family.estimates_dispersion and gap.min() < 10 * EPSILON:
-        what = "probabilities numerically 0 or 1" if family.is_binomial else "rates numerically 0"
+    at_edge = (gap < 10 * EPSILON) & (response.full_weights > 0)
+    if gap.min() < 10 * EPSILON:  # R says so only for binomial and poisson, not their quasi forms
+        is_rate = family.variance_name == "mu"
+        what = "rates numerically 0" if is_rate else "probabilities numerically 0 or 1"
         messages.append(f"glm.fit: fitted {what} occurred")
+    # With every mean stuck at an edge, the deviance stops changing, which passes for convergence.
+    if 2 * at_edge.sum() > response.nobs and (abs(response.y - outcome.mu)[at_edge] > 1e-3).any():
+        return [
+            *messages,
+            "the iteration diverged, so these are not the best estimates; try start= with zeros",
+        ]
     # R is silent when the deviance settles while means still race to the edge of their range.
     racing = (gap < 0.01) & (gap < 0.6 * earlier_gap) & (outcome.working_weights > 0)
     if racing.any() and (outcome.converged or gap.min() < 10 * EPSILON):

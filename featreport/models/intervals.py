@@ -62,6 +62,8 @@ def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
                 refit = shifted.fit(others, fit.control, start_eta=eta)
             except FeatreportError:
                 break  # the grid has left the range that the link allows
+            if not refit.converged:
+                warn(f"A refit did not converge in the profile of {fit.design.columns[column]}.")
             eta, rise = refit.eta, (refit.deviance - fit.deviance) / fit.dispersion
             if rise < -1e-3:
                 raise FeatreportError(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.arrays import Bools, Floats
-from featreport.errors import check_choice
+from featreport.errors import check_choice, warn
 from featreport.models.fit import Fit
 from featreport.models.printing import Column, print_tests
 from featreport.models.printouts import printed_names
@@ -82,6 +82,8 @@ class Submodels:
             # R refits from the proportions, which changes its starting values.
             proportions = replace(self.response, trials=None)
             outcome = proportions.fit(self.matrix[:, columns], self.like.control)
+            if not outcome.converged:
+                warn("glm.fit: algorithm did not converge for one of the table's models")
         return Submodel(outcome.deviance, outcome.solution.rank, outcome)
 
 

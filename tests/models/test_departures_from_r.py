@@ -58,3 +58,23 @@ def test_separation_that_r_passes_over_is_reported():
         fit = fr.glm("low ~ factor(ptl)", fr.load_dataset("birthwt"), "binomial")
     assert "separation" in str(fit.summary())
     assert "separation" not in fit.summary().printout
+
+
+@pytest.mark.parametrize("family", ["binomial", "quasibinomial"])
+def test_an_iteration_that_runs_away_is_reported(family):
+    """Large weights put R's starting values so far out that its steps overshoot without end."""
+    births = fr.load_dataset("birthwt")
+    formula, weights = "low ~ poly(lwt, 2, raw = TRUE) + factor(race) * smoke", [800] * 189
+    with pytest.warns(fr.FeatreportWarning):
+        wild = fr.glm(formula, births, family, weights=weights)
+    assert "diverged" in str(wild.summary())
+    sound = fr.glm(formula, births, family, weights=weights, start=[0] * 8)
+    assert sound.deviance < wild.deviance
+    assert not sound.warnings
+
+
+def test_a_refit_that_does_not_converge_is_reported(mtcars):
+    fit = fr.glm("am ~ wt + hp", mtcars, "binomial", start=[18.8663, -8.08348, 0.03626], maxit=2)
+    for work in (fr.anova, fr.drop1, type(fit).confint):
+        with pytest.warns(fr.FeatreportWarning, match="did not converge"):
+            work(fit)
