@@ -24,6 +24,7 @@ from featreport.formula.values import (
 _COPY_IS_LAZY = int(pd.__version__.partition(".")[0]) >= 3
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _MANY_COLUMNS = 64
+_RUN_COLUMNS = 256
 
 
 class Columns:
@@ -70,8 +71,11 @@ class Columns:
         wanted = set(names) - self._values.keys()
         if len(wanted) > len(self.names) // 2:
             floats = self.table.select_dtypes(np.float64)
-            block = floats.to_numpy(np.float64, na_value=np.nan).T
-            self._values.update(zip(map(str, floats.columns.tolist()), block, strict=True))
+            # A run of columns that pandas stores together comes back as a view, with no copy.
+            for start in range(0, floats.shape[1], _RUN_COLUMNS):
+                run = floats.iloc[:, start : start + _RUN_COLUMNS]
+                block = run.to_numpy(np.float64, na_value=np.nan).T
+                self._values.update(zip(map(str, run.columns.tolist()), block, strict=True))
 
 
 def _snapshot(data: Any) -> pd.DataFrame:
