@@ -82,7 +82,11 @@ def _snapshot(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         if data.columns.nlevels > 1:
             raise FeatreportError("The data's columns have several levels of names. Flatten them.")
-        return data.copy(deep=not _COPY_IS_LAZY)
+        if _COPY_IS_LAZY:
+            return data.copy(deep=False)
+        snapshot = data.take(np.arange(len(data)))  # copy() would need thrice the memory
+        snapshot.index, snapshot.columns = data.index.copy(), data.columns.copy()
+        return snapshot
     if isinstance(data, Mapping):
         is_one_row = bool(data) and all(map(pd.api.types.is_scalar, data.values()))
         try:
