@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -70,12 +71,13 @@ class Columns:
             return
         wanted = set(names) - self._values.keys()
         if len(wanted) > len(self.names) // 2:
-            floats = self.table.select_dtypes(np.float64)
+            is_float = self.table.dtypes.to_numpy() == np.dtype(np.float64)
             # A run of columns that pandas stores together comes back as a view, with no copy.
-            for start in range(0, floats.shape[1], _RUN_COLUMNS):
-                run = floats.iloc[:, start : start + _RUN_COLUMNS]
-                block = run.to_numpy(np.float64, na_value=np.nan).T
-                self._values.update(zip(map(str, run.columns.tolist()), block, strict=True))
+            for start in range(0, len(is_float), _RUN_COLUMNS):
+                span = slice(start, start + _RUN_COLUMNS)
+                run, floats = self.table.iloc[:, span], is_float[span]
+                block = (run if floats.all() else run.iloc[:, floats]).to_numpy(np.float64).T
+                self._values.update(zip(compress(self.names[span], floats), block, strict=True))
 
 
 def _snapshot(data: Any) -> pd.DataFrame:

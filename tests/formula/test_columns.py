@@ -103,3 +103,12 @@ def test_long_codes_stay_apart():
     codes = [10**17 + 1, 10**17 + 2, 10**17 + 3]
     fit = fr.lm("y ~ g", {"y": [1.0, 3, 2, 5, 4, 7], "g": pd.Categorical(codes * 2)})
     assert list(fit.coef.index[1:]) == [f"g{code}" for code in codes[1:]]
+
+
+def test_a_wide_table_of_mixed_dtypes_is_read_as_a_narrow_one_is():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.integers(9, size=(700, 300)), dtype=float).add_prefix("x")
+    expected = fr.lm("x0 ~ .", data).coef
+    kinds = {"x3": "Float64", "x255": int, "x256": "float64[pyarrow]", "x299": np.float32}
+    pd.testing.assert_series_equal(fr.lm("x0 ~ .", data.astype(kinds)).coef, expected)
+    np.testing.assert_array_equal(fr.lm("x0 ~ .", data).model_matrix.iloc[:, 1:], data.iloc[:, 1:])
