@@ -1,5 +1,6 @@
-"""Leave-one-out, glm subsets, `select` with its report, and reading a file."""
+"""Leave-one-out, glm subsets, `select` with its report, plots, and reading a file."""
 
+import io
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,6 +39,14 @@ def measure() -> Iterator[Timing]:
             ours,
             2,
         )
+
+    for rows in (200, 100_000):
+        data = correlated_data(rows, 3)
+        fit = fr.lm("y ~ .", data)
+        ours, _ = time_python(lambda: fit.plot().savefig(io.BytesIO(), format="pdf"))  # noqa: B023
+        draw = 'pdf("plots.pdf"); par(mfrow = c(2, 2)); plot(f); dev.off()'
+        seconds, _ = time_r(draw, data, setup="f <- lm(y ~ ., d)", repeats=3)
+        yield Timing(f"Four residual plots as PDF, {rows:,} rows", "R's plot", seconds, ours)
 
     with tempfile.TemporaryDirectory() as folder:
         path, data = Path(folder, "table.csv"), correlated_data(200_000, 30)
