@@ -12,9 +12,9 @@ from featreport.arrays import Floats
 from featreport.errors import FeatreportError, check_choice, check_number, warn
 from featreport.glossary import statistic
 from featreport.models.distributions import ratio
-from featreport.models.families import GAUSSIAN
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
+from featreport.models.information import fit_information, information
 from featreport.models.response import Response
 from featreport.models.summaries import adjust_r_squared
 
@@ -32,17 +32,6 @@ def check_criterion(criterion: Any, also: tuple[str, ...] = ()) -> str:
 def as_loss(criterion: str, values: Any) -> Floats:
     """A criterion's values turned so that lower is better."""
     return np.asarray(values, dtype=float) * (-1 if statistic(criterion).better == "higher" else 1)
-
-
-def information(criterion: str, loglik: Any, parameters: Any, nobs: int) -> Any:
-    """AIC, AICc or BIC. AICc is infinite for a model with too few rows to correct."""
-    if criterion == "bic":
-        return np.log(nobs) * parameters - 2 * loglik
-    aic = 2 * parameters - 2 * loglik
-    if criterion == "aic":
-        return aic
-    with np.errstate(invalid="ignore"):
-        return aic + ratio(2 * parameters * (parameters + 1), np.maximum(nobs - parameters - 1, 0))
 
 
 def mallows(deviance: Any, rank: Any, scale: float, nobs: int) -> Any:
@@ -75,16 +64,14 @@ class Scoring:
     def null_deviance(self) -> float:
         return self.response.null_deviance(self.intercept)
 
-    def parameters(self, rank: Any) -> Any:
-        family = self.response.family or GAUSSIAN
-        return rank + (family.has_likelihood and family.estimates_dispersion)
-
     def score(self, criterion: str, deviance: Any, rank: Any) -> Any:
         """One of `CRITERIA`, or "r_squared"."""
         response = self.response
         if criterion in LIKELIHOOD_CRITERIA:
             loglik = response.log_likelihood(deviance)
-            return information(criterion, loglik, self.parameters(rank), response.likelihood_nobs)
+            return information(
+                criterion, loglik, response.parameters(rank), response.likelihood_nobs
+            )
         if criterion == "mallows_cp":
             return mallows(deviance, rank, self.scale, response.nobs)
         r_squared = np.where(rank > self.intercept, 1 - ratio(deviance, self.null_deviance), 0.0)
@@ -95,11 +82,6 @@ class Scoring:
 
     def table(self, deviance: Any, rank: Any) -> dict[str, Any]:
         return {name: self.score(name, deviance, rank) for name in ("r_squared", *CRITERIA)}
-
-
-def fit_information(criterion: str, fit: Fit) -> float:
-    nobs = fit.response.likelihood_nobs
-    return float(information(criterion, fit.loglik, fit.n_parameters, nobs))
 
 
 def _information_table(name: str, fits: tuple[Fit, ...], value: Callable[[Fit], float]) -> Any:

@@ -37,9 +37,7 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
     means = np.empty(len(folds))
     pending = np.arange(count)
     if linear and count == len(folds):
-        leverage = np.zeros(count)
-        leverage[fit.influence.rows] = fit.influence.leverage
-        room = np.where(leverage < 1 - 1e-6, 1 - leverage, np.nan)
+        room = np.where(fit.leverages < 1 - 1e-6, 1 - fit.leverages, np.nan)
         means = response.y - (response.y - fit.mu) / room
         pending = folds[np.isnan(room)]  # such a row alone sets a coefficient: refit without it
     elif linear and not _splines(fit.frame):

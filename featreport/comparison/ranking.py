@@ -29,6 +29,7 @@ from featreport.models.deviance_tables import nested_test
 from featreport.models.families import optional_family
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame, fit_like
+from featreport.models.information import fit_information
 
 
 def compare(
@@ -197,7 +198,7 @@ def _figures(fit: Fit, full: Fit | None) -> dict[str, Any]:
         "r_squared": summary.r_squared,
         "adj_r_squared": summary.adj_r_squared,
         "mallows_cp": criteria.mallows(fit.deviance, fit.rank, scale, fit.nobs),
-        **{name: criteria.fit_information(name, fit) for name in criteria.LIKELIHOOD_CRITERIA},
+        **{name: fit_information(name, fit) for name in criteria.LIKELIHOOD_CRITERIA},
     }
 
 

@@ -11,7 +11,6 @@ from featreport.arrays import Floats, Ints
 from featreport.comparison.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.held_out import held_out_means
 from featreport.models.distributions import ratio
-from featreport.models.families import GAUSSIAN
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
 from featreport.models.response import Response
@@ -39,7 +38,7 @@ def held_out_error(response: Response, means: Floats, folds: Ints) -> tuple[floa
 
 def _deviances(response: Response, means: Floats) -> Floats:
     """Each row's weighted deviance. A prediction outside the family's range is infinitely bad."""
-    family, weights = response.family or GAUSSIAN, response.full_weights
+    family, weights = response.distribution, response.full_weights
     units = family.unit_deviance(response.y, means)
     lowest, highest = family.mean_range
     units = np.where((means < lowest) | (means > highest) | np.isnan(units), np.inf, units)

@@ -94,6 +94,13 @@ class ModelFrame:
         kept = terms if isinstance(terms, Terms) else self.terms.keep(terms)
         return replace(self, terms=kept, values={k: self.values[k] for k in kept.variables})
 
+    def complete_for(self, terms: Terms) -> "ModelFrame":
+        """The frame of any formula, on those of these rows that have all its variables."""
+        found = evaluate_frame(terms, self.data, self.options, rows=self.rows)
+        causes = Counter(self.dropped.by_variable) + Counter(found.dropped.by_variable)
+        count = self.dropped.count + found.dropped.count
+        return replace(found, dropped=DroppedRows(count, dict(causes), self.dropped.unshared))
+
     def row_name(self, position: int) -> str:
         return str(self.data.table.index[self.rows[position]])
 

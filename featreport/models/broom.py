@@ -7,6 +7,7 @@ import pandas as pd
 
 from featreport.formula.syntax import names_in
 from featreport.models.influence import residuals
+from featreport.models.information import fit_information
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -41,7 +42,7 @@ def glance(fit: "Fit") -> pd.DataFrame:
     common = {
         "loglik": fit.loglik,
         "aic": summary.aic,
-        "bic": np.log(fit.response.likelihood_nobs) * fit.n_parameters - 2 * fit.loglik,
+        "bic": fit_information("bic", fit),
         "deviance": fit.deviance,
         "df_residual": fit.df_residual,
         "nobs": fit.nobs,

@@ -13,7 +13,7 @@ from featreport.formula.frame import ModelFrame
 from featreport.models import broom, covariance, influence, intervals, prediction, printouts
 from featreport.models.distributions import ratio
 from featreport.models.engines import labelled
-from featreport.models.families import GAUSSIAN, Family
+from featreport.models.families import Family
 from featreport.models.response import Response
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.irls import Control
@@ -52,7 +52,7 @@ class Fit(Result):
 
     @property
     def distribution(self) -> Family:
-        return self.response.family or GAUSSIAN
+        return self.response.distribution
 
     @property
     def formula(self) -> str:
@@ -89,9 +89,7 @@ class Fit(Result):
 
     @property
     def n_parameters(self) -> int:
-        """The `df` of AIC: the coefficients, and the dispersion where a likelihood estimates it."""
-        family = self.distribution
-        return self.rank + (family.has_likelihood and family.estimates_dispersion)
+        return int(self.response.parameters(self.rank))
 
     @property
     def is_exact(self) -> bool:

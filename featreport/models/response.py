@@ -1,6 +1,7 @@
 """The response as a family reads it, and what follows from it alone."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -24,6 +25,20 @@ class Response:
     trials: Floats | None = None
 
     @property
+    def distribution(self) -> Family:
+        return self.family or GAUSSIAN
+
+    @property
+    def has_likelihood(self) -> bool:
+        """Whether AIC is finite, which takes a family with a likelihood and data that suit it."""
+        return bool(np.isfinite(self.log_likelihood(1.0)))
+
+    def parameters(self, rank: Any) -> Any:
+        """The `df` of AIC: the coefficients, and the dispersion where a likelihood estimates it."""
+        family = self.distribution
+        return rank + (family.has_likelihood and family.estimates_dispersion)
+
+    @property
     def nobs(self) -> int:
         return len(self.y) if self.weights is None else int(np.count_nonzero(self.weights))
 
@@ -43,8 +58,8 @@ class Response:
     def same_as(self, other: "Response") -> bool:
         """Whether the deviances of models of the two are on one scale."""
         return (
-            (self.family or GAUSSIAN).name == (other.family or GAUSSIAN).name
-            and (self.family or GAUSSIAN).variance_name == (other.family or GAUSSIAN).variance_name
+            self.distribution.name == other.distribution.name
+            and self.distribution.variance_name == other.distribution.variance_name
             and np.array_equal(self.y, other.y)
             and np.array_equal(self.full_weights, other.full_weights)
         )

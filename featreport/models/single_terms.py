@@ -8,7 +8,6 @@ from featreport.arrays import Floats
 from featreport.errors import FeatreportError, check_number, listing, warn
 from featreport.formula.deparse import deparse_lines
 from featreport.formula.design import build_design
-from featreport.formula.frame import evaluate_frame
 from featreport.formula.terms import Term, Terms
 from featreport.models.distributions import chi_squared_p, f_p, ratio
 from featreport.models.fit import Fit
@@ -71,7 +70,7 @@ def add1(fit: Fit, scope: str | Sequence[str], *, test: str = "none", k: float =
     if not chosen:
         raise FeatreportError("scope has no term that can be added to the model.")
     terms = frame.terms.update("~ . + " + " + ".join(_enclosed(term) for term in chosen))
-    wider = evaluate_frame(terms, frame.data, frame.options, rows=frame.rows)
+    wider = frame.complete_for(terms)
     if len(wider) < len(frame):
         warn(f"Using the {len(wider):,} of {len(frame):,} rows that have all the added terms.")
         fit = fit_like(fit, wider.with_terms(frame.terms.terms))

@@ -9,6 +9,7 @@ import pandas as pd
 from featreport.arrays import Floats
 from featreport.models import printouts
 from featreport.models.distributions import f_p, ratio, two_sided_p
+from featreport.models.information import fit_information
 from featreport.results import Result
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class Summary(Result):
 
     @property
     def aic(self) -> float:
-        return 2 * (self.fit.n_parameters - self.fit.loglik)
+        return fit_information("aic", self.fit)
 
     @property
     def deviance(self) -> float:

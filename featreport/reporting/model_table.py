@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from featreport.arrays import Floats
-from featreport.comparison.criteria import fit_information
 from featreport.errors import listing
 from featreport.formula.values import Factor
 from featreport.glossary import statistic
 from featreport.models.distributions import critical_value
 from featreport.models.fit import Fit
+from featreport.models.information import fit_information
 from featreport.reporting.content import Block, Fold, RowStyle, Tabulation
 from featreport.reporting.folding import folded_table, shorten
 from featreport.tables import MISSING, Table, decimals_for, format_statistic

@@ -1,6 +1,5 @@
 """What mRMR and PLS-VIP share: the response that they rank against, and their kind of result."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,7 +10,7 @@ import numpy as np
 
 from featreport.arrays import Floats
 from featreport.errors import FeatreportError, warn
-from featreport.formula.frame import DroppedRows, ModelFrame, Variable, evaluate_frame
+from featreport.formula.frame import ModelFrame, Variable
 from featreport.formula.terms import Term
 from featreport.formula.values import Factor, Matrix, is_missing, storage, take_rows
 from featreport.progress import progress_bar
@@ -143,7 +142,4 @@ def _complete(frame: ModelFrame) -> ModelFrame:
     """Without the rows that lack a predictor, which mRMR keeps."""
     if not any(is_missing(frame.values[label]).any() for label in frame.terms.predictors):
         return frame
-    complete = evaluate_frame(frame.terms, frame.data, frame.options, rows=frame.rows)
-    causes = Counter(frame.dropped.by_variable) + Counter(complete.dropped.by_variable)
-    count = frame.dropped.count + complete.dropped.count
-    return replace(complete, dropped=DroppedRows(count, dict(causes)))
+    return frame.complete_for(frame.terms)

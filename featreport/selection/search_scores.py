@@ -10,7 +10,6 @@ from featreport.comparison.criteria import LIKELIHOOD_CRITERIA, Scoring
 from featreport.errors import FeatreportError
 from featreport.glossary import statistic
 from featreport.models.distributions import ratio
-from featreport.models.families import GAUSSIAN
 from featreport.models.response import Response
 from featreport.numerics.blocks import one_blas_thread
 from featreport.numerics.irls import Control
@@ -24,7 +23,7 @@ _FEWEST_THREADED_CELLS = 2**21
 
 
 def submodels_of(response: Response, matrix: Floats, tol: float, control: Control) -> Submodels:
-    if not (response.family or GAUSSIAN).is_linear:
+    if not response.distribution.is_linear:
         return GeneralizedSubmodels(response, matrix, control)
     with _blas_threads(matrix):
         factor = triangular_factor(matrix, response.less_offset, response.weights)
@@ -43,9 +42,9 @@ def _blas_threads(matrix: Floats) -> AbstractContextManager[Any]:
 def exact_fit(scoring: Scoring) -> float:
     """The deviance below which only rounding, or an iteration's last steps, tell fits apart."""
     response = scoring.response
-    if not (response.family or GAUSSIAN).estimates_dispersion:
+    if not response.distribution.estimates_dispersion:
         return 1e-7 * (scoring.null_deviance + 0.1)
-    if not (response.family or GAUSSIAN).is_linear:
+    if not response.distribution.is_linear:
         return 1e-14 * scoring.null_deviance + 1e-30
     size = response.full_weights @ response.less_offset**2
     return float(max(1e-20 * scoring.null_deviance, 1e-27 * size, 1e-290))
@@ -54,7 +53,7 @@ def exact_fit(scoring: Scoring) -> float:
 def full_dispersion(models: Submodels, scoring: Scoring, columns: Ints) -> float:
     """The scale of Mallows' Cp. NaN if the model with these columns leaves no residuals."""
     response = scoring.response
-    if not (response.family or GAUSSIAN).estimates_dispersion:
+    if not response.distribution.estimates_dispersion:
         return 1.0
     if isinstance(models, GeneralizedSubmodels):
         return models.fit(columns).dispersion if len(columns) < response.nobs else np.nan
@@ -67,13 +66,13 @@ def full_dispersion(models: Submodels, scoring: Scoring, columns: Ints) -> float
 
 
 def check_defined(criterion: str, scoring: Scoring) -> None:
-    family = scoring.response.family or GAUSSIAN
+    family = scoring.response.distribution
     if criterion == "mallows_cp" and not scoring.scale > 0:
         raise FeatreportError(
             "Mallows' Cp needs the full model's estimate of the noise, but the full model fits "
             'exactly. Use criterion="bic" or "aicc".'
         )
-    if criterion in LIKELIHOOD_CRITERIA and not np.isfinite(scoring.response.log_likelihood(1.0)):
+    if criterion in LIKELIHOOD_CRITERIA and not scoring.response.has_likelihood:
         cause = "rows of zero weight" if family.name == "gaussian" else "counts that are not whole"
         model = f"a {family.name} glm" + f" with {cause}" * family.has_likelihood
         raise FeatreportError(
@@ -85,7 +84,7 @@ def check_defined(criterion: str, scoring: Scoring) -> None:
 def subset_score(criterion: str, scoring: Scoring) -> Score:
     """Lower is better. A model that leaves no estimate of the noise cannot win."""
     nobs = scoring.response.nobs
-    most = nobs - (scoring.response.family or GAUSSIAN).estimates_dispersion
+    most = nobs - scoring.response.distribution.estimates_dispersion
 
     def score(deviance: Floats, rank: Ints) -> Floats:
         if criterion == "adj_r_squared":

@@ -1,12 +1,11 @@
 """The scope of `step`, and the one set of rows on which all its models are fitted."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from featreport.errors import FeatreportError, check_choice, listing
-from featreport.formula.frame import DroppedRows, ModelFrame, evaluate_frame
+from featreport.formula.frame import ModelFrame
 from featreport.formula.terms import Term, Terms
 from featreport.models.fit import Fit
 
@@ -57,7 +56,4 @@ def scope_frame(frame: ModelFrame, upper: Terms | None) -> ModelFrame:
         return frame
     whole = replace(model, variables={**upper.variables, **model.variables}).keep(upper.terms)
     whole = replace(whole, variables={**whole.variables, **model.variables})
-    wider = evaluate_frame(whole, frame.data, frame.options, rows=frame.rows)
-    causes = Counter(frame.dropped.by_variable) + Counter(wider.dropped.by_variable)
-    dropped = DroppedRows(frame.dropped.count + wider.dropped.count, dict(causes))
-    return replace(wider, dropped=dropped)
+    return frame.complete_for(whole)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from featreport.arrays import Floats
-from featreport.comparison.criteria import Scoring, information
+from featreport.comparison.criteria import Scoring
 from featreport.models.distributions import ratio
-from featreport.models.families import GAUSSIAN
+from featreport.models.information import information
 from featreport.selection.generalized_submodels import GeneralizedSubmodels
 from featreport.selection.step_moves import Mover, Moves
 
@@ -40,7 +40,7 @@ class StepScores:
         if isinstance(models, GeneralizedSubmodels) and response.has_fractional_counts:
             mu = response.family.mean(models.predictor(model))
         loglik = response.log_likelihood(model.deviance, mu)
-        aic = information("aic", loglik, self.scoring.parameters(model.rank), response.nobs)
+        aic = information("aic", loglik, response.parameters(model.rank), response.nobs)
         return float(aic + (self.k - 2) * edf)
 
     def equivalent_df(self, model: Any) -> int:
@@ -62,7 +62,7 @@ class StepScores:
 
     def _misfit(self, deviance: Any, dispersion: float) -> Any:
         response = self.scoring.response
-        if (response.family or GAUSSIAN).name != "gaussian":
+        if response.distribution.name != "gaussian":
             return ratio(deviance, dispersion)
         with np.errstate(divide="ignore"):
             return len(response.y) * np.log(deviance / len(response.y))

@@ -19,7 +19,7 @@ from featreport.errors import (
 )
 from featreport.formula.frame import ModelFrame
 from featreport.formula.terms import Term, Terms
-from featreport.models.families import GAUSSIAN, Family
+from featreport.models.families import Family
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
 from featreport.models.response import read_response
@@ -163,7 +163,7 @@ def _walk(
 ) -> tuple[list[Round], list[_PathRow], list[str]]:
     """The models visited, the path, and notes on them."""
     mover, response, criterion = scores.mover, scores.scoring.response, scores.criterion
-    noisy, fit = (response.family or GAUSSIAN).estimates_dispersion, mover.visit(model)
+    noisy, fit = response.distribution.estimates_dispersion, mover.visit(model)
     if noisy and fit.rank >= response.nobs:
         raise FeatreportError(
             f"The starting model has a coefficient for each of the {response.nobs:,} rows, so it "

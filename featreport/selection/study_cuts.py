@@ -12,14 +12,10 @@ from featreport.formula.frame import ModelFrame
 from featreport.formula.terms import Term
 from featreport.models.distributions import ratio
 from featreport.models.families import Family
-from featreport.models.response import Response, read_response
+from featreport.models.response import read_response
 from featreport.numerics.irls import Control
 from featreport.selection.predictors import predictor_columns
 from featreport.selection.search_scores import full_dispersion, submodels_of
-
-
-def has_likelihood(response: Response) -> bool:
-    return bool(np.isfinite(response.log_likelihood(1.0)))
 
 
 def term_widths(frame: ModelFrame) -> dict[Term, int]:
@@ -74,7 +70,7 @@ def cut_ranking(
     enters = np.array([0, *(entry[term.key] for term in largest.terms.terms)])[design.assign]
     models = submodels_of(response, design.matrix, 1e-7, Control())
     scoring, everything = Scoring(response, frame.terms.intercept), np.arange(len(enters))
-    if not (by_likelihood := has_likelihood(response)):
+    if not (by_likelihood := response.has_likelihood):
         scoring = replace(scoring, scale=full_dispersion(models, scoring, everything))
 
     def bic(deviance: float, rank: int) -> float:

@@ -14,7 +14,6 @@ from featreport.selection.relevance import mrmr_frame
 from featreport.selection.stepwise import step_frame
 from featreport.selection.study_cuts import (
     cut_ranking,
-    has_likelihood,
     in_formula_order,
     screen,
     term_widths,
@@ -48,7 +47,7 @@ class Plan:
     @classmethod
     def of(cls, frame: ModelFrame, response: Response, rows: int, seed: int) -> "Plan":
         widths = term_widths(frame).values()
-        return cls(response.family, len(widths), sum(widths), rows, has_likelihood(response), seed)
+        return cls(response.family, len(widths), sum(widths), rows, response.has_likelihood, seed)
 
     @property
     def linear(self) -> bool:
