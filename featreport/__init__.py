@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from featreport.errors import FeatreportError, FeatreportWarning, RUnavailableError
+from featreport.core.errors import FeatreportError, FeatreportWarning, RUnavailableError
 
 __version__ = "0.1.0"
 
@@ -12,27 +12,27 @@ _HOMES = {
     "AIC": "comparison.criteria",
     "AICc": "comparison.criteria",
     "BIC": "comparison.criteria",
-    "add1": "models.single_terms",
-    "anova": "models.deviance_tables",
+    "add1": "models.inference.single_terms",
+    "anova": "models.inference.anova",
     "assert_matches_r": "rcheck.checks",
-    "best_subsets": "selection.subsets",
+    "best_subsets": "selection.subsets.best_subsets",
     "check_against_r": "rcheck.checks",
-    "compare": "comparison.ranking",
+    "compare": "comparison.compare",
     "cp": "comparison.criteria",
-    "cross_validate": "comparison.validation",
-    "drop1": "models.single_terms",
+    "cross_validate": "comparison.cross_validation.cross_validate",
+    "drop1": "models.inference.single_terms",
     "glm": "models.fitting",
     "list_datasets": "data.datasets",
     "lm": "models.fitting",
     "load_dataset": "data.datasets",
     "mallows_cp": "comparison.criteria",
-    "mrmr": "selection.relevance",
-    "mutual_information": "selection.relevance",
-    "pls_vip": "selection.vip",
-    "read_table": "data.reading",
+    "mrmr": "selection.mrmr.mrmr",
+    "mutual_information": "selection.mrmr.mrmr",
+    "pls_vip": "selection.pls.pls_vip",
+    "read_table": "data.readers.reading",
     "report": "reporting.document",
-    "select": "selection.study",
-    "step": "selection.stepwise",
+    "select": "selection.study.select",
+    "step": "selection.stepwise.step",
 }
 
 __all__ = [
@@ -66,21 +66,21 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from featreport.comparison.compare import compare
     from featreport.comparison.criteria import AIC, BIC, AICc, cp, mallows_cp
-    from featreport.comparison.ranking import compare
-    from featreport.comparison.validation import cross_validate
+    from featreport.comparison.cross_validation.cross_validate import cross_validate
     from featreport.data.datasets import list_datasets, load_dataset
-    from featreport.data.reading import read_table
-    from featreport.models.deviance_tables import anova
+    from featreport.data.readers.reading import read_table
     from featreport.models.fitting import glm, lm
-    from featreport.models.single_terms import add1, drop1
+    from featreport.models.inference.anova import anova
+    from featreport.models.inference.single_terms import add1, drop1
     from featreport.rcheck.checks import assert_matches_r, check_against_r
     from featreport.reporting.document import report
-    from featreport.selection.relevance import mrmr, mutual_information
-    from featreport.selection.stepwise import step
-    from featreport.selection.study import select
-    from featreport.selection.subsets import best_subsets
-    from featreport.selection.vip import pls_vip
+    from featreport.selection.mrmr.mrmr import mrmr, mutual_information
+    from featreport.selection.pls.pls_vip import pls_vip
+    from featreport.selection.stepwise.step import step
+    from featreport.selection.study.select import select
+    from featreport.selection.subsets.best_subsets import best_subsets
 else:
 
     def __getattr__(name: str) -> Any:

@@ -9,16 +9,16 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Bools
-from featreport.errors import check_choice, import_extra
-from featreport.formula.deparse import quote_name
-from featreport.models.families import resolve_family
+from featreport.core.arrays import Bools
+from featreport.core.errors import check_choice, import_extra
+from featreport.formula.language.deparse import quote_name
 from featreport.models.fitting import glm, lm
-from featreport.selection.outcome import Selection
-from featreport.selection.relevance import mrmr
-from featreport.selection.stepwise import step
-from featreport.selection.subsets import best_subsets
-from featreport.selection.vip import pls_vip
+from featreport.models.kinds.families import resolve_family
+from featreport.selection.mrmr.mrmr import mrmr
+from featreport.selection.pls.pls_vip import pls_vip
+from featreport.selection.result import Selection
+from featreport.selection.stepwise.step import step
+from featreport.selection.subsets.best_subsets import best_subsets
 
 import_extra("sklearn", "sklearn", "featreport.sklearn")
 

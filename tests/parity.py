@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import featreport as fr
-from featreport.formula.deparse import deparse
-from featreport.formula.parser import parse
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.parser import parse
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TOLERANCE = 1e-9

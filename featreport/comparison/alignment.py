@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from featreport.arrays import Ints
-from featreport.errors import FeatreportError
-from featreport.formula.frame import DroppedRows, ModelFrame, evaluate_frame
+from featreport.core.arrays import Ints
+from featreport.core.errors import FeatreportError
+from featreport.formula.design.frame import DroppedRows, ModelFrame, evaluate_frame
 from featreport.formula.values import Factor, Value, storage
 
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from featreport.comparison.alignment import share_values
 from featreport.comparison.criteria import LIKELIHOOD_CRITERIA
-from featreport.errors import listing
-from featreport.glossary import statistic
-from featreport.models.distributions import chi_squared_p
+from featreport.core.errors import listing
+from featreport.core.glossary import statistic
 from featreport.models.fit import Fit
-from featreport.models.influence import residuals
+from featreport.models.inference.influence import residuals
+from featreport.numerics.distributions import chi_squared_p
 
 _MOST_DISPERSION = 1.5
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, check_choice, check_number, warn
-from featreport.glossary import statistic
-from featreport.models.distributions import ratio
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_choice, check_number, warn
+from featreport.core.glossary import statistic
+from featreport.models.criteria import fit_information, information
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
-from featreport.models.information import fit_information, information
-from featreport.models.response import Response
+from featreport.models.kinds.response import Response
 from featreport.models.summaries import adjust_r_squared
+from featreport.numerics.distributions import ratio
 
 CRITERIA = ("adj_r_squared", "mallows_cp", "aic", "aicc", "bic")
 LIKELIHOOD_CRITERIA = ("aic", "aicc", "bic")

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from featreport.errors import FeatreportError, suggestion
+from featreport.core.errors import FeatreportError, suggestion
 
 _FOLDER = files("featreport.fixtures") / "data"
 

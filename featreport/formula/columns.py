@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.errors import FeatreportError
+from featreport.core.errors import FeatreportError
 from featreport.formula.values import (
     MAX_LABELS,
     SECONDS_PER_DAY,

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, check_choice
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_choice
 from featreport.numerics.polynomials import OrthogonalPolynomials
 
 KINDS = ("treatment", "sum", "helmert", "poly", "SAS")

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, listing, suggestion
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, listing, suggestion
 from featreport.formula.columns import Columns, read_column
-from featreport.formula.deparse import deparse
 from featreport.formula.functions import FUNCTIONS
 from featreport.formula.functions.calling import CallSite, call_function
-from featreport.formula.operators import apply_binary, apply_prefix, parse_dates
-from featreport.formula.syntax import (
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.syntax import (
     Call,
     Chain,
     Constant,
@@ -26,6 +25,7 @@ from featreport.formula.syntax import (
     Text,
     names_in,
 )
+from featreport.formula.operators import apply_binary, apply_prefix, parse_dates
 from featreport.formula.values import (
     SECONDS_PER_DAY,
     TIME_UNITS,

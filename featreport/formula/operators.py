@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError
 from featreport.formula.collation import collation_key
 from featreport.formula.columns import read_dates
 from featreport.formula.values import (

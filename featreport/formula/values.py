@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Bools, Floats, Ints
-from featreport.errors import FeatreportError
-from featreport.formatting import format_number
+from featreport.core.arrays import Bools, Floats, Ints
+from featreport.core.errors import FeatreportError
+from featreport.core.formatting import format_number
 from featreport.formula.collation import collation_key
 from featreport.formula.contrasts import Contrast
 

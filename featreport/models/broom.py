@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from featreport.formula.syntax import names_in
-from featreport.models.influence import residuals
-from featreport.models.information import fit_information
+from featreport.formula.language.syntax import names_in
+from featreport.models.criteria import fit_information
+from featreport.models.inference.influence import residuals
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit

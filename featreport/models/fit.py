@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Floats
-from featreport.formula.design import Design
-from featreport.formula.frame import ModelFrame
-from featreport.models import broom, covariance, influence, intervals, prediction, printouts
-from featreport.models.distributions import ratio
-from featreport.models.engines import labelled
-from featreport.models.families import Family
-from featreport.models.response import Response
+from featreport.core.arrays import Floats
+from featreport.core.results import Result
+from featreport.formula.design.frame import ModelFrame
+from featreport.formula.design.matrix import Design
+from featreport.models import broom, prediction
+from featreport.models.inference import covariance, influence, intervals
+from featreport.models.kinds.engines import statsmodels_result
+from featreport.models.kinds.families import Family
+from featreport.models.kinds.response import Response
+from featreport.models.printing import printouts
 from featreport.models.summaries import Summary, summarise
+from featreport.numerics.distributions import ratio
 from featreport.numerics.irls import Control
-from featreport.numerics.least_squares import Solution, leverages
-from featreport.results import Result
+from featreport.numerics.linear.least_squares import Solution, leverages
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,12 +38,14 @@ class Fit(Result):
     deviance: float
     dispersion: float
     warnings: tuple[str, ...]  # about the fit itself: separation, no convergence, a boundary
-    engine: Any  # statsmodels' results, without labels
     tol: float
     control: Control
     start: Floats | None = None
     iterations: int = 0
     converged: bool = True
+    outcome: Any = None
+    factor: Any = None
+    raw_residuals: Any = None
 
     def __str__(self) -> str:
         return printouts.print_fit(self)
@@ -131,8 +135,7 @@ class Fit(Result):
     @cached_property
     def statsmodels(self) -> Any:
         """statsmodels' results for this fit. There an aliased coefficient is 0."""
-        response = self.by_row(self.engine.model.endog).rename(self.frame.terms.response)
-        return labelled(self.engine, response, self.model_matrix, self.frame.terms.intercept)
+        return statsmodels_result(self)
 
     def summary(self) -> Summary:
         return summarise(self)

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, check_integer, check_number, listing, warn
-from featreport.formula.arguments import FrameOptions
-from featreport.formula.design import Design, build_design
-from featreport.formula.frame import ModelFrame, model_frame
-from featreport.formula.syntax import Node
-from featreport.models.distributions import ratio
-from featreport.models.engines import GeneralizedModel, LinearModel
-from featreport.models.families import Family, resolve_family
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_integer, check_number, listing, warn
+from featreport.formula.design.arguments import FrameOptions
+from featreport.formula.design.frame import ModelFrame, model_frame
+from featreport.formula.design.matrix import Design, build_design
+from featreport.formula.language.syntax import Node
 from featreport.models.fit import Fit
-from featreport.models.links import EPSILON
-from featreport.models.response import Response, read_response
+from featreport.models.kinds.engines import fit_generalized, fit_linear
+from featreport.models.kinds.families import Family, resolve_family
+from featreport.models.kinds.links import EPSILON
+from featreport.models.kinds.response import Response, read_response
+from featreport.numerics.distributions import ratio
 from featreport.numerics.irls import Control, IrlsFit
 
 
@@ -117,9 +117,8 @@ def check_fit(value: Any, function: str) -> Fit:
 
 
 def _fit_linear(frame: ModelFrame, design: Design, response: Response, tol: float) -> Fit:
-    model = LinearModel(response, design.matrix, frame.terms.intercept, tol)
-    engine = model.fit()
-    solution, fitted = model.solution, response.y - model.residuals
+    solution, residuals, factor = fit_linear(response, design.matrix, tol)
+    fitted = response.y - residuals
     df_residual = response.nobs - solution.rank
     perfect = df_residual and solution.rss < 1e-29 * (solution.effects @ solution.effects)
     return Fit(
@@ -134,7 +133,8 @@ def _fit_linear(frame: ModelFrame, design: Design, response: Response, tol: floa
         deviance=solution.rss,
         dispersion=float(ratio(solution.rss, df_residual)),
         warnings=("essentially perfect fit: summary may be unreliable",) if perfect else (),
-        engine=engine,
+        factor=factor,
+        raw_residuals=residuals,
         tol=tol,
         control=Control(),
     )
@@ -143,9 +143,7 @@ def _fit_linear(frame: ModelFrame, design: Design, response: Response, tol: floa
 def _fit_generalized(
     frame: ModelFrame, design: Design, response: Response, control: Control, start: Floats | None
 ) -> Fit:
-    model = GeneralizedModel(response, design.matrix, control)
-    engine = model.fit(start)
-    outcome = model.outcome
+    outcome = fit_generalized(response, design.matrix, control, start)
     return Fit(
         frame=frame,
         design=design,
@@ -156,9 +154,9 @@ def _fit_generalized(
         mu=outcome.mu,
         working_weights=outcome.working_weights,
         deviance=outcome.deviance,
-        dispersion=model.scale,
+        dispersion=response.dispersion(outcome),
         warnings=tuple(_glm_warnings(response, outcome)),
-        engine=engine,
+        outcome=outcome,
         tol=control.tol,
         control=control,
         start=start,

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, check_choice, check_number, counted, warn
-from featreport.formula.new_data import NewRows, code_new_rows
-from featreport.models.distributions import critical_value, ratio
-from featreport.numerics.least_squares import inestimable_rows, quadratic_forms
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_choice, check_number, counted, warn
+from featreport.formula.design.new_data import NewRows, code_new_rows
+from featreport.numerics.distributions import critical_value, ratio
+from featreport.numerics.linear.least_squares import inestimable_rows, quadratic_forms
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Floats
-from featreport.models import printouts
-from featreport.models.distributions import f_p, ratio, two_sided_p
-from featreport.models.information import fit_information
-from featreport.results import Result
+from featreport.core.arrays import Floats
+from featreport.core.results import Result
+from featreport.models.criteria import fit_information
+from featreport.models.printing import printouts
+from featreport.numerics.distributions import f_p, ratio, two_sided_p
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from featreport.arrays import Floats, Ints
+from featreport.core.arrays import Floats, Ints
 
 _Answer = TypeVar("_Answer")
 _FEWEST_THREADED_BLOCKS = 4

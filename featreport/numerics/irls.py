@@ -5,10 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError
 from featreport.numerics.blocks import map_blocks
-from featreport.numerics.least_squares import Solution, solve_in_order, triangular_factor
+from featreport.numerics.linear.least_squares import Solution, solve_in_order, triangular_factor
 
 _BLOCK_ROWS = 2**15
 

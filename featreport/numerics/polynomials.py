@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from featreport.arrays import Floats
+from featreport.core.arrays import Floats
 
 
 @dataclass(frozen=True)

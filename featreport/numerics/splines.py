@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 
-from featreport.arrays import Floats
+from featreport.core.arrays import Floats
 
 
 def _basis(inner: Floats, ends: Floats, degree: int) -> BSpline:

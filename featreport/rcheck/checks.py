@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from featreport.comparison.outcome import Comparison
-from featreport.comparison.validation import CrossValidation
-from featreport.errors import FeatreportError, check_number
+from featreport.comparison.cross_validation.cross_validate import CrossValidation
+from featreport.comparison.result import Comparison
+from featreport.core.errors import FeatreportError, check_number
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
-from featreport.rcheck.outcome import RCheck
 from featreport.rcheck.questions import Quantity, Question, ask_comparison, ask_fit
 from featreport.rcheck.records import read_record, write_record
+from featreport.rcheck.result import RCheck
 from featreport.rcheck.selector_questions import ask_cross_validation, ask_selection
 from featreport.rcheck.session import Answer, ask_r
-from featreport.selection.outcome import Selection
+from featreport.selection.result import Selection
 
 FilePath = str | os.PathLike[str]
 

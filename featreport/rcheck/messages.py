@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.formula.syntax import (
+from featreport.core.arrays import Floats
+from featreport.formula.language.syntax import (
     Call,
     Chain,
     Constant,
@@ -23,7 +23,7 @@ from featreport.formula.syntax import (
     names_in,
 )
 from featreport.formula.values import Dates, Factor, Logical, Matrix, Value, storage
-from featreport.models.r_code import Translation
+from featreport.models.printing.r_code import Translation
 
 
 def encode_numbers(values: Floats) -> bytes:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from featreport.comparison.outcome import Comparison
-from featreport.formula.coding import column_names
-from featreport.formula.deparse import deparse
-from featreport.formula.syntax import Node
+from featreport.comparison.result import Comparison
+from featreport.formula.design.coding import column_names
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.syntax import Node
 from featreport.models.fit import Fit
-from featreport.models.r_code import Translation, model_call
+from featreport.models.printing.r_code import Translation, model_call
 from featreport.rcheck.messages import encode_data, encode_tree
 from featreport.rcheck.session import distinctly_named
 

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from featreport.errors import FeatreportError
-from featreport.files import write_whole
+from featreport.core.errors import FeatreportError
+from featreport.core.files import write_whole
 from featreport.rcheck.messages import fingerprint
 from featreport.rcheck.questions import Question
 from featreport.rcheck.session import Answers

@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from featreport.comparison.validation import CrossValidation
-from featreport.formula.deparse import deparse
-from featreport.formula.frame import ModelFrame
-from featreport.formula.parser import parse
-from featreport.formula.syntax import Name
+from featreport.comparison.cross_validation.cross_validate import CrossValidation
+from featreport.formula.design.frame import ModelFrame
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.parser import parse
+from featreport.formula.language.syntax import Name
 from featreport.formula.values import Factor
 from featreport.models.fitting import fit_frame
-from featreport.models.r_code import Translation, call, model_call
+from featreport.models.printing.r_code import Translation, call, model_call
 from featreport.rcheck.messages import encode_numbers, encode_tree
 from featreport.rcheck.questions import Question, ask_fit, encode_call, least_tolerance, relative
-from featreport.selection.outcome import Selection
-from featreport.selection.step_result import Stepwise
-from featreport.selection.study_result import Study
-from featreport.selection.subset_result import BestSubsets
-from featreport.selection.vip_result import VipResult
+from featreport.selection.pls.result import VipResult
+from featreport.selection.result import Selection
+from featreport.selection.stepwise.result import Stepwise
+from featreport.selection.study.result import Study
+from featreport.selection.subsets.result import BestSubsets
 
 _MOST_LEAPS_COLUMNS = 40  # beyond this, leaps takes minutes
 

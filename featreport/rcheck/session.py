@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from featreport.errors import FeatreportError, RUnavailableError
+from featreport.core.errors import FeatreportError, RUnavailableError
 
 _HOW_TO_GET_R = (
     "Install R 4.5 (for example: micromamba create -n r -c conda-forge r-base=4.5), put it on the "

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from featreport.tables import Table
+from featreport.core.tables import Table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from featreport.errors import FeatreportError
+from featreport.core.errors import FeatreportError
+from featreport.core.results import Result
 from featreport.reporting.content import Part
-from featreport.reporting.exports import entry_record, latex_tables
 from featreport.reporting.folding import printout
+from featreport.reporting.formats.exports import entry_record, latex_tables
+from featreport.reporting.formats.rendering import render, render_html, render_markdown
+from featreport.reporting.formats.saving import check_report_path, figure_folder, write_report
 from featreport.reporting.outline import (
     SECTIONS,
     Entry,
@@ -17,9 +20,6 @@ from featreport.reporting.outline import (
     section_of,
     versions,
 )
-from featreport.reporting.rendering import render, render_html, render_markdown
-from featreport.reporting.saving import check_report_path, figure_folder, write_report
-from featreport.results import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from html import escape
 from itertools import accumulate
 
-from featreport.errors import counted
+from featreport.core.errors import counted
 from featreport.reporting.content import Block, Code, Fold, Paragraph, Tabulation
 
 LONGEST_LABEL = 100

@@ -9,11 +9,10 @@ from importlib.metadata import version
 from typing import Any
 
 from featreport import FeatreportWarning, __version__
-from featreport.glossary import STATISTICS
+from featreport.core.glossary import STATISTICS
+from featreport.core.results import Result
 from featreport.models.fit import Fit
-from featreport.models.r_code import r_script
-from featreport.reporting import model_sections, selection_sections
-from featreport.reporting.comparison_section import comparison_section, fits_section
+from featreport.models.printing.r_code import r_script
 from featreport.reporting.content import (
     Block,
     Code,
@@ -27,9 +26,11 @@ from featreport.reporting.content import (
     walk,
 )
 from featreport.reporting.folding import left_out, page_bytes, shorten, shorten_sum
-from featreport.reporting.model_table import is_formula
-from featreport.reporting.study_section import study_section
-from featreport.results import Result
+from featreport.reporting.sections import models as model_sections
+from featreport.reporting.sections import selections as selection_sections
+from featreport.reporting.sections.comparison import comparison_section, fits_section
+from featreport.reporting.sections.model_table import is_formula
+from featreport.reporting.sections.study import study_section
 
 # By the name of the class, since importing the selection methods would load numba.
 SECTIONS: dict[str, Callable[[Any], Section]] = {

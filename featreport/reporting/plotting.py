@@ -4,8 +4,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from featreport.errors import FeatreportError, check_choice
-from featreport.reporting import (
+from featreport.core.errors import FeatreportError, check_choice
+from featreport.core.results import Result
+from featreport.reporting.charts import (
     model_charts,
     ranking_charts,
     residual_charts,
@@ -13,7 +14,6 @@ from featreport.reporting import (
     study_charts,
 )
 from featreport.reporting.content import Chart
-from featreport.results import Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -104,7 +104,7 @@ def plot_result(result: Result, kind: str | None = None) -> "Figure":
     if not (charts := plots[kind]()):
         cause = _WHY_NOT.get(kind, "the model fits exactly, and leaves no residuals")
         raise FeatreportError(f"There is no {kind!r} plot of this result: {cause}.")
-    from featreport.reporting.canvas import draw, house_style
+    from featreport.reporting.charts.canvas import draw, house_style
 
     with house_style():
         return draw(charts)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from featreport.arrays import Floats, Ints
-from featreport.models.families import Family
-from featreport.models.response import Response
+from featreport.core.arrays import Floats, Ints
+from featreport.models.kinds.families import Family
+from featreport.models.kinds.response import Response
 from featreport.numerics.irls import Control
 
 _BATCH = 32

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from featreport.arrays import Floats, Ints
-from featreport.formula.design import build_design
-from featreport.formula.frame import ModelFrame
+from featreport.core.arrays import Floats, Ints
+from featreport.formula.design.frame import ModelFrame
+from featreport.formula.design.matrix import build_design
 
 
 def predictor_columns(frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...], Ints]:

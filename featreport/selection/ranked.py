@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, warn
-from featreport.formula.frame import ModelFrame, Variable
-from featreport.formula.terms import Term
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, warn
+from featreport.core.progress import progress_bar
+from featreport.formula.design.frame import ModelFrame, Variable
+from featreport.formula.language.terms import Term
 from featreport.formula.values import Factor, Matrix, is_missing, storage, take_rows
-from featreport.progress import progress_bar
-from featreport.selection.outcome import Selection
+from featreport.selection.result import Selection
 
 if TYPE_CHECKING:
-    from featreport.models.families import Family
     from featreport.models.fit import Fit
+    from featreport.models.kinds.families import Family
 
 Advance = Callable[[int, int], None]  # hears the steps done, and their total
 _FEWEST_ROWS = 3
@@ -117,7 +117,7 @@ def _any_response(frame: ModelFrame) -> Target:
                 f"An offset needs a numeric response, and {frame.terms.response} holds classes."
             )
         if len(values.levels) == 2:
-            from featreport.models.families import resolve_family
+            from featreport.models.kinds.families import resolve_family
 
             family = resolve_family("binomial")
     elif frame.offset is not None:
@@ -127,7 +127,7 @@ def _any_response(frame: ModelFrame) -> Target:
 
 
 def _glm_response(frame: ModelFrame, family: "Family") -> Target:
-    from featreport.models.response import read_response
+    from featreport.models.kinds.response import read_response
 
     response = read_response(frame, family)
     if response.offset is None or family.is_linear:

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from featreport.arrays import Floats, Ints
 from featreport.comparison.criteria import LIKELIHOOD_CRITERIA, Scoring
-from featreport.errors import FeatreportError
-from featreport.glossary import statistic
-from featreport.models.distributions import ratio
-from featreport.models.response import Response
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import FeatreportError
+from featreport.core.glossary import statistic
+from featreport.models.kinds.response import Response
 from featreport.numerics.blocks import one_blas_thread
+from featreport.numerics.distributions import ratio
 from featreport.numerics.irls import Control
-from featreport.numerics.least_squares import triangular_factor
-from featreport.numerics.linear_submodels import LinearSubmodels
-from featreport.numerics.subset_boards import Score
+from featreport.numerics.linear.least_squares import triangular_factor
+from featreport.numerics.linear.submodels import LinearSubmodels
+from featreport.numerics.subsets.leaders import Score
 from featreport.selection.generalized_submodels import GeneralizedSubmodels
 
 Submodels = LinearSubmodels | GeneralizedSubmodels

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from featreport.errors import FeatreportError
-from featreport.formula.design import build_design
-from featreport.formula.terms import Terms
+from featreport.core.errors import FeatreportError
+from featreport.formula.design.matrix import build_design
+from featreport.formula.language.terms import Terms
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
-from featreport.models.response import read_response
+from featreport.models.kinds.response import read_response
 from featreport.numerics.irls import Control
-from featreport.selection.outcome import Selection
+from featreport.selection.result import Selection
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -13,10 +13,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import featreport as fr
-from featreport.formula.deparse import deparse
 from featreport.formula.functions import FUNCTIONS
-from featreport.formula.parser import parse
-from featreport.formula.syntax import BINDING
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.parser import parse
+from featreport.formula.language.syntax import BINDING
 
 RNG = np.random.default_rng(0)
 DATA = pd.DataFrame(

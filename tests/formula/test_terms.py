@@ -2,7 +2,7 @@ import pytest
 
 import featreport as fr
 from featreport.formula.collation import collation_key
-from featreport.formula.terms import parse_formula
+from featreport.formula.language.terms import parse_formula
 
 COLUMNS = ["y", "a", "b", "c", "d"]
 

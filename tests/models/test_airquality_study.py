@@ -3,7 +3,7 @@
 import pytest
 
 import featreport as fr
-from featreport.demo import airquality_study
+from featreport.cli.demo import airquality_study
 
 SUMMED = {
     "Temp ~ Ozone": (-106.993794824394, 746.187677405374),

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.api as sm
 
 import featreport as fr
-from featreport.numerics.least_squares import solve_in_order, triangular_factor
+from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
 
 MAKERS = {
     "plain": lambda d: fr.lm("mpg ~ wt + factor(cyl)", d),

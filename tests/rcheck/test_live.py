@@ -12,7 +12,7 @@ from random_models import compare_seeds
 
 import featreport as fr
 from featreport.cli import main
-from featreport.models.r_code import r_script
+from featreport.models.printing.r_code import r_script
 
 pytestmark = [
     pytest.mark.live_r,

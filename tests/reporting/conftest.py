@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import featreport as fr
-from featreport.demo import TITLE, airquality_study
+from featreport.cli.demo import TITLE, airquality_study
 
 
 @pytest.fixture(scope="session")

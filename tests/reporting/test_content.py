@@ -13,8 +13,8 @@ from parity import FIXTURES
 from reporting.page_reader import Page
 
 import featreport as fr
-from featreport.glossary import STATISTICS
-from featreport.rcheck.outcome import RCheck
+from featreport.core.glossary import STATISTICS
+from featreport.rcheck.result import RCheck
 
 
 def page_of(*results):
@@ -202,7 +202,7 @@ def test_bad_arguments(arguments, options, message, logistic):
 
 def test_the_same_bytes_from_another_process_with_other_plot_settings(demo, tmp_path):
     script = (
-        "import sys, matplotlib, featreport as fr; from featreport import demo;"
+        "import sys, matplotlib, featreport as fr; from featreport.cli import demo;"
         "matplotlib.rcParams.update({'font.size': 30, 'axes.grid': True, 'text.usetex': True});"
         "fr.report(demo.airquality_study(), title=demo.TITLE).save(sys.argv[1]);"
         "assert matplotlib.rcParams['font.size'] == 30;"

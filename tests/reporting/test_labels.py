@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reporting.page_reader import Page
 
-from featreport.reporting import escaping
 from featreport.reporting.folding import shorten, shorten_sum
+from featreport.reporting.formats import escaping
 
 
 def test_html_and_its_plots(awkward):

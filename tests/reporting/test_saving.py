@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import pytest
 
 import featreport as fr
-from featreport.reporting.saving import check_report_path
+from featreport.reporting.formats.saving import check_report_path
 
 
 @pytest.fixture

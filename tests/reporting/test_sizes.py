@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from reporting.page_reader import Page
 
 import featreport as fr
+from featreport.core.tables import Table, format_column, format_statistic
 from featreport.reporting.content import Tabulation, walk
 from featreport.reporting.folding import folded_table
-from featreport.tables import Table, format_column, format_statistic
 
 LIMIT = 2_000_000
 
@@ -49,7 +49,7 @@ def test_thirty_large_models_show_the_best_first(wide):
 
 
 def test_late_plots_give_way_to_their_text(logistic, monkeypatch):
-    monkeypatch.setattr("featreport.reporting.rendering._MOST_FIGURE_BYTES", 1)
+    monkeypatch.setattr("featreport.reporting.formats.rendering._MOST_FIGURE_BYTES", 1)
     page = Page(fr.report(logistic).html())
     assert len(page.all("svg")) == 1 and "Bins outside the band" in page.text
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from featreport.arrays import Floats
-from featreport.errors import counted
-from featreport.formatting import round_decimals, round_significant
+from featreport.core.arrays import Floats
+from featreport.core.errors import counted
+from featreport.core.formatting import round_decimals, round_significant
 from featreport.formula.functions.calling import CallSite, Function, flag, whole
 from featreport.formula.operators import elementwise, recycle
 from featreport.formula.values import Value, is_missing

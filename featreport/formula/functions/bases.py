@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError
 from featreport.formula.functions.calling import CallSite, Function, flag, number, whole
 from featreport.formula.values import Logical, Matrix, Value, numbers, storage
 from featreport.numerics.polynomials import OrthogonalPolynomials

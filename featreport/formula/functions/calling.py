@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from featreport.errors import FeatreportError, check_integer, listing, suggestion
-from featreport.formula.deparse import deparse
-from featreport.formula.syntax import Call, Constant, Node
+from featreport.core.errors import FeatreportError, check_integer, listing, suggestion
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.syntax import Call, Constant, Node
 from featreport.formula.values import Factor, Value, as_factor, numbers
 
 Function = Callable[..., Value]

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError
 from featreport.formula.contrasts import KINDS, Contrast, resolve_contrast
 from featreport.formula.functions.calling import CallSite, Function, level_position, strings, whole
-from featreport.formula.syntax import Call, Name, Node, Text
+from featreport.formula.language.syntax import Call, Name, Node, Text
 from featreport.formula.values import Factor, Matrix, Value, as_factor, numbers, storage
 
 _PATSY_CONTRASTS = {"Treatment": "treatment", "Sum": "sum", "Helmert": "helmert", "Poly": "poly"}

@@ -5,9 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError
-from featreport.formatting import format_general
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError
+from featreport.core.formatting import format_general
 from featreport.formula.functions.calling import (
     CallSite,
     Function,

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from featreport.arrays import Bools, Floats
-from featreport.errors import FeatreportError, check_choice
+from featreport.core.arrays import Bools, Floats
+from featreport.core.errors import FeatreportError, check_choice
 from featreport.formula.functions.calling import CallSite, Function, flag, number, string, whole
 from featreport.formula.operators import count_from
 from featreport.formula.values import (

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from featreport.arrays import Floats
-from featreport.errors import FeatreportError, listing
-from featreport.formula.deparse import deparse
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, listing
 from featreport.formula.functions.calling import CallSite, Function, flag
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.syntax import Node
 from featreport.formula.operators import cross_factors
-from featreport.formula.syntax import Node
 from featreport.formula.values import Dates, Factor, Value, as_factor, numbers
 
 _SUMMARIES: dict[str, Callable[[Floats], float]] = {

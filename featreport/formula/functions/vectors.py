@@ -5,10 +5,10 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from featreport.errors import FeatreportError, check_choice
+from featreport.core.errors import FeatreportError, check_choice
 from featreport.formula.functions.calling import CallSite, Function, string
+from featreport.formula.language.syntax import Name
 from featreport.formula.operators import parse_dates, recycle
-from featreport.formula.syntax import Name
 from featreport.formula.values import (
     SECONDS_PER_DAY,
     TIME_UNITS,

@@ -1,0 +1,122 @@
+"""The commands that fit, compare and select."""
+
+from typing import Any
+
+import click
+
+import featreport as fr
+from featreport.cli.group import main
+from featreport.cli.options import json_option, model_options, output_option, seed_option
+from featreport.cli.reading_options import reading_options
+from featreport.cli.steps import (
+    check_output,
+    deliver,
+    fit_model,
+    load_data,
+    read_folds,
+    save_report,
+)
+
+
+@main.command()
+@output_option("airquality-report.html")
+@json_option
+def demo(output: str, as_json: bool) -> None:
+    """Report on R's airquality data."""
+    from featreport.cli.demo import TITLE, airquality_study
+
+    check_output(output, None)
+    study = airquality_study()
+    report = fr.report(study, title=TITLE)
+    save_report(report, output)
+    sections = (f"{heading}\n\n{result}" for heading, result in study.items())
+    click.echo(report.to_json().encode() if as_json else "\n\n\n".join(sections))
+
+
+@main.command()
+@click.argument("data")
+@click.argument("formula")
+@model_options
+@output_option()
+@json_option
+@reading_options
+def fit(
+    data: str,
+    formula: str,
+    output: str | None,
+    as_json: bool,
+    reading: dict[str, Any],
+    **model: Any,
+) -> None:
+    """Fit one model, and print R's summary."""
+    check_output(output, data)
+    result = fit_model(formula, load_data(data, reading), model)
+    deliver(result, result.summary().printout, output, as_json)
+
+
+@main.command()
+@click.argument("data")
+@click.argument("formulas", metavar="FORMULA...", nargs=-1, required=True)
+@click.option(
+    "--criterion",
+    metavar="NAME",
+    default="aic",
+    show_default=True,
+    help="aic, aicc, bic, mallows_cp, adj_r_squared or cv.",
+)
+@click.option("--full", metavar="FORMULA", help="The full model of Cp.  [default: all the terms]")
+@click.option("--folds", metavar="N", help="Cross-validate: a number, loo, or a column of labels.")
+@seed_option
+@model_options
+@output_option()
+@json_option
+@reading_options
+def compare(
+    data: str,
+    formulas: tuple[str, ...],
+    folds: str | None,
+    output: str | None,
+    as_json: bool,
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Compare models on the rows that all can use."""
+    check_output(output, data)
+    result = fr.compare(formulas, load_data(data, reading), folds=read_folds(folds), **options)
+    deliver(result, result, output, as_json)
+
+
+@main.command()
+@click.argument("data")
+@click.argument("formula")
+@click.option(
+    "--method",
+    "methods",
+    metavar="NAME",
+    multiple=True,
+    help="stepwise, best_subsets, mrmr or pls_vip. Repeatable.  [default: all]",
+)
+@click.option("--folds", metavar="N", help="A number, loo, or a column of labels.  [default: 10]")
+@click.option("--groups", metavar="COLUMN", help="Keep the rows of each group in one fold.")
+@click.option("--repeats", type=int, help="Rounds of folds.  [default: 3, or 1 on large data]")
+@click.option("--jobs", "n_jobs", type=int, help="Processes to use; -1 for one on each core.")
+@seed_option
+@model_options
+@output_option()
+@json_option
+@reading_options
+def select(
+    data: str,
+    formula: str,
+    methods: tuple[str, ...],
+    folds: str | None,
+    output: str | None,
+    as_json: bool,
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Run every selection method, score each on held-out rows, and recommend a model."""
+    check_output(output, data)
+    options |= {} if folds is None else {"folds": read_folds(folds)}
+    result = fr.select(formula, load_data(data, reading), methods=methods or None, **options)
+    deliver(result, result, output, as_json)

@@ -1,0 +1,62 @@
+"""What the commands do alike: load the data, fit, and hand over the result."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import featreport as fr
+
+
+def load_data(data: str, reading: dict[str, Any]) -> Any:
+    """A file wins over a bundled data set of the same name."""
+    import pandas as pd
+
+    is_name = data.isidentifier() or data in fr.list_datasets()
+    if is_name and not Path(data).is_file():
+        try:
+            table = fr.load_dataset(data)
+        except fr.FeatreportError as error:
+            raise fr.FeatreportError(f"There is no file {data!r}. {error}") from None
+    else:
+        table = fr.read_table(data, **reading)
+    # Messages name rows by their index, and a file's rows count from 1.
+    if table.index.equals(pd.RangeIndex(len(table))):
+        table.index += 1
+    return table
+
+
+def fit_model(formula: str, table: Any, model: dict[str, Any]) -> Any:
+    given = {name: value for name, value in model.items() if value is not None}
+    function = fr.glm if given.keys() & {"family", "link", "variance"} else fr.lm
+    return function(formula, table, **given)
+
+
+def read_folds(text: str | None) -> int | str | None:
+    return int(text) if text and text.isdecimal() else text
+
+
+def refuse_overwriting(output: str | None, data: str | None) -> None:
+    paths = [Path(name) for name in (output, data) if name and Path(name).exists()]
+    if len(paths) == 2 and paths[0].samefile(paths[1]):
+        raise fr.FeatreportError(f"{output} is the input file. Choose another name for the output.")
+
+
+def check_output(output: str | None, data: str | None) -> None:
+    if output is not None:
+        from featreport.reporting.formats.saving import check_report_path
+
+        refuse_overwriting(output, data)
+        check_report_path(output)
+
+
+def save_report(report: Any, output: str) -> None:
+    report.save(output)
+    click.echo(f"Wrote {output}", err=True)
+
+
+def deliver(result: Any, text: Any, output: str | None, as_json: bool) -> None:
+    """The report is saved first, so that a closed pipe cannot lose it."""
+    if output is not None:
+        save_report(fr.report(result), output)
+    click.echo(result.to_json().encode() if as_json else str(text))

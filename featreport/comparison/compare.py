@@ -1,0 +1,246 @@
+"""`compare`: several models on the same rows, ranked where a ranking means something."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.comparison import criteria
+from featreport.comparison.alignment import align_frames, conflicting_variable
+from featreport.comparison.comparability import (
+    caveats,
+    has_terms_of,
+    same_setting,
+    share_deviance,
+    spans,
+    why_not_comparable,
+)
+from featreport.comparison.cross_validation.cross_validate import held_out_error
+from featreport.comparison.cross_validation.folds import plan_folds
+from featreport.comparison.cross_validation.held_out import held_out_means
+from featreport.comparison.result import Comparison
+from featreport.core.errors import FeatreportError, warn
+from featreport.core.glossary import statistic
+from featreport.formula.columns import Columns
+from featreport.formula.design.frame import DroppedRows, model_frame
+from featreport.models.criteria import fit_information
+from featreport.models.fit import Fit
+from featreport.models.fitting import fit_frame, fit_like
+from featreport.models.inference.anova import nested_test
+from featreport.models.kinds.families import optional_family
+
+
+def compare(
+    models: Sequence[str | Fit] | Mapping[str, str | Fit],
+    data: Any = None,
+    *,
+    family: str | None = None,
+    link: str | None = None,
+    variance: str | None = None,
+    criterion: str = "aic",
+    full: str | Fit | None = None,
+    cp: bool = False,
+    folds: Any = None,
+    seed: int = 0,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+) -> Comparison:
+    """Compare formulas or fits on the rows that all of them can use.
+
+    `criterion` is "aic", "aicc", "bic", "mallows_cp", "adj_r_squared" or "cv". `full` is the full
+    model of Cp, as a name, formula or fit; by default it has every model's terms. `cp=True` adds
+    the tutorial form of Cp. `folds` adds cross-validated error. `family` and the arguments of `lm`
+    apply to the models given as formulas.
+    """
+    criterion = criteria.check_criterion(criterion, also=("cv",))
+    if criterion == "cv":
+        criterion, folds = "cv_error", 10 if folds is None else folds
+    named = _name_models(models)
+    entries = list(named.values())
+    if full is not None:
+        entries.append(named.get(full, full) if isinstance(full, str) else _as_model(full))
+    settings = {"family": family, "link": link, "variance": variance}
+    options = {"weights": weights, "subset": subset, "offset": offset}
+    options |= {"contrasts": contrasts, "functions": functions}
+    fits, dropped = _fit_on_common_rows(entries, data, settings, options)
+    given_full = fits.pop() if full is not None else None
+
+    full_fit, notes = _full_model(fits, given_full)
+    table = pd.DataFrame(
+        [_figures(fit, full_fit) for fit in fits], pd.Index(list(named), name="model")
+    )
+    if cp:
+        yardstick = given_full or full_fit or fits[-1]
+        values = [criteria.cp(fit, yardstick) for fit in fits]
+        table.insert(table.columns.get_loc("aic"), "cp", values)
+    held_out = {} if folds is None else _held_out_errors(fits, folds, seed)
+    scores = np.array(held_out[criterion] if criterion in held_out else table[criterion])
+    reason = why_not_comparable(fits, criterion) or _why_unscored(scores, list(named), criterion)
+    table["delta"] = np.nan if reason else criteria.deltas(criterion, scores)
+    is_weighed = not reason and criterion in criteria.LIKELIHOOD_CRITERIA
+    table["weight"] = criteria.akaike_weights(table["delta"].to_numpy()) if is_weighed else np.nan
+    table = table.assign(**held_out, **_nested_tests(fits, list(named)))
+    # Of models that tie, the first with the fewest parameters wins.
+    best = None if reason else table["df"][table["delta"] == 0].idxmin()
+    return Comparison(
+        _fits=dict(zip(named, fits, strict=True)),
+        _table=table,
+        criterion=criterion,
+        best=best,
+        reason=reason,
+        dropped=dropped,
+        full=full_fit,
+        seed=None if folds is None else seed,
+        notes=(*notes, *([] if reason else caveats(fits, folds is not None))),
+    )
+
+
+def _as_model(model: Any) -> str | Fit:
+    """A formula or a fit. A selection stands for the model that it chose."""
+    if isinstance(model, str | Fit):
+        return model
+    if not isinstance(fit := getattr(model, "fit", None), Fit):
+        raise FeatreportError(f"A model must be a formula or a fit; got {type(model).__name__}.")
+    return fit
+
+
+def _name_models(models: Any) -> dict[str, str | Fit]:
+    if isinstance(models, str) or not isinstance(models, Mapping | Sequence) or not models:
+        raise FeatreportError('models must be a list or dict of formulas or fits: ["y ~ x", ...].')
+    if isinstance(models, Mapping):
+        if len(set(map(str, models))) < len(models):
+            raise FeatreportError("The models' names must differ when written as text.")
+        return {str(name): _as_model(model) for name, model in models.items()}
+    named: dict[str, str | Fit] = {}
+    for number, model in enumerate(map(_as_model, models), 1):
+        name = model if isinstance(model, str) else model.formula
+        named[f"{name} ({number})" if name in named else name] = model
+    return named
+
+
+def _fit_on_common_rows(
+    entries: list[str | Fit], data: Any, settings: dict[str, Any], options: dict[str, Any]
+) -> tuple[list[Fit], DroppedRows]:
+    made = [entry for entry in entries if isinstance(entry, Fit)]
+    given = [name for name, value in (settings | options).items() if value is not None]
+    if len(made) == len(entries) and given:
+        raise FeatreportError(f"{given[0]} applies to formulas, but every model is already a fit.")
+    if data is None and not made:
+        raise FeatreportError("compare() needs data to fit the formulas.")
+    family = optional_family(**settings)
+    if data is None:  # formulas among fits are fitted as the first fit was
+        data, family = made[0].frame.data, family or made[0].family
+        options = {
+            k: getattr(made[0].frame.options, k) if v is None else v for k, v in options.items()
+        }
+    columns = Columns.of(data)
+    frames = [
+        entry.frame
+        if isinstance(entry, Fit)
+        else model_frame(entry, columns, **options, spare_contrasts=True)
+        for entry in entries
+    ]
+    aligned, dropped = align_frames(frames)
+    fits = []
+    for entry, frame in zip(entries, aligned, strict=True):
+        if isinstance(entry, str):
+            fits.append(fit_frame(frame, family))
+        else:
+            fits.append(entry if frame is entry.frame else fit_like(entry, frame))
+    if any(fit is not entry for fit, entry in zip(fits, entries, strict=True) if entry in made):
+        warn(f"Fits were made again on the {len(aligned[0]):,} rows that all share. {dropped}")
+    return fits, dropped
+
+
+def _full_model(fits: list[Fit], given: Fit | None) -> tuple[Fit | None, tuple[str, ...]]:
+    """The full model for Mallows' Cp, or a note that says why there is none."""
+    if not all(same_setting(fit, given or fits[0]) for fit in fits):
+        cause = "it needs one response, family, offset and set of weights for every model"
+    elif (full := given or _union(fits)) is None:
+        cause = "the model with all the terms cannot be fitted"
+    elif full.is_exact or not full.dispersion > 0:
+        cause = "the full model fits exactly, and leaves no estimate of the noise"
+    elif all(has_terms_of(full, fit) or spans(full, fit) for fit in fits):
+        return full, ()
+    else:
+        return full, ("Cp's full model does not contain every model, so Cp may mislead.",)
+    return None, (f"Mallows' Cp is left out: {cause}.",)
+
+
+def _union(fits: list[Fit]) -> Fit | None:
+    frames = [fit.frame for fit in fits]
+    largest = max(fits, key=lambda fit: len(fit.frame.terms.terms))
+    if conflicting_variable(frames):
+        return None
+    if all(has_terms_of(largest, fit) for fit in fits):
+        return largest
+    values = {label: value for frame in frames for label, value in frame.values.items()}
+    merged = replace(largest.frame, values=values)
+    terms = largest.frame.terms.union([frame.terms for frame in frames])
+    try:
+        return fit_like(largest, merged.with_terms(terms), quiet=True)
+    except FeatreportError:
+        return None
+
+
+def _figures(fit: Fit, full: Fit | None) -> dict[str, Any]:
+    summary = fit.summary()
+    scale = full.dispersion if full else np.nan
+    return {
+        "formula": fit.formula,
+        "nobs": fit.nobs,
+        "df": fit.n_parameters,
+        "r_squared": summary.r_squared,
+        "adj_r_squared": summary.adj_r_squared,
+        "mallows_cp": criteria.mallows(fit.deviance, fit.rank, scale, fit.nobs),
+        **{name: fit_information(name, fit) for name in criteria.LIKELIHOOD_CRITERIA},
+    }
+
+
+def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str | None:
+    loss, label = criteria.as_loss(criterion, scores), statistic(criterion).in_sentence
+    unscored = np.isnan(loss) | (loss == -np.inf) | np.isinf(loss).all()
+    return f"{names[unscored.argmax()]} has no finite {label}." if unscored.any() else None
+
+
+def _held_out_errors(fits: list[Fit], folds: Any, seed: int) -> dict[str, list[float]]:
+    """On shared folds: mean deviance, or squared error where the families' deviances differ."""
+    assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
+    pairs = [
+        held_out_error(
+            fit.response if share_deviance(fits) else replace(fit.response, family=None),
+            held_out_means(fit, assignments[0])[None],
+            assignments,
+        )
+        for fit in fits
+    ]
+    return {"cv_error": [error for error, _ in pairs], "cv_se": [se for _, se in pairs]}
+
+
+def _nested_tests(fits: list[Fit], names: list[str]) -> dict[str, list[Any]]:
+    """Test each model against the largest of the others that it contains."""
+    if conflicting_variable([fit.frame for fit in fits]):
+        return {}
+    rows: list[tuple[Any, ...]] = []
+    for position, fit in enumerate(fits):
+        known = not fit.distribution.estimates_dispersion  # else the test needs a residual
+        smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank < fit.nobs + known)
+        nested = (
+            i
+            for i in sorted(smaller, key=lambda i: (-fits[i].rank, fits[i].deviance))
+            if (has_terms_of(fit, fits[i]) or (abs(i - position) == 1 and spans(fit, fits[i])))
+            and same_setting(fit, fits[i])
+        )
+        if (other := next(nested, None)) is None:
+            rows.append((None, None, np.nan, np.nan))
+        else:
+            rows.append((names[other], *nested_test(fits[other], fit)))
+    if all(row[0] is None for row in rows):
+        return {}
+    columns = map(list, zip(*rows, strict=True))
+    return dict(zip(("versus", "test", "statistic", "p_value"), columns, strict=True))

@@ -1,0 +1,1 @@
+"""Error on rows that took no part in the fit."""

@@ -1,0 +1,216 @@
+"""`cross_validate`: how well a model predicts rows that it was not fitted to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
+from featreport.comparison.cross_validation.held_out import held_out_means
+from featreport.core.arrays import Floats, Ints
+from featreport.core.results import Result
+from featreport.core.tables import Table
+from featreport.models.fit import Fit
+from featreport.models.fitting import check_fit
+from featreport.models.kinds.response import Response
+from featreport.numerics.distributions import ratio
+
+
+def held_out_error(response: Response, means: Floats, folds: Ints) -> tuple[float, float]:
+    """The weighted mean deviance (for an lm, squared error), and its standard error over folds.
+
+    `means` and `folds` have a row for each repeat. Repeats reuse the same data, so they steady
+    the standard error but do not shrink it.
+    """
+    losses, weights = _deviances(response, means), response.full_weights
+    variances = []
+    for loss, fold in zip(losses, folds, strict=True):
+        sizes = np.bincount(fold, weights)
+        shares, used = sizes / sizes.sum(), sizes > 0
+        errors = np.bincount(fold, loss)[used] / sizes[used]
+        with np.errstate(invalid="ignore"):
+            spread = shares[used] @ (errors - shares[used] @ errors) ** 2
+        variances.append(ratio(spread, used.sum() - 1))
+    return float(losses.sum(axis=1).mean() / weights.sum()), float(np.sqrt(np.mean(variances)))
+
+
+def _deviances(response: Response, means: Floats) -> Floats:
+    """Each row's weighted deviance. A prediction outside the family's range is infinitely bad."""
+    family, weights = response.distribution, response.full_weights
+    units = family.unit_deviance(response.y, means)
+    lowest, highest = family.mean_range
+    units = np.where((means < lowest) | (means > highest) | np.isnan(units), np.inf, units)
+    return np.where(weights > 0, units, 0) * weights
+
+
+def area_under_curve(response: Response, means: Floats) -> float:
+    """The chance that a success is ranked above a failure, with ties counted half."""
+    _, places = np.unique(means, return_inverse=True)
+    successes = np.bincount(places, response.full_weights * response.y)
+    failures = np.bincount(places, response.full_weights * (1 - response.y))
+    wins = successes @ (failures.cumsum() - failures / 2)
+    return float(ratio(wins, successes.sum() * failures.sum()))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Result):
+    """Figures pooled over all held-out rows; `table` has them fold by fold.
+
+    `mse`, `rmse`, `mae` and `r_squared` count each row once. `deviance`, `auc` and `brier` use
+    the weights, binomial trials among them. Rows of zero weight count nowhere.
+    """
+
+    fit: Fit
+    means: Floats  # a row for each repeat
+    assignments: Ints  # likewise
+    seed: int
+    labels: tuple[Any, ...] | None = None  # the user's names for the folds
+
+    @property
+    def n_folds(self) -> int:
+        return int(self.assignments.max()) + 1
+
+    @property
+    def repeats(self) -> int:
+        return len(self.means)
+
+    @property
+    def predictions(self) -> pd.Series:
+        """Each row's held-out prediction, averaged over the repeats."""
+        return self.fit.by_row(self.means.mean(axis=0))
+
+    @property
+    def folds(self) -> pd.Series:
+        """Each row's fold in the first repeat."""
+        return pd.Series(self._names[self.assignments[0]], self.fit.frame.index.copy())
+
+    @cached_property
+    def _error_and_se(self) -> tuple[float, float]:
+        return held_out_error(self.fit.response, self.means, self.assignments)
+
+    @property
+    def deviance(self) -> float:
+        """The mean deviance of a held-out row."""
+        return self._error_and_se[0]
+
+    @property
+    def se(self) -> float:
+        """The standard error of `deviance`, which for an unweighted lm is `mse`."""
+        return self._error_and_se[1]
+
+    @property
+    def mse(self) -> float:
+        return float(np.mean(self._errors**2))
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(self.mse))
+
+    @property
+    def mae(self) -> float:
+        return float(np.mean(abs(self._errors)))
+
+    @property
+    def r_squared(self) -> float:
+        return float(1 - ratio(self.mse, np.var(self.fit.response.y[self.fit.influence.rows])))
+
+    @property
+    def auc(self) -> float:
+        """NaN unless the family is binomial; so is `brier`."""
+        if not self.fit.distribution.is_binomial:
+            return np.nan
+        return float(np.mean([area_under_curve(self.fit.response, means) for means in self.means]))
+
+    @property
+    def brier(self) -> float:
+        if not self.fit.distribution.is_binomial:
+            return np.nan
+        return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
+
+    @property
+    def overall(self) -> dict[str, float]:
+        """The pooled figures that suit the model."""
+        names = ["mse", "rmse", "mae", "r_squared"]
+        names += ["deviance"] * (self.fit.family is not None)
+        names += ["auc", "brier"] * self.fit.distribution.is_binomial
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def table(self) -> pd.DataFrame:
+        parts = [self._fold_table(repeat) for repeat in range(self.repeats)]
+        table = pd.concat(parts, ignore_index=True)
+        return table if self.repeats > 1 else table.drop(columns="repeat")
+
+    @property
+    def description(self) -> str:
+        if self.n_folds == len(self.fit.frame):
+            return "Leave-one-out cross-validation"
+        return f"{self.n_folds}-fold cross-validation" + f", repeated {self.repeats} times" * (
+            self.repeats > 1
+        )
+
+    def __str__(self) -> str:
+        figures = Table.from_frame(pd.DataFrame([self.overall]))
+        rows = f"{len(self.fit.frame):,} rows used. {self.fit.frame.dropped}"
+        return f"{self.description}: {self.fit.formula}\n{rows}\n\n{figures}"
+
+    def _record(self) -> dict[str, Any]:
+        about = {"formula": self.fit.formula, "folds": self.n_folds, "repeats": self.repeats}
+        return {**about, "seed": self.seed, **self.overall, "se": self.se, "table": self.table}
+
+    @property
+    def _names(self) -> pd.Index:
+        return pd.RangeIndex(1, self.n_folds + 1) if self.labels is None else pd.Index(self.labels)
+
+    @property
+    def _errors(self) -> Floats:
+        return np.asarray((self.fit.response.y - self.means)[:, self.fit.influence.rows])
+
+    @property
+    def _briers(self) -> Floats:
+        y = self.fit.response.y
+        return np.asarray(y * (1 - self.means) ** 2 + (1 - y) * self.means**2)
+
+    def _fold_table(self, repeat: int) -> pd.DataFrame:
+        response, means, folds = self.fit.response, self.means[repeat], self.assignments[repeat]
+        counted, weights = response.full_weights > 0, response.full_weights
+        sizes, totals = np.bincount(folds, counted), np.bincount(folds, weights)
+
+        def mean(values: Floats) -> Floats:
+            return np.asarray(ratio(np.bincount(folds, np.where(counted, values, 0)), sizes))
+
+        mse = mean((response.y - means) ** 2)
+        columns = {
+            "repeat": repeat + 1,
+            "fold": self._names,
+            "nobs": sizes.astype(int),
+            "mse": mse,
+            "rmse": np.sqrt(mse),
+            "mae": mean(abs(response.y - means)),
+            "r_squared": 1 - ratio(mse, mean((response.y - response.y[counted].mean()) ** 2)),
+        }
+        if self.fit.family is not None:
+            columns["deviance"] = ratio(np.bincount(folds, _deviances(response, means)), totals)
+        if self.fit.distribution.is_binomial:
+            members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
+            columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]
+            columns["brier"] = ratio(np.bincount(folds, weights * self._briers[repeat]), totals)
+        return pd.DataFrame(columns)
+
+
+def cross_validate(
+    fit: Fit, *, folds: Any = 10, repeats: int = 1, groups: Any = None, seed: int = 0
+) -> CrossValidation:
+    """Refit the model without each fold in turn, and score it on that fold.
+
+    `folds` is a number, "loo", a label for each row, or the name of a column of labels. Random
+    folds keep a binomial response's classes in proportion, unless `groups` (labels, or a column's
+    name) asks that the rows of each group stay together.
+    """
+    frame = check_fit(fit, "cross_validate").frame
+    assignments = plan_folds(frame, fit.response, folds, repeats, groups, seed)
+    labels = tuple(fold_labels(frame, folds)[1]) if are_labels(folds) else None
+    means = np.array([held_out_means(fit, assignment) for assignment in assignments])
+    return CrossValidation(fit, means, assignments, seed, labels)

@@ -1,0 +1,151 @@
+"""Predictions for rows that took no part in the fit."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from featreport.core.arrays import Bools, Floats, Ints
+from featreport.core.errors import FeatreportError
+from featreport.core.progress import progress_bar
+from featreport.formula.columns import Columns
+from featreport.formula.design.frame import ModelFrame, as_variable
+from featreport.formula.design.matrix import Design, build_design
+from featreport.formula.evaluation import Evaluator
+from featreport.formula.language.syntax import Call, Node, walk
+from featreport.formula.values import take_rows
+from featreport.models.fit import Fit
+from featreport.models.kinds.response import Response
+from featreport.numerics.blocks import take_matrix_rows
+from featreport.numerics.irls import Control, IrlsFit
+from featreport.numerics.linear.least_squares import (
+    Solution,
+    inestimable_rows,
+    merge_factors,
+    solve_in_order,
+    triangular_factor,
+)
+
+_SEPARATED_GAP = 1e-6
+
+
+def held_out_means(fit: Fit, folds: Ints) -> Floats:
+    """Each row's mean as predicted by the model fitted to the other folds."""
+    count, design, response = int(folds.max()) + 1, fit.design, fit.response
+    linear = fit.distribution.is_linear
+    means = np.empty(len(folds))
+    pending = np.arange(count)
+    if linear and count == len(folds):
+        room = np.where(fit.leverages < 1 - 1e-6, 1 - fit.leverages, np.nan)
+        means = response.y - (response.y - fit.mu) / room
+        pending = folds[np.isnan(room)]  # such a row alone sets a coefficient: refit without it
+    elif linear and not _splines(fit.frame):
+        members = np.split(np.argsort(folds, kind="stable"), np.bincount(folds).cumsum()[:-1])
+        for rows, factor in zip(members, _training_factors(fit, members), strict=True):
+            solution = solve_in_order(factor, fit.tol)
+            means[rows] = _predictor(design, response, solution, solution.coef, rows, fit.rank)
+        return means
+    with progress_bar("Cross-validating", len(pending)) as bar:
+        for fold in pending:
+            held = folds == fold
+            frame = with_training_knots(fit.frame, ~held)
+            coded = design if frame is fit.frame else build_design(frame)
+            means[held] = predict_fold(coded, response, held, fit.tol, fit.control)
+            bar.update()
+    return means
+
+
+def predict_fold(
+    design: Design,
+    response: Response,
+    held: Bools,
+    tol: float = 1e-7,
+    control: Control = Control(),  # noqa: B008
+    *,
+    restrained: bool = False,
+) -> Floats:
+    """Fit the rows that are not `held`, and predict those that are.
+
+    `restrained` keeps a glm from predictions whose deviance is infinite or arbitrary.
+    """
+    rows = np.flatnonzero(held)
+    matrix, training = take_matrix_rows(design.matrix, np.flatnonzero(~held)), response.take(~held)
+    if response.family is None:
+        factor = triangular_factor(matrix, training.less_offset, training.weights)
+        solution = solve_in_order(factor, tol)
+        return _predictor(design, response, solution, solution.coef, rows, matrix.shape[1])
+    outcome = training.fit_somehow(matrix, control)
+    eta = _predictor(design, response, outcome.solution, outcome.coef, rows, matrix.shape[1])
+    return _restrained_means(eta, training, outcome) if restrained else response.family.mean(eta)
+
+
+def _restrained_means(eta: Floats, training: Response, outcome: IrlsFit) -> Floats:
+    family = training.family
+    assert family is not None
+    (lowest, highest), means = family.mean_range, family.mean(eta)
+    nearest_seen = family.mean(np.clip(eta, outcome.eta.min(), outcome.eta.max()))
+    means = np.where((lowest < means) & (means < highest), means, nearest_seen)
+    gap = np.minimum(outcome.mu - lowest, highest - outcome.mu).min()
+    if family.variance_name in ("mu", "mu(1-mu)") and gap < _SEPARATED_GAP:
+        # Under separation, how near the edge a mean gets depends only on when the iteration
+        # stopped. The data can show no rate below half an event in all of its trials.
+        margin = 0.5 / max(training.nobs, training.full_weights.sum())
+        return np.clip(means, lowest + margin, highest - margin)
+    return means
+
+
+def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:
+    """The frame with its splines' knots placed by the training rows alone, as a refit would."""
+    splines = _splines(frame)
+    if not splines:
+        return frame
+    learner = Evaluator(
+        Columns(frame.data.table.iloc[frame.rows[training]]), frame.options.functions
+    )
+    for node in splines.values():
+        learner.variable(node)
+    evaluator = Evaluator(frame.data, frame.options.functions, learner.state)
+    bases = {
+        label: as_variable(take_rows(evaluator.variable(node), frame.rows))
+        for label, node in splines.items()
+    }
+    return replace(frame, values={**frame.values, **bases})
+
+
+def _splines(frame: ModelFrame) -> dict[str, Node]:
+    nodes = {label: frame.terms.variables[label] for label in frame.terms.predictors}
+    return {label: node for label, node in nodes.items() if any(map(_is_spline, walk(node)))}
+
+
+def _is_spline(node: Node) -> bool:
+    return isinstance(node, Call) and node.function.rpartition("::")[2] in ("ns", "bs")
+
+
+def _training_factors(fit: Fit, members: list[Ints]) -> Iterator[Floats]:
+    """For each fold, the factor of all the others, from one pass over the rows."""
+    parts = []
+    for rows in members:
+        part = fit.response.take(rows)
+        matrix = take_matrix_rows(fit.design.matrix, rows)
+        parts.append(triangular_factor(matrix, part.less_offset, part.weights))
+    nothing = parts[0][:0]
+    before = accumulate(parts[:-1], lambda *pair: merge_factors(pair), initial=nothing)
+    after = list(accumulate(parts[:0:-1], lambda *pair: merge_factors(pair), initial=nothing))
+    return map(merge_factors, zip(before, reversed(after), strict=True))
+
+
+def _predictor(
+    design: Design, response: Response, solution: Solution, coef: Floats, rows: Ints, full_rank: int
+) -> Floats:
+    new = take_matrix_rows(design.matrix, rows)
+    if solution.rank < full_rank:
+        # A level that only the held-out rows have takes the average effect of the others.
+        weights = response.full_weights.copy()
+        weights[rows] = 0
+        if not weights.any():
+            raise FeatreportError("A fold holds all the rows whose weight is not zero.")
+        unseen = inestimable_rows(design.matrix, weights, new)
+        lost = np.isin(design.assign, np.delete(design.assign, solution.kept))
+        new[np.ix_(unseen, lost)] = np.average(design.matrix[:, lost], axis=0, weights=weights)
+    return new @ coef + (0 if response.offset is None else response.offset[rows])

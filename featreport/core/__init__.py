@@ -1,0 +1,1 @@
+"""What every layer uses: errors, R's number formats, the glossary, one table, and `Result`."""

@@ -1,0 +1,1 @@
+"""Tables whose cells are text: finding the header, and each column's type."""

@@ -1,0 +1,1 @@
+"""From terms and data to the model frame and the design matrix."""

@@ -1,0 +1,292 @@
+"""The model frame: each variable of a formula, evaluated, on the rows that can be used."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Bools, Floats, Ints
+from featreport.core.errors import FeatreportError, counted, listing, warn
+from featreport.formula.columns import Columns
+from featreport.formula.design.arguments import FrameOptions, numeric_argument, subset_rows
+from featreport.formula.evaluation import Evaluator
+from featreport.formula.language.syntax import Name, Node, names_in
+from featreport.formula.language.terms import Term, Terms, parse_formula
+from featreport.formula.values import (
+    Dates,
+    Factor,
+    Logical,
+    Matrix,
+    Value,
+    is_missing,
+    kind_of,
+    storage,
+    take_rows,
+)
+
+# What a variable is in a model. A logical is a factor with these levels; dates are numbers.
+Variable = Floats | Factor | Matrix
+LOGICAL_LEVELS = ("FALSE", "TRUE")
+
+
+@dataclass(frozen=True)
+class DroppedRows:
+    """The rows left out for missing values."""
+
+    count: int = 0
+    by_variable: Mapping[str, int] = field(default_factory=dict)  # a row may count under several
+    unshared: int = 0  # of the count, those outside the data or subset of a model compared
+
+    def __str__(self) -> str:
+        if not self.count:
+            return "No rows were dropped."
+        ranked = Counter(self.by_variable).most_common()
+        causes = listing(f"{label}: {count:,}" for label, count in ranked)
+        verb = "was" if self.count == 1 else "were"
+        reasons = [f"for missing values ({causes})"] * bool(causes)
+        reasons += [f"as outside another model's data or subset ({self.unshared:,})"] * bool(
+            self.unshared
+        )
+        return f"{counted(self.count, 'row')} {verb} dropped {' or '.join(reasons)}."
+
+
+@dataclass(frozen=True, eq=False)
+class ModelFrame:
+    terms: Terms
+    values: Mapping[str, Variable]  # by label; may hold more than `terms` needs
+    weights: Floats | None
+    offset: Floats | None  # the sum of the argument and the formula's offsets
+    rows: Ints  # positions in the data
+    dropped: DroppedRows
+    data: Columns
+    options: FrameOptions
+    state: Mapping[Node, Any]  # what functions learnt from the data, such as knots
+    warnings: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def response(self) -> Variable:
+        return self.values[self.terms.response]
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return self.data.table.index[self.rows]
+
+    def take(self, rows: Ints | Bools) -> "ModelFrame":
+        """Some of this frame's rows. Factors keep every level, so the columns stay the same."""
+        return replace(
+            self,
+            values={label: _take(value, rows) for label, value in self.values.items()},
+            weights=None if self.weights is None else self.weights[rows],
+            offset=None if self.offset is None else self.offset[rows],
+            rows=self.rows[rows],
+        )
+
+    def with_terms(self, terms: Terms | Iterable[Term]) -> "ModelFrame":
+        """The frame of a smaller model, on the same rows."""
+        kept = terms if isinstance(terms, Terms) else self.terms.keep(terms)
+        return replace(self, terms=kept, values={k: self.values[k] for k in kept.variables})
+
+    def complete_for(self, terms: Terms) -> "ModelFrame":
+        """The frame of any formula, on those of these rows that have all its variables."""
+        found = evaluate_frame(terms, self.data, self.options, rows=self.rows)
+        causes = Counter(self.dropped.by_variable) + Counter(found.dropped.by_variable)
+        count = self.dropped.count + found.dropped.count
+        return replace(found, dropped=DroppedRows(count, dict(causes), self.dropped.unshared))
+
+    def row_name(self, position: int) -> str:
+        return str(self.data.table.index[self.rows[position]])
+
+
+def model_frame(
+    formula: str | Terms,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    offset: Any = None,
+    contrasts: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+    keep_missing_predictors: bool = False,
+    spare_contrasts: bool = False,
+) -> ModelFrame:
+    """Evaluate a formula on the user's data, and warn of anything odd on the way.
+
+    `spare_contrasts` allows `contrasts` to name columns that this formula does not use.
+    """
+    columns = Columns.of(data)
+    terms = formula if isinstance(formula, Terms) else parse_formula(formula, columns.names)
+    options = FrameOptions.of(columns, weights, subset, offset, contrasts, functions)
+    options.check_contrasts(terms, columns.names if spare_contrasts else ())
+    frame = evaluate_frame(terms, columns, options, keep_missing_predictors=keep_missing_predictors)
+    for message in frame.warnings:
+        warn(message)
+    return frame
+
+
+def evaluate_frame(
+    terms: Terms,
+    data: Columns,
+    options: FrameOptions,
+    *,
+    rows: Ints | None = None,
+    keep_missing_predictors: bool = False,
+) -> ModelFrame:
+    """As in R, variables are evaluated on all rows; then the subset is taken, and NAs dropped.
+
+    `rows`, as positions in the data, replaces the subset.
+    """
+    evaluator = Evaluator(data, options.functions)
+    data.prefetch(node.name for node in terms.variables.values() if isinstance(node, Name))
+    values = {label: evaluator.variable(node) for label, node in terms.variables.items()}
+    for name, given in (("weights", options.weights), ("offset", options.offset)):
+        if given is not None:
+            values[f"({name})"] = numeric_argument(name, given, evaluator)
+    undecided = 0
+    if rows is None and options.subset is not None:
+        rows, undecided = subset_rows(options.subset, evaluator)
+
+    optional = set(terms.variables) - {terms.response, *terms.offsets}
+    suspects = {label: value for label, value in values.items() if not _surely_finite(value)}
+    required = {
+        k: v for k, v in suspects.items() if not (keep_missing_predictors and k in optional)
+    }
+    kept, dropped = _complete_rows(required, terms, data, rows, undecided)
+    if kept is not None:
+        values = {label: take_rows(value, kept) for label, value in values.items()}
+    kept = np.arange(len(data)) if kept is None else kept
+    if not len(kept):
+        raise FeatreportError(_why_no_rows(len(data), rows, dropped))
+    if suspects:
+        used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
+        for label in filter(used.__contains__, suspects):
+            _refuse_infinities(label, values[label], data.table.index, kept)
+
+    messages = evaluator.warnings
+    if terms.response_on_right:
+        messages.append("The response appeared on the right-hand side and was dropped.")
+    weights = storage(values.pop("(weights)")) if "(weights)" in values else None
+    if weights is not None:
+        _check_weights(weights, data.table.index, kept)
+    offset = total_offset(terms, values, values.pop("(offset)", None))
+    variables = {
+        label: as_variable(_drop_unused_levels(label, value, messages))
+        for label, value in values.items()
+    }
+    return ModelFrame(
+        terms=terms,
+        values=variables,
+        weights=weights,
+        offset=offset,
+        rows=kept,
+        dropped=dropped,
+        data=data,
+        options=options,
+        state=evaluator.state,
+        warnings=tuple(dict.fromkeys(messages)),
+    )
+
+
+def as_variable(value: Value) -> Variable:
+    if isinstance(value, np.ndarray):
+        return value
+    if isinstance(value, Logical):
+        return Factor(np.nan_to_num(value.values, nan=-1).astype(np.intp), LOGICAL_LEVELS)
+    if isinstance(value, Matrix) and len(value.names) == 1:
+        return value.values[:, 0]
+    return value.values if isinstance(value, Dates) else value
+
+
+def total_offset(terms: Terms, values: Mapping[str, Value], given: Value | None) -> Floats | None:
+    parts = [] if given is None else [storage(given)]
+    for label in terms.offsets:
+        value = values[label]
+        if isinstance(value, Factor) or storage(value).size != len(storage(value)):
+            raise FeatreportError(f"{label} must be numbers, not {kind_of(value)}.")
+        parts.append(storage(value).ravel())
+    return np.sum(parts, axis=0) if parts else None
+
+
+def _take(value: Variable, rows: Ints | Bools) -> Variable:
+    return as_variable(take_rows(value, rows))
+
+
+def _surely_finite(value: Value) -> bool:
+    """A quick test that can only err towards a closer look."""
+    if isinstance(value, Factor):
+        return bool(value.codes.min(initial=0) >= 0)
+    return math.isfinite(np.einsum("i->", storage(value).ravel(order="K")))  # sum() would warn
+
+
+def _complete_rows(
+    values: Mapping[str, Value], terms: Terms, data: Columns, rows: Ints | None, undecided: int
+) -> tuple[Ints | None, DroppedRows]:
+    """The rows with no NA, or None if that is all of the data."""
+    offered = slice(None) if rows is None else rows
+    incomplete = np.zeros(len(data) if rows is None else len(rows), dtype=bool)
+    causes = {"(subset)": undecided} if undecided else {}
+    for label, value in values.items():
+        missing = is_missing(value)[offered]
+        incomplete |= missing
+        # Blame the columns that hold the NAs, and the expression only for those that it made.
+        unexplained = missing
+        for name in names_in(terms.variables[label]) if label in terms.variables else ():
+            if name in data and (own := missing & is_missing(data[name])[offered]).any():
+                causes[name], unexplained = int(own.sum()), unexplained & ~own
+        if unexplained.any():
+            causes[label] = int(unexplained.sum())
+    if not causes:
+        return rows, DroppedRows()
+    kept = np.flatnonzero(~incomplete) if rows is None else rows[~incomplete]
+    return kept, DroppedRows(len(incomplete) - len(kept) + undecided, causes)
+
+
+def _why_no_rows(total: int, rows: Ints | None, dropped: DroppedRows) -> str:
+    if not total:
+        return "No usable rows: the data is empty."
+    if rows is not None and not len(rows):
+        return "No usable rows: the subset selects none."
+    offered = total if rows is None else len(rows)
+    empty = [label for label, count in dropped.by_variable.items() if count == offered]
+    summaries = ("mean(", "sd(", "var(", "median(", "min(", "max(", "sum(")
+    if not empty and any(call in label for label in dropped.by_variable for call in summaries):
+        return f"No usable rows: a summary of a column with NAs needs na.rm = TRUE. {dropped}"
+    if not empty:
+        return f"No usable rows: each one lacks some value. {dropped}"
+    return f"No usable rows: every value of {listing(empty)} is missing."
+
+
+def _refuse_infinities(label: str, value: Value, index: pd.Index, rows: Ints) -> None:
+    infinite = np.isinf(storage(value)).nonzero()[0]
+    if len(infinite):
+        raise FeatreportError(
+            f"{label} is infinite in {counted(len(set(infinite)), 'row')}, first in row "
+            f"{index[rows[infinite[0]]]}. A model needs finite values."
+        )
+
+
+def _check_weights(weights: Floats, index: pd.Index, rows: Ints) -> None:
+    if (negative := np.flatnonzero(weights < 0)).size:
+        first = negative[0]
+        raise FeatreportError(
+            f"weights cannot be negative, but row {index[rows[first]]} has {weights[first]:g}."
+        )
+    if not weights.any():
+        raise FeatreportError("No usable rows: all weights are zero.")
+
+
+def _drop_unused_levels(label: str, value: Value, messages: list[str]) -> Value:
+    if not isinstance(value, Factor):
+        return value
+    smaller = value.without_unused_levels()
+    if smaller is value or value.contrast is None:
+        return smaller
+    messages.append(f"Contrasts dropped from factor {label} due to missing levels.")
+    return replace(smaller, contrast=None)

@@ -1,0 +1,169 @@
+"""The design matrix, which patsy builds from the columns that R would choose."""
+
+from collections import OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import patsy
+
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import FeatreportError
+from featreport.formula.design.coding import (
+    Coding,
+    TermCoding,
+    code_terms,
+    column_names,
+    term_width,
+)
+from featreport.formula.design.frame import ModelFrame, Variable
+from featreport.formula.values import Factor, storage
+
+MAX_CELLS = 1_000_000_000
+MAX_COLUMNS = 200_000
+MAX_COEFFICIENTS = 10_000
+_BLOCK_CELLS = 2**16  # a block of one term's rows stays in the cache
+_FEWEST_BLOCK_ROWS = 2_048
+_MOST_CACHED_LEVELS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    matrix: Floats  # read-only, in column order
+    columns: tuple[str, ...]
+    assign: Ints  # each column's term, counted from 1; 0 for the intercept
+    codings: tuple[TermCoding, ...]
+
+
+def build_design(frame: ModelFrame, *, for_fit: bool = False) -> Design:
+    """With `for_fit`, every column is to get a coefficient, and so fewer are allowed."""
+    codings = code_terms(frame)
+    widths = [term_width(coding) for coding in codings]
+    if sum(widths) > MAX_COLUMNS or sum(widths) * len(frame) > MAX_CELLS:
+        widest = ":".join(part.label for part in codings[widths.index(max(widths))])
+        raise FeatreportError(
+            f"The design matrix would have {len(frame):,} rows and {sum(widths):,} columns; the "
+            f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns."
+            + f" The term {widest} alone makes {max(widths):,}."
+            * (max(widths) > 1)
+        )
+    if for_fit and sum(widths) > MAX_COEFFICIENTS:
+        raise FeatreportError(
+            f"The model has {sum(widths):,} coefficients; the limit is {MAX_COEFFICIENTS:,}. "
+            "Choose among so many with mrmr(), pls_vip() or select()."
+        )
+    names = [name for coding in codings for name in column_names(coding, frame.values)]
+    assign = np.arange(len(codings)).repeat(widths) + (not frame.terms.intercept)
+    return Design(build_matrix(codings, frame.values, len(frame)), tuple(names), assign, codings)
+
+
+def build_matrix(
+    codings: tuple[TermCoding, ...], values: Mapping[str, Variable], rows: int
+) -> Floats:
+    """The matrix for variables that have no NA."""
+    widths = [term_width(coding) for coding in codings]
+    try:
+        matrix = np.empty((rows, sum(widths)), order="F")
+    except MemoryError:
+        raise FeatreportError(
+            f"There is not enough memory for a design matrix of {rows:,} rows and "
+            f"{sum(widths):,} columns ({rows * sum(widths) * 8 / 1e9:.1f} GB)."
+        ) from None
+    if rows > _FEWEST_BLOCK_ROWS:
+        # patsy fills a row-major matrix column by column, which is quick only in small pieces.
+        for coding, width, end in zip(codings, widths, np.cumsum(widths), strict=True):
+            block_rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width)
+            _fill(matrix[:, end - width : end], (coding,), values, block_rows)
+    elif matrix.size:
+        _fill(matrix, codings, values, rows)
+    matrix.flags.writeable = False
+    return matrix
+
+
+def _fill(
+    out: Floats, codings: tuple[TermCoding, ...], values: Mapping[str, Variable], block_rows: int
+) -> None:
+    parts = {part.label: part for coding in codings for part in coding}
+    if not parts:
+        out[:] = 1  # patsy cannot count the rows of a lone intercept
+        return
+    small = all(part.size <= _MOST_CACHED_LEVELS for part in parts.values())
+    info = _cached_design_info(codings) if small else _design_info(codings)
+    inputs = {label: _for_patsy(values[label]) for label in parts}
+    for start in range(0, len(out), block_rows):
+        rows = slice(start, start + block_rows)
+        block = {label: column[rows] for label, column in inputs.items()}
+        with np.errstate(over="ignore", invalid="ignore"):
+            out[rows] = patsy.build_design_matrices([info], block, NA_action=_NO_NA_SCAN)[0]
+
+
+def _for_patsy(value: Variable) -> Any:
+    if isinstance(value, Factor):
+        return pd.Categorical.from_codes(value.codes, dtype=_levels(len(value.levels)))
+    array = storage(value)
+    return array[:, None] if array.ndim == 1 else array
+
+
+@lru_cache(maxsize=64)
+def _levels(count: int) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(range(count))
+
+
+@dataclass(frozen=True, eq=False)
+class _Lookup:
+    """A patsy factor that fetches a variable already evaluated, where patsy's own would `eval`."""
+
+    label: str
+    number: int
+    origin = None
+
+    def name(self) -> str:
+        return f"v{self.number}"
+
+    def eval(self, state: Any, data: Mapping[str, Any]) -> Any:
+        return data[self.label]
+
+
+class _NoNaScan(patsy.NAAction):
+    """The model frame has dropped the NAs already."""
+
+    def is_numerical_NA(self, array: Floats) -> None:
+        return None
+
+    def handle_NA(self, values: list[Any], is_NAs: Any, origins: Any) -> list[Any]:
+        return values
+
+
+_NO_NA_SCAN = _NoNaScan()
+
+
+def _design_info(codings: tuple[TermCoding, ...]) -> patsy.DesignInfo:
+    parts = {part.label: part for coding in codings for part in coding}
+    factors = {label: _Lookup(label, number) for number, label in enumerate(parts)}
+    terms = OrderedDict()
+    for coding in codings:
+        members = [factors[part.label] for part in coding]
+        contrasts = {
+            factors[part.label]: patsy.ContrastMatrix(
+                np.asfortranarray(part.contrast.matrix(part.size)), [""] * part.width
+            )
+            for part in coding
+            if part.contrast
+        }
+        terms[patsy.Term(members)] = [patsy.SubtermInfo(members, contrasts, term_width(coding))]
+    # patsy needs distinct names, which R's are not always.
+    names = [f"c{column}" for column in range(sum(map(term_width, codings)))]
+    infos = {factors[label]: _factor_info(factors[label], part) for label, part in parts.items()}
+    return patsy.DesignInfo(names, infos, terms)
+
+
+_cached_design_info = lru_cache(maxsize=128)(_design_info)
+
+
+def _factor_info(factor: _Lookup, part: Coding) -> patsy.FactorInfo:
+    if part.contrast is None:
+        return patsy.FactorInfo(factor, "numerical", None, num_columns=part.size)
+    return patsy.FactorInfo(factor, "categorical", None, categories=range(part.size))

@@ -1,0 +1,88 @@
+"""The design matrix of new rows, coded as the rows of the fit were."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Bools, Floats
+from featreport.core.errors import FeatreportError, listing, warn
+from featreport.formula.columns import Columns
+from featreport.formula.design.arguments import numeric_argument, row_argument
+from featreport.formula.design.coding import TermCoding
+from featreport.formula.design.frame import ModelFrame, Variable, as_variable, total_offset
+from featreport.formula.design.matrix import build_matrix
+from featreport.formula.evaluation import Evaluator
+from featreport.formula.language.syntax import Node
+from featreport.formula.values import (
+    Factor,
+    Value,
+    as_factor,
+    is_missing,
+    kind_of,
+    storage,
+    take_rows,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class NewRows:
+    matrix: Floats  # the complete rows only
+    offset: Floats | None
+    complete: Bools
+    index: pd.Index
+
+
+def code_new_rows(
+    frame: ModelFrame, codings: tuple[TermCoding, ...], data: Any, offset: Any = None
+) -> NewRows:
+    columns, terms = Columns.of(data), frame.terms
+    evaluator = Evaluator(columns, frame.options.functions, frame.state)
+    values: dict[str, Value] = {
+        label: _conform(label, evaluator.variable(terms.variables[label]), frame.values[label])
+        for label in terms.predictors
+    }
+    values |= {label: evaluator.variable(terms.variables[label]) for label in terms.offsets}
+    given = frame.options.offset if offset is None else row_argument("offset", offset, columns)
+    if offset is None and given is not None and not isinstance(given, Node):
+        raise FeatreportError("The fit's offset was an array, so new data needs offset= too.")
+    if given is not None:
+        values["(offset)"] = numeric_argument("offset", given, evaluator)
+    for message in evaluator.warnings:
+        warn(message)
+
+    complete = np.ones(len(columns), dtype=bool)
+    for value in values.values():
+        complete &= ~is_missing(value)
+    if not complete.all():
+        values = {label: take_rows(value, complete) for label, value in values.items()}
+    variables = {label: as_variable(value) for label, value in values.items()}
+    return NewRows(
+        build_matrix(codings, variables, int(complete.sum())),
+        total_offset(terms, values, values.get("(offset)")),
+        complete,
+        columns.table.index,
+    )
+
+
+def _conform(label: str, given: Value, fitted: Variable) -> Variable:
+    value = as_variable(given)
+    if is_missing(value).all():  # a column of NAs has no kind of its own
+        blank = np.full((len(storage(value)), *storage(fitted).shape[1:]), np.nan)
+        if isinstance(fitted, Factor):
+            return as_factor(blank).with_levels(fitted.levels)
+        return blank if isinstance(fitted, np.ndarray) else type(fitted)(blank, fitted.names)
+    if isinstance(fitted, Factor):
+        factor = as_factor(value).without_unused_levels()
+        if unseen := sorted(set(factor.levels) - set(fitted.levels)):
+            raise FeatreportError(
+                f"{label} has a level that the fit never saw: {listing(map(repr, unseen))}. "
+                f"Its levels are {listing(map(repr, fitted.levels))}."
+            )
+        return factor.with_levels(fitted.levels)
+    if isinstance(value, Factor) or storage(value).shape[1:] != storage(fitted).shape[1:]:
+        raise FeatreportError(
+            f"{label} was {kind_of(fitted)} in the fit, but is {kind_of(given)} in the new data."
+        )
+    return value

@@ -1,0 +1,170 @@
+"""`anova`: terms added in turn to one model, or several models side by side."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, warn
+from featreport.formula.language.deparse import deparse_lines
+from featreport.models.fit import Fit
+from featreport.models.fitting import check_fit
+from featreport.models.inference.term_tests import (
+    AnovaTable,
+    Submodels,
+    check_test,
+    score_statistic,
+    where,
+)
+from featreport.models.printing.starred_tables import Column
+from featreport.numerics.distributions import chi_squared_p, f_p, ratio
+
+
+def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
+    """R's analysis of variance or deviance.
+
+    `test` is "F", "Chisq" (or "LRT"), "Rao" or "none". The default is "Chisq" for binomial and
+    Poisson fits and "F" for the rest.
+    """
+    first = check_fit(fits[0] if fits else None, "anova")
+    default = "F" if first.distribution.estimates_dispersion else "Chisq"
+    if first.family and len(fits) == 1 and np.isnan(first.dispersion):
+        default = "none"
+    chosen = check_test(test, first, default)
+    if chosen == "F" and not first.distribution.estimates_dispersion:
+        warn(f"Using an F test with a {first.distribution.name} family is inappropriate.")
+    if len(fits) > 1:
+        return _between([check_fit(fit, "anova") for fit in fits], chosen)
+    return _variance(first) if first.family is None else _deviance(first, chosen)
+
+
+def nested_test(smaller: Fit, larger: Fit) -> tuple[str, float, float]:
+    """The name, statistic and p-value of the default test between two nested fits."""
+    df, gain = larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0)
+    statistic = ratio(gain / df, larger.dispersion)
+    p_value = float(f_p(statistic, df, larger.df_reference))
+    if larger.distribution.estimates_dispersion:
+        return "F", float(statistic), p_value
+    return "LRT", gain, p_value
+
+
+def _variance(fit: Fit) -> AnovaTable:
+    owners = fit.design.assign[fit.solution.kept]
+    terms = np.unique(owners[owners > 0])
+    df = np.append(np.bincount(owners)[terms], fit.df_residual)
+    sums = np.array(
+        [*(math.fsum(fit.solution.effects[owners == t] ** 2) for t in terms), fit.deviance]
+    )
+    means = ratio(sums, df)
+    statistic, is_term = ratio(means, fit.dispersion), np.arange(len(df)) < len(terms)
+    columns = {
+        "Df": where(True, df),
+        "Sum Sq": where(True, sums),
+        "Mean Sq": where(True, means),
+        "F value": where(is_term, statistic),
+        "Pr(>F)": where(is_term, f_p(statistic, df, fit.df_residual)),
+    }
+    labels = fit.frame.terms.labels
+    response = (f"Response: {line}" for line in deparse_lines(fit.frame.terms.left))
+    heading = ("Analysis of Variance Table", "", *response)
+    return AnovaTable(heading, (*(labels[term - 1] for term in terms), "Residuals"), columns)
+
+
+def _deviance(fit: Fit, test: str) -> AnovaTable:
+    labels, assign, matrix = fit.frame.terms.labels, fit.design.assign, fit.design.matrix
+    submodels = Submodels(fit, fit.response, matrix)
+    steps = [submodels.fit(assign <= term) for term in range(1, len(labels) + 1)]
+    df_left = np.array([fit.df_null, *(fit.nobs - step.rank for step in steps)])
+    left = np.array([fit.null_deviance, *(step.deviance for step in steps)])
+    df, gain = _drops(df_left), np.maximum(_drops(left), 0)
+    columns: dict[str, Column] = {
+        "Df": where(~np.isnan(df), df),
+        "Deviance": where(~np.isnan(df), gain),
+        "Resid. Df": where(True, df_left),
+        "Resid. Dev": where(True, left),
+    }
+    if test == "Rao":
+        scores = [
+            score_statistic(smaller.outcome, fit, fit.response.y, matrix[:, assign <= term])
+            for term, smaller in enumerate([submodels.fit(assign == 0), *steps][:-1], 1)
+        ]
+        gain = np.array([np.nan, *scores])
+    family = fit.distribution
+    heading = (
+        *("Analysis of Deviance Table", ""),
+        *(f"Model: {family.name}, link: {family.link}", ""),
+        *(f"Response: {fit.frame.terms.response}", ""),
+        *("Terms added sequentially (first to last)", "", ""),
+    )
+    return AnovaTable(heading, ("NULL", *labels), columns | _tests(test, gain, df, fit))
+
+
+def _between(fits: list[Fit], test: str) -> AnovaTable:
+    first = fits[0]
+    for fit in fits[1:]:
+        _check_comparable(first, fit)
+    df_left = np.array([fit.df_residual for fit in fits])
+    left = np.array([fit.deviance for fit in fits])
+    df, gain = _drops(df_left), _drops(left)
+    is_lm = first.family is None
+    columns: dict[str, Column] = {
+        "Res.Df" if is_lm else "Resid. Df": where(True, df_left),
+        "RSS" if is_lm else "Resid. Dev": where(True, left),
+        "Df": where(~np.isnan(df), df),
+        "Sum of Sq" if is_lm else "Deviance": where(~np.isnan(df), gain),
+    }
+    if test == "Rao":
+        gain = np.array([np.nan, *(_signed_score(*pair) for pair in pairwise(fits))])
+    heading = [f"Analysis of {'Variance' if is_lm else 'Deviance'} Table", ""]
+    for number, fit in enumerate(fits, 1):
+        formula = "\n".join(deparse_lines(fit.frame.terms.tree))
+        heading.append(f"Model {number:{len(str(len(fits)))}}: {formula}")
+    names = tuple(str(number + 1) for number in range(len(fits)))
+    largest = fits[int(df_left.argmin())]
+    return AnovaTable(tuple(heading), names, columns | _tests(test, gain, df, largest))
+
+
+def _signed_score(before: Fit, after: Fit) -> float:
+    grows = after.rank > before.rank
+    smaller, larger = (before, after) if grows else (after, before)
+    outcome = smaller.outcome
+    score = score_statistic(outcome, smaller, smaller.response.y, larger.design.matrix)
+    return score if grows else -score
+
+
+def _check_comparable(first: Fit, other: Fit) -> None:
+    if (first.family is None) != (
+        other.family is None
+    ) or first.distribution.name != other.distribution.name:
+        raise FeatreportError("anova() needs fits of one kind: all lm, or all glm of one family.")
+    if len(first.frame) != len(other.frame) or not first.frame.index.equals(other.frame.index):
+        raise FeatreportError(
+            f"The fits use different rows ({len(first.frame):,} and {len(other.frame):,}), most "
+            "often because of missing values. compare() puts models on the same rows."
+        )
+    if not np.array_equal(first.response.y, other.response.y):
+        raise FeatreportError(
+            f"The fits have different responses: {first.frame.terms.response} and "
+            f"{other.frame.terms.response}."
+        )
+    if not np.array_equal(first.response.full_weights, other.response.full_weights):
+        raise FeatreportError("The fits have different weights.")
+
+
+def _drops(values: Floats) -> Floats:
+    return np.append(np.nan, values[:-1] - values[1:])
+
+
+def _tests(test: str, gain: Floats, df: Floats, largest: Fit) -> dict[str, Column]:
+    """A row gets no test if its degrees of freedom and its gain do not point the same way."""
+    scaled = ratio(gain, largest.dispersion) * np.sign(df)
+    tested = (abs(df) > 0) & ~(scaled < 0)
+    if test == "F":
+        statistic = ratio(scaled, abs(df))
+        p_values = f_p(statistic, abs(df), largest.df_reference)
+        return {"F": where(tested, statistic), "Pr(>F)": where(tested, p_values)}
+    if test == "none":
+        return {}
+    scores: dict[str, Column] = {"Rao": where(~np.isnan(df), gain)} if test == "Rao" else {}
+    return scores | {"Pr(>Chi)": where(tested, chi_squared_p(scaled, abs(df)))}

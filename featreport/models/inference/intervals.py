@@ -1,0 +1,82 @@
+"""Confidence intervals for coefficients."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_choice, check_number, listing, warn
+from featreport.core.formatting import format_numbers
+from featreport.numerics.distributions import critical_value
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+_STEPS_TO_LIMIT = 5
+_MOST_STEPS = 9
+
+
+def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
+    level = check_number("level", level, 0, 1, strict=True)
+    check_choice("method", method, ("profile", "wald"))
+    if fit.family is None or method == "wald":
+        reach = critical_value(level, np.inf if method == "wald" else fit.df_reference)
+        ends = fit.estimates[:, None] + np.outer(fit.standard_errors, [-reach, reach])
+    else:
+        ends = np.full((len(fit.estimates), 2), np.nan)
+        for column in fit.solution.kept if 0 < fit.dispersion < np.inf else ():
+            ends[column] = _profile_interval(fit, column, level)
+        if open_ended := [
+            fit.design.columns[j] for j in fit.solution.kept if np.isnan(ends[j]).any()
+        ]:
+            warn(f"The profile likelihood sets no bound on a side of {listing(open_ended)}.")
+    tails = format_numbers((50 * (1 - level), 50 * (1 + level)), 3, scientific=False)
+    return pd.DataFrame(ends, list(fit.design.columns), [f"{tail.strip()} %" for tail in tails])
+
+
+def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
+    """Where the signed root of the rise in deviance meets the normal quantiles.
+
+    R does not solve for those points. It refits on a grid and interpolates, which moves the fourth
+    or fifth digit, so we use the same grid.
+    """
+    from featreport.numerics.splines import interpolating_spline
+
+    df = len(fit.frame) - len(fit.estimates) if fit.distribution.estimates_dispersion else np.inf
+    limit = critical_value(1 - (1 - level) / 4, df)
+    stride = limit / _STEPS_TO_LIMIT * fit.standard_errors[column]
+    held, others = (
+        fit.design.matrix[:, column],
+        fit.design.matrix[:, np.setdiff1d(fit.solution.kept, column)],
+    )
+    offset = 0 if fit.response.offset is None else fit.response.offset
+    roots = {fit.estimates[column]: 0.0}
+    for side in (-1, 1):
+        eta = fit.eta
+        for step in range(1, _MOST_STEPS + 1):
+            value = fit.estimates[column] + side * step * stride
+            shifted = replace(fit.response, offset=offset + held * value)
+            try:
+                refit = shifted.fit(others, fit.control, start_eta=eta)
+            except FeatreportError:
+                break  # the grid has left the range that the link allows
+            if not refit.converged:
+                warn(f"A refit did not converge in the profile of {fit.design.columns[column]}.")
+            eta, rise = refit.eta, (refit.deviance - fit.deviance) / fit.dispersion
+            if rise < -1e-3:
+                raise FeatreportError(
+                    "Profiling found a better fit, so the model had not converged. Raise maxit, "
+                    'or use method="wald".'
+                )
+            roots[value] = side * np.sqrt(max(rise, 0))
+            if abs(roots[value]) >= limit:
+                break
+    if len(roots) < 2 or not np.isfinite(list(roots)).all():
+        return np.full(2, np.nan)
+    values, signed = np.array(sorted(roots.items())).T
+    grid = np.linspace(values[0], values[-1], 3 * len(values))
+    curve = interpolating_spline(values, signed, grid)
+    order, cutoff = np.argsort(curve), critical_value(level, np.inf)
+    return np.interp([-cutoff, cutoff], curve[order], grid[order], left=np.nan, right=np.nan)

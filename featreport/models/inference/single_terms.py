@@ -1,0 +1,155 @@
+"""`drop1` and `add1`: the effect of removing or adding each single term."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_number, listing, warn
+from featreport.formula.design.matrix import build_design
+from featreport.formula.language.deparse import deparse_lines
+from featreport.formula.language.terms import Term, Terms
+from featreport.models.fit import Fit
+from featreport.models.fitting import check_fit, fit_like
+from featreport.models.inference.term_tests import (
+    AnovaTable,
+    Submodel,
+    Submodels,
+    check_test,
+    score_statistic,
+    where,
+)
+from featreport.models.printing.starred_tables import Column
+from featreport.numerics.distributions import chi_squared_p, f_p, ratio
+
+
+def droppable_terms(terms: Sequence[Term]) -> list[Term]:
+    """The terms that no other contains."""
+    interactions = [term.key for term in terms if len(term.variables) > 1]
+    return [term for term in terms if not any(term.key < other for other in interactions)]
+
+
+def addable_terms(present: Sequence[Term], offered: Sequence[Term]) -> list[Term]:
+    """The offered terms not yet present that contain no other such term."""
+    keys = {term.key for term in present}
+    absent = [term for term in offered if term.key not in keys]
+    return [
+        term
+        for term in absent
+        if len(term.variables) == 1 or not any(other.key < term.key for other in absent)
+    ]
+
+
+def drop1(
+    fit: Fit, scope: str | Sequence[str] | None = None, *, test: str = "none", k: float = 2
+) -> AnovaTable:
+    """R's `drop1`. `scope` is a formula or a list of terms; by default, all that can go."""
+    terms = check_fit(fit, "drop1").frame.terms
+    test, k = check_test(test, fit, "none"), check_number("k", k)
+    positions = {term.key: position for position, term in enumerate(terms.terms, 1)}
+    chosen = droppable_terms(terms.terms) if scope is None else _scope(terms, scope).terms
+    if strangers := [term.label for term in chosen if term.key not in positions]:
+        raise FeatreportError(f"scope has terms that the model lacks: {listing(strangers)}.")
+    submodels, assign = Submodels(fit, fit.response, fit.design.matrix), fit.design.assign
+    smaller = [submodels.fit(assign != positions[term.key]) for term in chosen]
+    scores = [
+        score_statistic(model.outcome, fit, fit.response.y, fit.design.matrix)
+        for model in (smaller if test == "Rao" else ())
+    ]
+    return _table("deletions", fit, chosen, smaller, scores, test, k)
+
+
+def add1(fit: Fit, scope: str | Sequence[str], *, test: str = "none", k: float = 2) -> AnovaTable:
+    """R's `add1`. `scope` is a formula such as "~ . + x + z", or a list of terms."""
+    frame = check_fit(fit, "add1").frame
+    test, k = check_test(test, fit, "none"), check_number("k", k)
+    offered = _scope(frame.terms, scope)
+    chosen = (
+        addable_terms(frame.terms.terms, offered.terms) if isinstance(scope, str) else offered.terms
+    )
+    if not chosen:
+        raise FeatreportError("scope has no term that can be added to the model.")
+    terms = frame.terms.update("~ . + " + " + ".join(_enclosed(term) for term in chosen))
+    wider = frame.complete_for(terms)
+    if len(wider) < len(frame):
+        warn(f"Using the {len(wider):,} of {len(frame):,} rows that have all the added terms.")
+        fit = fit_like(fit, wider.with_terms(frame.terms.terms))
+    design = build_design(wider)
+    positions = {term.key: position for position, term in enumerate(terms.terms, 1)}
+    base = np.isin(design.assign, [0, *(positions[term.key] for term in frame.terms.terms)])
+    widened = [base | (design.assign == positions.get(term.key)) for term in chosen]
+    submodels = Submodels(fit, fit.response, design.matrix)
+    scores = [
+        score_statistic(fit.outcome, fit, fit.response.y, design.matrix[:, columns])
+        for columns in (widened if test == "Rao" else ())
+    ]
+    return _table("additions", fit, chosen, list(map(submodels.fit, widened)), scores, test, k)
+
+
+def _enclosed(term: Term) -> str:
+    return ":".join(f"({label})" for label in term.variables)
+
+
+def _scope(terms: Terms, scope: str | Sequence[str]) -> Terms:
+    if not isinstance(scope, str):
+        if not isinstance(scope, Sequence) or not all(isinstance(item, str) for item in scope):
+            raise FeatreportError(f"scope must be a formula or a list of terms; got {scope!r}.")
+        scope = " + ".join(f"({label})" for label in scope) or "1"
+    return terms.update(scope if "~" in scope else f"~ {scope}")
+
+
+def _table(
+    change: str,
+    fit: Fit,
+    terms: Sequence[Term],
+    others: list[Submodel],
+    scores: list[float],
+    test: str,
+    k: float,
+) -> AnovaTable:
+    deviance = np.array([fit.deviance, *(model.deviance for model in others)])
+    rank = np.array([fit.rank, *(model.rank for model in others)])
+    sign = 1 if change == "additions" else -1
+    df, gain = sign * (rank - fit.rank), sign * (fit.deviance - deviance)
+    changed = np.arange(len(rank)) > 0
+    misfit = _misfit(fit, deviance)
+    columns: dict[str, Column] = {"Df": where(changed, df)}
+    if fit.family is None:
+        gain[(df == 0) & (abs(gain) < 1e-10 * fit.deviance)] = 0  # rounding, where nothing changed
+        columns |= {"Sum of Sq": where(changed, gain), "RSS": where(True, deviance)}
+        columns["AIC"] = where(True, misfit + k * rank)
+    else:
+        columns["Deviance"] = where(True, deviance)
+        if fit.family.has_likelihood:
+            aic = fit.summary().aic + (k - 2) * fit.rank
+            with np.errstate(invalid="ignore"):
+                columns["AIC"] = where(True, aic + misfit - misfit[0] + k * (rank - fit.rank))
+
+    if test == "F":
+        if not fit.distribution.estimates_dispersion:
+            warn(f"The F test assumes the quasi{fit.distribution.name} family.")
+        # The larger model of each pair supplies the noise.
+        df_left = fit.nobs - np.maximum(rank, fit.rank)
+        noise = ratio(deviance if sign > 0 else fit.deviance, df_left)
+        statistic = ratio(ratio(np.maximum(gain, 0), df), noise)
+        columns["F value"] = where(df > 0, statistic)
+        columns["Pr(>F)"] = where(df > 0, f_p(statistic, df, df_left))
+    elif test != "none":
+        with np.errstate(invalid="ignore"):
+            statistic = np.maximum(sign * (misfit[0] - misfit), 0)
+        names = ("LRT", "scaled dev.")
+        if test == "Rao":
+            statistic, names = ratio([0, *scores], fit.dispersion), ("Rao score", "scaled Rao sc.")
+        if fit.family is not None:
+            columns[names[fit.family.estimates_dispersion]] = where(changed, statistic)
+        columns["Pr(>Chi)"] = where(df > 0, chi_squared_p(statistic, df))
+    heading = (f"Single term {change}", "", "Model:", *deparse_lines(fit.frame.terms.tree))
+    return AnovaTable(heading, ("<none>", *(term.label for term in terms)), columns)
+
+
+def _misfit(fit: Fit, deviance: Floats) -> Floats:
+    """Minus twice the log-likelihood, up to a constant, as R's `extractAIC` has it."""
+    if fit.distribution.name != "gaussian":
+        return np.asarray(ratio(deviance, fit.dispersion))
+    with np.errstate(divide="ignore"):
+        return np.asarray(len(fit.frame) * np.log(deviance / len(fit.frame)))

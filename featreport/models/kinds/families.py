@@ -1,0 +1,171 @@
+"""R's glm families, on top of statsmodels'."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+from statsmodels.genmod import families
+
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_choice
+from featreport.formula.language.deparse import deparse
+from featreport.formula.language.parser import parse
+from featreport.formula.language.syntax import Call, Name, Text
+from featreport.models.kinds.links import LINKS
+
+
+class Binomial(families.Binomial):
+    def _resid_dev(self, endog: Floats, mu: Floats) -> Floats:
+        # statsmodels adds 1e-20 to each mean, which shows in a separated fit.
+        if not (endog * (1 - endog)).any():
+            return -2 * np.log(abs(1 - endog - mu))
+        return 2 * (special.rel_entr(endog, mu) + special.rel_entr(1 - endog, 1 - mu))
+
+
+class Gamma(families.Gamma):
+    def _resid_dev(self, endog: Floats, mu: Floats) -> Floats:
+        # quasi() allows zeros, whose infinite deviance R replaces in this way.
+        ratio = np.where(endog == 0, 1, endog) / mu
+        return np.maximum(2 * ((endog - mu) / mu - np.log(ratio)), 0)
+
+
+_BY_VARIANCE = {
+    "constant": families.Gaussian,
+    "mu(1-mu)": Binomial,
+    "mu": families.Poisson,
+    "mu^2": Gamma,
+    "mu^3": families.InverseGaussian,
+}
+# Each family's default link, and its variance.
+_FAMILIES = {
+    "gaussian": ("identity", "constant"),
+    "binomial": ("logit", "mu(1-mu)"),
+    "poisson": ("log", "mu"),
+    "Gamma": ("inverse", "mu^2"),
+    "inverse.gaussian": ("1/mu^2", "mu^3"),
+    "quasibinomial": ("logit", "mu(1-mu)"),
+    "quasipoisson": ("log", "mu"),
+    "quasi": ("identity", "constant"),
+}
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    link: str
+    variance_name: str
+
+    def __str__(self) -> str:
+        """As R would take it."""
+        if self.name == "quasi":
+            return f'quasi(link = "{self.link}", variance = "{self.variance_name}")'
+        is_default = self.link == _FAMILIES[self.name][0]
+        return self.name if is_default else f'{self.name}(link = "{self.link}")'
+
+    @cached_property
+    def statsmodels(self) -> Any:
+        return _BY_VARIANCE[self.variance_name](LINKS[self.link], check_link=False)
+
+    @property
+    def is_binomial(self) -> bool:
+        return self.name in ("binomial", "quasibinomial")
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether the fit is plain least squares."""
+        return self.link == "identity" and self.variance_name == "constant"
+
+    @property
+    def has_likelihood(self) -> bool:
+        return not self.name.startswith("quasi")
+
+    @property
+    def estimates_dispersion(self) -> bool:
+        return self.name not in ("binomial", "poisson")
+
+    @property
+    def mean_range(self) -> tuple[float, float]:
+        lowest = -np.inf if self.variance_name == "constant" else 0
+        return lowest, 1 if self.variance_name == "mu(1-mu)" else np.inf
+
+    def predictor(self, mu: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(LINKS[self.link](mu))
+
+    def mean(self, eta: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(LINKS[self.link].inverse(eta))
+
+    def slope(self, eta: Floats, mu: Floats) -> Floats:
+        """dmu / deta."""
+        if self.link == "log":
+            return mu
+        with np.errstate(all="ignore"):
+            return np.asarray(LINKS[self.link].inverse_deriv(eta))
+
+    def variance(self, mu: Floats) -> Floats:
+        return np.asarray(self.statsmodels.variance(mu))
+
+    def unit_deviance(self, y: Floats, mu: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.asarray(self.statsmodels._resid_dev(y, mu))
+
+    def deviance(self, y: Floats, mu: Floats, weights: Floats | None) -> float:
+        units = self.unit_deviance(y, mu)
+        with np.errstate(invalid="ignore"):
+            return float((units if weights is None else units * weights).sum())
+
+    def is_valid(self, eta: Floats, mu: Floats) -> bool:
+        if self.link in ("sqrt", "1/mu^2") and not eta.min() > 0:
+            return False
+        lowest, highest = self.mean_range
+        return bool(lowest < mu.min() and mu.max() < highest)
+
+
+GAUSSIAN = Family("gaussian", "identity", "constant")
+
+
+def resolve_family(family: Any, link: str | None = None, variance: str | None = None) -> Family:
+    """A family from its name, or from R's call: `binomial(link = "probit")`."""
+    if isinstance(family, Family):
+        if link is None and variance is None:
+            return family
+        variance = variance or (family.variance_name if family.name == "quasi" else None)
+        family, link = family.name, link or family.link
+    if isinstance(family, str) and "(" in family:
+        family, given = _read_call(family)
+        link, variance = link or given.get("link"), variance or given.get("variance")
+    name = check_choice("family", family, _FAMILIES)
+    default_link, default_variance = _FAMILIES[name]
+    if variance is not None and name != "quasi":
+        raise FeatreportError(f"variance applies only to the quasi family, not to {name}.")
+    return Family(
+        name,
+        default_link if link is None else check_choice("link", link, LINKS),
+        default_variance if variance is None else check_choice("variance", variance, _BY_VARIANCE),
+    )
+
+
+def optional_family(
+    family: Any, link: str | None = None, variance: str | None = None
+) -> Family | None:
+    """None, which stands for `lm`, where no family, link or variance is given."""
+    if family is None and link is None and variance is None:
+        return None
+    return resolve_family("gaussian" if family is None else family, link, variance)
+
+
+def _read_call(text: str) -> tuple[str, dict[str, str]]:
+    call = parse(text, "family")
+    if not isinstance(call, Call) or len(call.arguments) > 2:
+        raise call.error('Write a family as in R: binomial(link = "probit").')
+    given = {}
+    for place, keyword, node in zip(
+        ("link", "variance"), call.keywords, call.arguments, strict=False
+    ):
+        name = check_choice("A family's argument", keyword or place, ("link", "variance"))
+        word = node.name if isinstance(node, Name) else deparse(node).replace(" ", "")
+        given[name] = node.value if isinstance(node, Text) else word
+    return call.function, given

@@ -1,0 +1,70 @@
+"""statsmodels' links, kept off the edges of the mean's range as R keeps them."""
+
+import numpy as np
+from scipy import special
+from statsmodels.genmod.families import links
+
+from featreport.core.arrays import Floats
+
+EPSILON = float(np.finfo(float).eps)
+_PROBIT_LIMIT = float(-special.ndtri(EPSILON))
+
+
+class Logit(links.Logit):
+    def inverse(self, z: Floats) -> Floats:
+        odds = np.exp(z)
+        if abs(z).max(initial=0) <= 30:
+            return odds / (1 + odds)
+        odds = np.where(z < -30, EPSILON, np.where(z > 30, 1 / EPSILON, odds))
+        return odds / (1 + odds)
+
+    def inverse_deriv(self, z: Floats) -> Floats:
+        odds = np.exp(-abs(z))
+        return np.where(abs(z) > 30, EPSILON, odds / (1 + odds) ** 2)
+
+
+class Probit(links.Probit):
+    def inverse(self, z: Floats) -> Floats:
+        return special.ndtr(np.clip(z, -_PROBIT_LIMIT, _PROBIT_LIMIT))
+
+    def inverse_deriv(self, z: Floats) -> Floats:
+        return np.maximum(np.exp(-z * z / 2) / np.sqrt(2 * np.pi), EPSILON)
+
+
+class Cauchit(links.Cauchy):
+    def inverse(self, z: Floats) -> Floats:
+        return np.clip(np.arctan2(1, -z) / np.pi, EPSILON, 1 - EPSILON)
+
+    def inverse_deriv(self, z: Floats) -> Floats:
+        return np.maximum(1 / (np.pi * (1 + z * z)), EPSILON)
+
+
+class CLogLog(links.CLogLog):
+    def inverse(self, z: Floats) -> Floats:
+        return np.clip(-np.expm1(-np.exp(z)), EPSILON, 1 - EPSILON)
+
+    def inverse_deriv(self, z: Floats) -> Floats:
+        return np.maximum(super().inverse_deriv(np.minimum(z, 700)), EPSILON)
+
+
+class Log(links.Log):
+    def __call__(self, p: Floats) -> Floats:
+        return np.log(p)
+
+    def inverse(self, z: Floats) -> Floats:
+        return np.maximum(super().inverse(z), EPSILON)
+
+    inverse_deriv = inverse
+
+
+LINKS = {
+    "identity": links.Identity(),
+    "log": Log(),
+    "logit": Logit(),
+    "probit": Probit(),
+    "cauchit": Cauchit(),
+    "cloglog": CLogLog(),
+    "sqrt": links.Sqrt(),
+    "inverse": links.InversePower(),
+    "1/mu^2": links.InverseSquared(),
+}

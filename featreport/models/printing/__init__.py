@@ -1,0 +1,1 @@
+"""R's print-outs, and R code."""

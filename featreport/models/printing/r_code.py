@@ -1,0 +1,218 @@
+"""The R call that refits a model, built from our syntax trees."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from featreport.core.arrays import Ints
+from featreport.core.errors import FeatreportError
+from featreport.formula.contrasts import Contrast
+from featreport.formula.design.frame import ModelFrame, evaluate_frame
+from featreport.formula.evaluation import FALLBACKS, Evaluator
+from featreport.formula.functions.arithmetic import NUMPY_NAMES
+from featreport.formula.language.deparse import deparse, quote_name
+from featreport.formula.language.parser import parse
+from featreport.formula.language.syntax import (
+    Call,
+    Chain,
+    Name,
+    Node,
+    Number,
+    Text,
+    joined,
+    map_children,
+    walk,
+)
+from featreport.formula.values import Factor, Logical, Value, is_missing, take_rows
+from featreport.models.fit import Fit
+from featreport.numerics.irls import Control
+
+_R_NAMES = {f"np.{theirs}": ours for theirs, ours in NUMPY_NAMES.items()}
+
+
+def call(function: str, /, *arguments: Node, **named: Node | None) -> Call:
+    given = {name: node for name, node in named.items() if node is not None}
+    return Call(function, (*arguments, *given.values()), (None,) * len(arguments) + tuple(given))
+
+
+def vector(values: Iterable[float]) -> Call:
+    return call("c", *(Number(float(value)) for value in values))
+
+
+def row_numbers(rows: Ints) -> Call:
+    """R's numbers for these positions, with runs written as ranges."""
+    runs = np.split(rows + 1.0, np.flatnonzero(np.diff(rows) != 1) + 1)
+    ends = (dict.fromkeys((float(run[0]), float(run[-1]))) for run in runs)
+    return call("c", *(joined(":", list(map(Number, each))) for each in ends))
+
+
+class Translation:
+    """Turns a frame's trees into R's own language.
+
+    patsy's habits become R's. What R cannot compute, namely arrays and the caller's functions,
+    becomes a further column of the data, listed in `extra_columns`. With `pinned`, the rows are
+    listed, so that they stay the same when R changes the formula.
+    """
+
+    def __init__(self, frame: ModelFrame, pinned: bool = False) -> None:
+        self.frame, self.pinned = frame, pinned
+        self.extra_columns: dict[str, Value] = {}
+        self._evaluator = Evaluator(frame.data, frame.options.functions, frame.state)
+
+    def __call__(self, node: Node) -> Node:
+        if isinstance(node, Name) and node.name not in self.frame.data:
+            return node if node.name == "pi" else FALLBACKS.get(node.name, node)
+        if not isinstance(node, Call):
+            return map_children(node, self)
+        if node.function in self.frame.options.functions:
+            return self._column(deparse(node), self._evaluator.evaluate(node))
+        if node.function == "C":
+            return self._with_contrast(node)
+        translated = map_children(node, self)
+        assert isinstance(translated, Call)
+        if node.function == "relevel" and node.keywords[0] in (None, "x"):
+            factor = self._as_factor(node.arguments[0])
+            return replace(translated, arguments=(factor, *translated.arguments[1:]))
+        return replace(translated, function=_R_NAMES.get(node.function, node.function))
+
+    def label(self, label: str) -> str:
+        """R's label for one of the frame's variables."""
+        return deparse(self(self.frame.terms.variables[label]))
+
+    def formula(self, as_written: bool = False) -> Node:
+        terms = self.frame.terms
+        right = (
+            terms.written.operands[1]
+            if as_written and isinstance(terms.written, Chain)
+            else terms.right
+        )
+        is_text = isinstance(self.frame.response, Factor) and self.frame.response.is_text
+        left = self._as_factor(terms.left) if is_text else self(terms.left)
+        return Chain((left, self(right)), ("~",))
+
+    def arguments(self) -> dict[str, Node | None]:
+        options = self.frame.options
+        contrasts = {
+            label: contrast
+            for label, contrast in options.contrasts.items()
+            if label in self.frame.terms.predictors
+        }
+        listed = Call(
+            "list",
+            tuple(map(_contrast, contrasts.values())),
+            tuple(self._frame_name(label) for label in contrasts),
+        )
+        return {
+            "subset": self._subset(),
+            "weights": self._row_argument("weights"),
+            "offset": self._row_argument("offset"),
+            "contrasts": listed if contrasts else None,
+        }
+
+    def _frame_name(self, label: str) -> str:
+        node = self(self.frame.terms.variables[label])
+        return node.name if isinstance(node, Name) else deparse(node)
+
+    def _column(self, name: str, value: Value) -> Name:
+        self.extra_columns[name] = value
+        return Name(name)
+
+    def _row_argument(self, name: str) -> Node | None:
+        given = getattr(self.frame.options, name)
+        if given is None:
+            return None
+        return self(given) if isinstance(given, Node) else self._column(f".{name}", given)
+
+    def _as_factor(self, node: Node) -> Node:
+        value = self._evaluator.evaluate(node)
+        return (
+            self(node)
+            if isinstance(value, Factor) and not value.is_text
+            else call("factor", self(node))
+        )
+
+    def _with_contrast(self, node: Call) -> Node:
+        factor, contrast = self._as_factor(node.arguments[0]), self.frame.state.get(node)
+        if contrast is None:
+            return call("C", factor)
+        if contrast.kind == "matrix":  # which only R's own spellings give
+            return replace(node, arguments=(factor, *map(self, node.arguments[1:])))
+        base = Number(contrast.base + 1.0) if contrast.base else None
+        return call("C", factor, Name(f"contr.{contrast.kind}"), base=base)
+
+    def _expression(self, label: str) -> Node | None:
+        """The tree of a cause of dropped rows, if it is an expression on this data."""
+        try:
+            self._evaluator.variable(node := parse(label))
+        except FeatreportError:
+            return None
+        return node
+
+    def _subset(self) -> Node | None:
+        """The user's subset, narrowed to the rows shared with other models where that is fewer."""
+        frame = self.frame
+        if self.pinned:
+            return row_numbers(frame.rows)
+        own = evaluate_frame(frame.terms, frame.data, frame.options).rows
+        given = self._row_argument("subset")
+        if np.array_equal(own, frame.rows):
+            return given
+        gaps = [
+            Name(name) if name in frame.data else self._expression(name)
+            for name in frame.dropped.by_variable
+        ]
+        tests = [node for node in gaps if node is not None]
+        for node in tests:
+            own = own[~is_missing(take_rows(self._evaluator.variable(node), own))]
+        chosen = frame.options.subset
+        is_test = not isinstance(chosen, Node) or isinstance(
+            self._evaluator.evaluate(chosen), Logical
+        )
+        if is_test and np.array_equal(own, frame.rows):
+            return joined("&", [*filter(None, [given]), call("complete.cases", *map(self, tests))])
+        return row_numbers(frame.rows)
+
+
+def _contrast(contrast: Contrast) -> Node:
+    if contrast.kind != "matrix":
+        return Text(f"contr.{contrast.kind}")
+    columns = tuple(map(vector, zip(*contrast.rows, strict=True)))
+    return Call("cbind", columns, contrast.names or (None,) * len(columns))
+
+
+def model_call(fit: Fit, translation: Translation, as_written: bool = False) -> Call:
+    formula, arguments = translation.formula(as_written), translation.arguments()
+    if fit.family is None:
+        tol = None if fit.tol == 1e-7 else Number(fit.tol)
+        return call("lm", formula, data=Name("data"), **arguments, tol=tol)
+    control = call("glm.control", Number(fit.control.epsilon), Number(float(fit.control.maxit)))
+    return call(
+        "glm",
+        formula,
+        family=parse(str(fit.family)),
+        data=Name("data"),
+        **arguments,
+        start=None if fit.start is None else vector(fit.start),
+        control=None if fit.control == Control() else control,
+    )
+
+
+def r_script(fits: Mapping[str, Fit]) -> str:
+    """R code that refits the models, given the table as `data`."""
+    translations = [Translation(fit.frame) for fit in fits.values()]
+    calls = [
+        model_call(fit, translation, as_written=True)
+        for fit, translation in zip(fits.values(), translations, strict=True)
+    ]
+    lines = ["# `data` is the table as a data frame, with the same rows in the same order."]
+    if extras := dict.fromkeys(name for each in translations for name in each.extra_columns):
+        names = ", ".join(map(quote_name, extras))
+        lines.append(f"# It also needs these columns, which came from Python: {names}")
+    functions = {node.function for tree in calls for node in walk(tree) if isinstance(node, Call)}
+    lines += ["library(splines)"] * bool(functions & {"ns", "bs"})
+    entries = (
+        f"  {quote_name(name or 'fit')} = {deparse(tree, exact=True)}"
+        for name, tree in zip(fits, calls, strict=True)
+    )
+    return "\n".join([*lines, "fits <- list(", ",\n".join(entries), ")", "lapply(fits, summary)"])

@@ -1,0 +1,39 @@
+"""Tail areas and quantiles. Tails are computed directly, never as one minus a probability."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from featreport.core.arrays import Floats
+
+
+def ratio(numerator: Any, denominator: Any) -> Any:
+    """Division that gives Inf or NaN quietly, as it does in R."""
+    with np.errstate(all="ignore"):
+        return np.divide(numerator, denominator)
+
+
+def two_sided_p(statistic: Floats, df: float) -> Floats:
+    """For a t statistic, or a z statistic if `df` is infinite."""
+    low = -abs(statistic)
+    return np.asarray(2 * (special.ndtr(low) if df == np.inf else special.stdtr(df, low)))
+
+
+def critical_value(level: float, df: float) -> float:
+    """The half-width, in standard errors, of an interval from Student's t or the normal."""
+    if df == np.inf:
+        return -float(special.ndtri((1 - level) / 2))
+    # t² / (df + t²) has a beta distribution. SciPy's own t quantile has had only eight digits.
+    odds = ratio(special.betaincinv(0.5, df / 2, level), special.betaincinv(df / 2, 0.5, 1 - level))
+    return float(np.sqrt(df * odds))
+
+
+def chi_squared_p(statistic: Any, df: Any) -> Any:
+    return special.chdtrc(df, statistic)
+
+
+def f_p(statistic: Any, df: Any, df_residual: Any) -> Any:
+    if np.all(df_residual == np.inf):
+        return chi_squared_p(statistic * df, df)
+    return special.fdtrc(df, df_residual, statistic)

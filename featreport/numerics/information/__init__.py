@@ -1,0 +1,1 @@
+"""Mutual information, and the ranking that rests on it."""

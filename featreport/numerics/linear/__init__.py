@@ -1,0 +1,1 @@
+"""Least squares, through one triangular factor."""

@@ -1,0 +1,1 @@
+"""Exact search for the best least-squares subsets."""

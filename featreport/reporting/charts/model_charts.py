@@ -1,0 +1,261 @@
+"""Charts of a fit's coefficients, of a comparison and of a cross-validation."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featreport.comparison.comparability import share_deviance
+from featreport.core.arrays import Bools, Floats
+from featreport.core.errors import listing
+from featreport.core.glossary import statistic
+from featreport.core.tables import format_statistic
+from featreport.reporting.charts import marks
+from featreport.reporting.charts.palette import ACCENT, MUTED
+from featreport.reporting.charts.residual_charts import MOST_POINTS, Cloud
+from featreport.reporting.content import Chart
+from featreport.reporting.folding import shorten
+from featreport.reporting.sections.model_table import short_names, wald_intervals
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from featreport.comparison.cross_validation.cross_validate import CrossValidation
+    from featreport.comparison.result import Comparison
+    from featreport.models.fit import Fit
+    from featreport.models.kinds.families import Family
+
+
+def coefficient_charts(fit: "Fit") -> list[Chart]:
+    """Slopes per standard deviation, since raw ones in unlike units cannot share an axis."""
+    strength = abs(fit.summary().table[:, 2])
+    slopes = np.flatnonzero((fit.design.assign > 0) & np.isfinite(strength))
+    if not slopes.size:
+        return []
+    shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
+    columns = (np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown)
+    units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
+    lows, highs = wald_intervals(fit)[shown].T * units
+    names, clear = [fit.design.columns[j] for j in shown], (lows > 0) | (highs < 0)
+
+    def draw(axes: "Axes") -> None:
+        axes.axvline(0, color=MUTED, lw=0.6, ls=":")
+        marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
+
+    link, response = fit.distribution.link, fit.frame.terms.response
+    scale = {"identity": response, "logit": "the log odds", "log": "the log of the mean"}
+    apart = listing(shorten(name, 40) for name, held in zip(names, clear, strict=True) if held)
+    return [
+        Chart(
+            "coefficients",
+            "Coefficients, with 95% intervals",
+            "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
+            "indicator, so that they share a scale. A filled dot's interval excludes zero."
+            + marks.top_of(len(shown), len(slopes), "coefficients, those of smallest p-value"),
+            f"Intervals that exclude zero: {apart or 'none'}.",
+            draw,
+            f"Change in {scale.get(link, 'the linear predictor')}",
+            rows=tuple(names),
+        )
+    ]
+
+
+def error_chart(
+    labels: list[str], errors: Floats, spreads: Floats, chosen: Bools, what: str, filled: str
+) -> Chart:
+    """Held-out errors, with the band that lies within one standard error of the lowest."""
+    best = int(np.nanargmin(errors))
+    reach = np.nan_to_num(spreads[best])
+    # An error far above the rest would squeeze them into a corner, so it is written out instead.
+    limit = max(errors[best] + 12 * reach, 1.5 * np.sort(errors)[(len(errors) - 1) // 2])
+    near = np.isfinite(errors) & ((errors <= limit) | chosen)
+
+    def draw(axes: "Axes") -> None:
+        centres = np.where(near, errors, np.nan)
+        axes.axvspan(errors[best], errors[best] + reach, color=ACCENT, alpha=0.12, lw=0)
+        marks.intervals(axes, centres, np.maximum(centres - spreads, 0), centres + spreads, chosen)
+        style = {"size": 8, "color": MUTED, "ha": "right", "va": "center_baseline"}
+        for row in np.flatnonzero(~near).tolist():
+            text = f"{format_statistic('cv_error', errors[row])} →"
+            axes.text(1, row, text, style, transform=axes.get_yaxis_transform())
+
+    lowest = format_statistic("cv_error", errors[best])
+    return Chart(
+        "error",
+        "Held-out error",
+        "Lower is better. Bars reach one standard error each way, and the band holds what is "
+        f"within one standard error of the lowest. The filled dot is {filled}",
+        f"The lowest is {lowest}, for {shorten(labels[best])}.",
+        draw,
+        what,
+        rows=tuple(labels),
+    )
+
+
+def error_name(family: "Family | None") -> str:
+    is_squared = family is None or family.variance_name == "constant"
+    return "Mean squared error" if is_squared else "Mean deviance"
+
+
+def size_chart(key: str, sizes: Floats, values: Floats, chosen: Bools, unit: str) -> Chart:
+    """A criterion against size, with a line through the best of each size."""
+    known = statistic(key)
+    sign = -1 if known.better == "higher" else 1
+    finite = np.isfinite(values)
+    sizes, values, chosen = sizes[finite], values[finite], chosen[finite]
+    steps = np.unique(sizes)
+    frontier = np.array([sign * (sign * values[sizes == size]).min() for size in steps])
+
+    def draw(axes: "Axes") -> None:
+        axes.plot(steps, frontier, color=MUTED, lw=0.8)
+        marks.dots(axes, sizes, values, chosen)
+        marks.whole_ticks(axes)
+        axes.margins(0.06, 0.1)
+
+    best = np.argmin(sign * values)
+    return Chart(
+        "criterion",
+        f"{known.label} against size",
+        f"{(known.better or 'lower').capitalize()} is better. The filled dot is the chosen model.",
+        f"The best value is {format_statistic(key, values[best])}, at size {sizes[best]}.",
+        draw,
+        f"Number of {unit}",
+        known.label,
+    )
+
+
+def cp_charts(family: "Family | None", ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
+    finite = np.isfinite(values)
+    # With a fixed dispersion Cp is AIC less a constant, and the line Cp = p means nothing.
+    if finite.sum() < 2 or (family and not family.estimates_dispersion):
+        return []
+    # A few hopeless models would flatten the part of the plot that matters.
+    ceiling = max(
+        3 * ranks.max(), np.sort(values[finite])[finite.sum() // 2], *values[finite & chosen]
+    )
+    shown = finite & (values <= ceiling)
+
+    def draw(axes: "Axes") -> None:
+        ends = [ranks[shown].min(), ranks[shown].max()]
+        axes.plot(ends, ends, "--", color=MUTED, lw=0.8)
+        marks.dots(axes, ranks[shown], values[shown], chosen[shown])
+        marks.whole_ticks(axes)
+        axes.margins(0.06, 0.1)
+
+    best = np.nanargmin(values)
+    return [
+        Chart(
+            "cp",
+            "Mallows' Cp against p",
+            "A model that omits nothing of use lies near or below the dashed line, Cp = p."
+            + marks.top_of(int(shown.sum()), len(values), "models; the rest lie far above"),
+            f"The lowest is {format_statistic('mallows_cp', values[best])}, at p = {ranks[best]}.",
+            draw,
+            "Number of coefficients, p",
+            "Mallows' Cp",
+        )
+    ]
+
+
+def _ranks_and_best(comparison: "Comparison") -> tuple[Floats, Bools]:
+    fits = comparison.fits
+    ranks = np.array([fit.rank for fit in fits.values()])
+    return ranks, np.array([name == comparison.best for name in fits])
+
+
+def comparison_size_charts(comparison: "Comparison") -> list[Chart]:
+    if comparison.best is None:
+        return []
+    ranks, best = _ranks_and_best(comparison)
+    values = comparison.table[comparison.criterion].to_numpy()
+    return [size_chart(comparison.criterion, ranks, values, best, "coefficients")]
+
+
+def comparison_cp_charts(comparison: "Comparison") -> list[Chart]:
+    ranks, best = _ranks_and_best(comparison)
+    family = comparison.full.family if comparison.full else None
+    return cp_charts(family, ranks, comparison.table["mallows_cp"].to_numpy(), best)
+
+
+def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
+    table, fits = comparison.table, list(comparison.fits.values())
+    if comparison.best is None or not np.isfinite(table.get("cv_error", np.nan)).any():
+        return []
+    errors, spreads = table["cv_error"].to_numpy(), table["cv_se"].to_numpy()
+    shown = np.argsort(errors, kind="stable")[: marks.MOST_ROWS]
+    labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
+    what = error_name(fits[0].family if share_deviance(fits) else None)
+    labels = [labels[row] for row in shown]
+    filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
+    return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
+
+
+def prediction_charts(validation: "CrossValidation") -> list[Chart]:
+    fit = validation.fit
+    x, y = validation.means.mean(axis=0)[fit.influence.rows], fit.response.y[fit.influence.rows]
+    if fit.distribution.is_binomial:
+        return [_calibration_chart(x, y, fit.response.full_weights[fit.influence.rows])]
+    cloud = Cloud(fit, x, y, abs(y - x))
+
+    def draw(axes: "Axes") -> None:
+        cloud.draw(axes, smooth=False)
+        ends = axes.get_xlim()
+        axes.plot(ends, ends, "--", color=MUTED, lw=0.8, scalex=False, scaley=False)
+
+    return [
+        Chart(
+            "predictions",
+            "Observed against held-out prediction",
+            f"A perfect prediction lies on the dashed line.{cloud.thinning}",
+            f"The largest errors are in rows {', '.join(cloud.names)}.",
+            draw,
+            "Held-out prediction",
+            fit.frame.terms.response,
+        )
+    ]
+
+
+def _calibration_chart(predicted: Floats, observed: Floats, weights: Floats) -> Chart:
+    _, (x, y) = marks.binned_means(predicted, weights, 10, predicted, observed)
+
+    def draw(axes: "Axes") -> None:
+        axes.plot([0, 1], [0, 1], "--", color=MUTED, lw=0.8)
+        axes.plot(x, y, "o-", color=ACCENT, lw=0.8)
+
+    return Chart(
+        "predictions",
+        "Calibration on held-out rows",
+        "Rows are grouped by predicted probability. Honest probabilities follow the dashed line.",
+        f"The widest gap between a group's prediction and its share is {abs(y - x).max():.2f}.",
+        draw,
+        "Mean held-out probability",
+        "Observed share",
+    )
+
+
+def fold_charts(validation: "CrossValidation") -> list[Chart]:
+    fit = validation.fit
+    key = "mse" if fit.family is None else "deviance"
+    errors, overall = validation.table[key].to_numpy(), getattr(validation, key)
+    if not np.isfinite(errors).any():
+        return []
+    step = -(-len(errors) // MOST_POINTS)
+
+    def draw(axes: "Axes") -> None:
+        axes.update_datalim([(1, 0)])
+        axes.plot(np.arange(1, len(errors) + 1)[::step], errors[::step], "o", color=ACCENT, ms=4.5)
+        axes.axhline(overall, color=MUTED, lw=0.8, ls="--")
+        marks.whole_ticks(axes)
+
+    low, high = (format_statistic(key, pick(errors)) for pick in (np.nanmin, np.nanmax))
+    return [
+        Chart(
+            "folds",
+            "Held-out error by fold",
+            "The dashed line is the error over all rows."
+            + marks.top_of(len(errors[::step]), len(errors), "folds"),
+            f"The folds' errors run from {low} to {high}.",
+            draw,
+            "Fold",
+            error_name(fit.family),
+        )
+    ]

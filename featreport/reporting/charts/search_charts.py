@@ -1,0 +1,101 @@
+"""Charts of a stepwise path and of the best subsets."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featreport.core.errors import counted, listing
+from featreport.core.glossary import statistic
+from featreport.core.tables import format_statistic
+from featreport.reporting.charts import marks
+from featreport.reporting.charts.model_charts import cp_charts, size_chart
+from featreport.reporting.charts.palette import MUTED
+from featreport.reporting.content import Chart
+from featreport.reporting.folding import shorten
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from featreport.selection.stepwise.result import Stepwise
+    from featreport.selection.subsets.result import BestSubsets
+
+_MOST_SUBSETS = 12
+
+
+def step_criterion(search: "Stepwise") -> str:
+    """R heads the column "AIC" whatever the penalty; a report says what it is."""
+    if search.criterion == "aic" and search.k not in (None, 2):
+        return f"AIC (k = {search.k:.3g})"
+    return statistic(search.criterion).label
+
+
+def path_charts(search: "Stepwise") -> list[Chart]:
+    table, label = search.table, step_criterion(search)
+    moves = ["Start", *table["Step"].iloc[1:]][-marks.MOST_ROWS :]
+    values = table.iloc[-len(moves) :, -1].to_numpy(float)
+    rows = np.arange(len(moves))
+
+    def draw(axes: "Axes") -> None:
+        axes.plot(values, rows, color=MUTED, lw=0.8)
+        marks.dots(axes, values, rows, rows == rows[-1])
+
+    first, last = (format_statistic(search.criterion, value) for value in table.iloc[[0, -1], -1])
+    return [
+        Chart(
+            "path",
+            "Stepwise path",
+            "Each step adds (+) or drops (-) the term that improves the criterion most."
+            + marks.top_of(len(moves), len(table), "models, the last on the path"),
+            f"{label} goes from {first} to {last} in {counted(len(table) - 1, 'step')}.",
+            draw,
+            label,
+            rows=tuple(moves),
+        )
+    ]
+
+
+def subset_size_charts(search: "BestSubsets") -> list[Chart]:
+    table = search.table
+    sizes, values = table["size"].to_numpy(), table[search.criterion].to_numpy()
+    if not np.isfinite(values).any():
+        return []
+    chosen = np.arange(len(table)) == search.best
+    chart = size_chart(search.criterion, sizes, values, chosen, f"{search.unit}s")
+    return [replace(chart, title=f"Best subsets: {chart.title}")]
+
+
+def subset_cp_charts(search: "BestSubsets") -> list[Chart]:
+    table = search.table
+    chosen = np.arange(len(table)) == search.best
+    return cp_charts(
+        search.family, table["coefficients"].to_numpy(), table["mallows_cp"].to_numpy(), chosen
+    )
+
+
+def subset_grid_charts(search: "BestSubsets") -> list[Chart]:
+    table = search.table
+    leading = table.sort_values("delta", kind="stable").head(_MOST_SUBSETS)
+    shown = leading.sort_values("size", kind="stable")
+    counts = Counter(label for terms in shown["terms"] for label in terms)
+    if not counts:
+        return []
+    labels = [label for label, _ in counts.most_common(marks.MOST_ROWS)]
+    held = np.array([[label in terms for terms in shown["terms"]] for label in labels])
+
+    def draw(axes: "Axes") -> None:
+        marks.membership(axes, list(map(str, shown["size"])), held, shown.index == search.best)
+
+    return [
+        Chart(
+            "subsets",
+            f"Which {search.unit}s are in which subset",
+            "Each column is a subset, headed by its size. The shaded one was chosen."
+            + marks.top_of(len(shown), len(table), "subsets, the best")
+            + marks.top_of(len(labels), len(counts), f"{search.unit}s, the commonest"),
+            f"The chosen subset holds {listing(map(shorten, search.selected)) or 'nothing'}.",
+            draw,
+            rows=tuple(labels),
+        )
+    ]

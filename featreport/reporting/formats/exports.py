@@ -1,0 +1,62 @@
+"""The content of the JSON and LaTeX forms of a report, which hold models and no prose."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from featreport.comparison.result import Comparison
+from featreport.core.errors import FeatreportError
+from featreport.core.results import Result
+from featreport.models.fit import Fit
+from featreport.reporting.outline import Entry, named, quietly, r_code
+from featreport.reporting.sections.comparison import model_key
+from featreport.reporting.sections.model_table import MOST_ABREAST, short_names, side_by_side
+from featreport.reporting.sections.selections import chosen_fit
+from featreport.reporting.sections.study import distinct_fits
+from featreport.selection.result import Selection
+from featreport.selection.study.result import Study
+
+
+@quietly()
+def _models(heading: str | None, result: Result) -> list[tuple[str | None, Fit]]:
+    if isinstance(result, Comparison):
+        return list(result.fits.items())
+    if isinstance(result, Study):
+        return list(distinct_fits(result).items())
+    fit = chosen_fit(result) if isinstance(result, Selection) else getattr(result, "fit", result)
+    return [(heading, fit)] if isinstance(fit, Fit) else []
+
+
+def entry_record(heading: str | None, result: Result) -> dict[str, Any]:
+    """The result's own record, with what a page may leave out: every coefficient, and R code."""
+    record = {"heading": heading, "type": type(result).__name__, **result._record()}
+    if fits := named(_models(None, result)):
+        record["r_code"] = r_code(fits)
+        if "coefficients" not in record:
+            record["models"] = fits
+    return record
+
+
+def latex_tables(entries: Sequence[Entry], title: str | None) -> list[dict[str, Any]]:
+    """Tables for each comparison and study, and then for all the single models together."""
+    groups = [entry for entry in entries if isinstance(entry[1], Comparison | Study)]
+    singles = [pair for entry in entries if entry not in groups for pair in _models(*entry)]
+    tables = [
+        table
+        for heading, result in groups
+        for table in _tables(heading or title, named(_models(heading, result)))
+    ]
+    if not (tables := [*tables, *_tables(title, named(singles))]):
+        raise FeatreportError("LaTeX output is a table of models, and this report has none.")
+    return tables
+
+
+def _tables(caption: str | None, fits: dict[str, Fit]) -> Iterator[dict[str, Any]]:
+    models = list(zip(short_names(fits), fits, fits.values(), strict=True))
+    for start in range(0, len(models), MOST_ABREAST):
+        some = models[start : start + MOST_ABREAST]
+        labels, _, shown = zip(*some, strict=True)
+        yield {
+            "caption": caption,
+            "block": side_by_side(shown, labels),
+            "key": [(model[0], model_key(*model, with_family=False)) for model in some],
+        }

@@ -1,0 +1,300 @@
+"""What a report says of a fit, a table of tests, a cross-validation and a check against R."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.errors import counted, listing
+from featreport.core.tables import MISSING, Table, format_column, format_statistic
+from featreport.formula.design.frame import DroppedRows
+from featreport.formula.values import Factor
+from featreport.models.fit import Fit
+from featreport.reporting.charts.model_charts import (
+    coefficient_charts,
+    fold_charts,
+    prediction_charts,
+)
+from featreport.reporting.charts.residual_charts import diagnostic_charts
+from featreport.reporting.content import (
+    Block,
+    Code,
+    Fold,
+    Paragraph,
+    Section,
+    Tabulation,
+    gallery,
+    part,
+)
+from featreport.reporting.folding import (
+    folded_table,
+    printout,
+    shorten,
+    shorten_sum,
+    warning_blocks,
+)
+from featreport.reporting.sections.model_table import coefficient_table, fit_figures
+
+if TYPE_CHECKING:
+    from featreport.comparison.cross_validation.cross_validate import CrossValidation
+    from featreport.models.inference.term_tests import AnovaTable
+    from featreport.models.summaries import Summary
+    from featreport.rcheck.result import RCheck
+
+AFTER_SELECTION = Paragraph(
+    "These rows also chose the model, so its p-values are optimistic and its intervals too narrow.",
+    "aside",
+)
+_ANOVA_KEYS = {
+    "Df": "df_term",
+    "Res.Df": "df_residual",
+    "Resid. Df": "df_residual",
+    "Sum Sq": "sum_of_squares",
+    "Sum of Sq": "sum_of_squares",
+    "Mean Sq": "mean_square",
+    "RSS": "rss",
+    "Deviance": "deviance",
+    "Resid. Dev": "deviance",
+    "AIC": "aic",
+    **dict.fromkeys(("F", "F value", "LRT", "Rao", "Rao score", "scaled dev."), "statistic"),
+}
+
+
+def model_name(fit: Fit) -> str:
+    """The link is named only where it is not the family's usual one."""
+    family = fit.family
+    if family is None:
+        return "linear model"
+    if (family.name, family.link) == ("binomial", "logit"):
+        return "logistic model"
+    name = family.name.capitalize() if family.name in ("gaussian", "poisson") else family.name
+    return f"{name} model" if str(family) == family.name else f"{name} model ({family.link} link)"
+
+
+def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
+    """The rows used and dropped, and whatever else is needed to know what was fitted."""
+    sentences = [f"{counted(count, 'row')} used.", shorten(str(dropped), 600)]
+    if fit is not None:
+        response = fit.frame.response
+        if fit.distribution.is_binomial and isinstance(response, Factor):
+            event = shorten(f"{fit.frame.terms.response} is " + _event(response))
+            sentences.append(f"The {model_name(fit)} gives the probability that {event}.")
+        elif fit.family is not None:
+            sentences.append(f"The family is {fit.family.name}, with the {fit.family.link} link.")
+        if fit.frame.weights is not None:
+            idle = len(fit.frame) - fit.nobs
+            sentences.append(f"Rows are weighted{f'; {idle:,} have no weight' if idle else ''}.")
+        if isinstance(subset := fit.frame.options.subset, str):
+            sentences.append(f"Only rows where {shorten(subset)} were considered.")
+    return Paragraph(" ".join(sentences))
+
+
+def _event(response: Factor) -> str:
+    return response.levels[1] if len(response.levels) == 2 else f"not {response.levels[0]}"
+
+
+def formula_line(formula: str) -> Code:
+    return Code(shorten_sum(formula), "formula")
+
+
+def fit_warnings(fit: Fit) -> tuple[str, ...]:
+    return fit.frame.warnings + fit.warnings
+
+
+def r_summaries(fits: Mapping[str, Fit]) -> list[Block]:
+    folds: list[Block] = [
+        Fold(shorten_sum(name, 100), (printout(fit.summary().printout, 1 / len(fits)),))
+        for name, fit in fits.items()
+    ]
+    if len(folds) <= 8:
+        return folds
+    return [*folds[:6], Fold(f"{len(folds) - 6:,} more models", tuple(folds[6:]), is_overflow=True)]
+
+
+def figure_table(figures: Mapping[str, float]) -> Tabulation:
+    return Tabulation(Table.from_frame(pd.DataFrame([figures])))
+
+
+def model_blocks(fit: Fit) -> list[Block]:
+    return [
+        *coefficient_table(fit),
+        figure_table(fit_figures(fit)),
+        *gallery(*coefficient_charts(fit)),
+    ]
+
+
+def residual_blocks(fit: Fit) -> list[Block]:
+    if not (charts := diagnostic_charts(fit)):
+        return []
+    index = fit.frame.data.table.index
+    from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
+    note = "Rows are named by the table's index, which counts from 0 where R counts from 1."
+    return [*gallery(*charts), *[Paragraph(note, "aside")] * from_zero]
+
+
+def fit_section(fit: Fit) -> Section:
+    response = shorten(fit.frame.terms.response, 60)
+    aliased = [n for n, b in zip(fit.design.columns, fit.estimates, strict=True) if np.isnan(b)]
+    notes = [f"Not estimable (aliased): {listing(map(shorten, aliased))}."] if aliased else []
+    answer = (
+        Paragraph(_fit_verdict(fit), "verdict"),
+        formula_line(fit.formula),
+        facts(fit, len(fit.frame), fit.frame.dropped),
+        *map(Paragraph, notes),
+        *warning_blocks(fit_warnings(fit)),
+    )
+    blocks = (
+        *part("Coefficients", *model_blocks(fit)),
+        *part("Residuals", *residual_blocks(fit)),
+        *part("R's summary", *r_summaries({fit.formula: fit})),
+    )
+    name = model_name(fit)
+    heading = f"{name[0].upper()}{name[1:]}: {response}"
+    return Section(heading, answer, blocks, {"fit": fit})
+
+
+def _fit_verdict(fit: Fit) -> str:
+    summary, response = fit.summary(), shorten(fit.frame.terms.response)
+    subject = f"This {model_name(fit)}"
+    if not fit.frame.terms.terms:
+        return f"{subject} of {response} has no terms: it is a baseline for others."
+    if not fit.df_residual:
+        return f"{subject} has a coefficient for every row, so it fits exactly and tests nothing."
+    if not np.isfinite(summary.r_squared) or not np.ptp(fit.response.y[fit.influence.rows]):
+        return f"{subject} has nothing to explain: {response} does not vary."
+    what = "variation in" if fit.distribution.is_linear else "deviance of"
+    about = "" if fit.frame.terms.intercept else ", measured from zero as there is no intercept"
+    lead = f"{subject} explains {percent(summary.r_squared)} of the {what} {response}{about}."
+    slopes = np.flatnonzero((fit.design.assign > 0) & ~np.isnan(fit.estimates))
+    if fit.warnings or not slopes.size:  # the tests of a troubled fit are not worth a headline
+        return lead
+    ordered = slopes[np.argsort(-abs(summary.table[slopes, 2]), kind="stable")]
+    clear = [shorten(fit.design.columns[j], 60) for j in ordered if summary.table[j, 3] < 0.05]
+    if len(slopes) == 1:
+        verb = "differs" if clear else "does not differ"
+        return f"{lead} Its slope {verb} from zero at the 5% level."
+    if not clear:
+        return f"{lead} No slope differs from zero at the 5% level."
+    if len(clear) == len(slopes):
+        return f"{lead} Every slope differs from zero at the 5% level."
+    verb = "differs" if len(clear) == 1 else "differ"
+    return (
+        f"{lead} At the 5% level, {len(clear):,} of {counted(len(slopes), 'slope')} {verb} from "
+        f"zero: {listing(clear)}."
+    )
+
+
+def percent(share: float) -> str:
+    return "over 99.9%" if 0.9995 <= share < 1 else f"{share:z.1%}"
+
+
+def summary_section(summary: "Summary") -> Section:
+    return fit_section(summary.fit)
+
+
+def anova_section(anova: "AnovaTable") -> Section:
+    frame = anova.table
+    keys = ["p_value" if name.startswith("Pr(") else _ANOVA_KEYS.get(name, "") for name in frame]
+    columns = [_anova_cells(key, frame[name]) for key, name in zip(keys, frame, strict=True)]
+    table = Table(
+        headers=("Model" if anova.row_names[0].isdigit() else "Term", *frame.columns),
+        rows=tuple(zip(map(shorten, anova.row_names), *columns, strict=True)),
+        numeric=(False, *[True] * len(keys)),
+        keys=("", *keys),
+    )
+    title, *about = (line for line in "\n".join(anova.heading).splitlines() if line.strip())
+    answer: list[Block] = [printout("\n".join(about), 0.1)] if about else []
+    if "p_value" in keys and (p_values := frame.iloc[:, keys.index("p_value")].dropna()).size:
+        verdict = _test_verdict(p_values.index[p_values < 0.05])
+        if anova.row_names[0] == "NULL" or anova.row_names[-1] == "Residuals":
+            verdict += " Each term is tested after those above it, so their order matters."
+        answer.insert(0, Paragraph(verdict, "verdict"))
+    elif "AIC" in frame and frame["AIC"].notna().any():
+        lowest = shorten(frame["AIC"].idxmin())
+        verb = "Dropping" if "deletion" in title else "Adding"
+        verdict = f"{verb} {lowest} lowers AIC most."
+        if lowest == anova.row_names[0]:
+            verdict = f"{verb} any one term would not lower AIC."
+        answer.insert(0, Paragraph(verdict, "verdict"))
+    blocks = (
+        *folded_table(Tabulation(table), 40),
+        Fold("R's print-out", (printout(str(anova)),)),
+    )
+    return Section(title, tuple(answer), blocks)
+
+
+def _anova_cells(key: str, column: pd.Series) -> list[str]:
+    counts = column.astype("Int64") if column.name.endswith("Df") else column
+    return [cell.replace(MISSING, "") for cell in format_column(key, counts)]
+
+
+def _test_verdict(names: Iterable[str]) -> str:
+    named = listing(f"model {name}" if name.isdigit() else shorten(name, 60) for name in names)
+    if not named:
+        return "No test is significant at the 5% level."
+    return f"Significant at the 5% level: {named}."
+
+
+def validation_section(validation: "CrossValidation") -> Section:
+    fit = validation.fit
+    if fit.distribution.is_binomial:
+        auc, brier = (format_statistic(key, getattr(validation, key)) for key in ("auc", "brier"))
+        verdict = f"On held-out rows the AUC is {auc}, and the Brier score is {brier}."
+    else:
+        verdict = (
+            f"On held-out rows, predictions of {shorten(fit.frame.terms.response)} miss by "
+            f"{format_statistic('rmse', validation.rmse)} (root mean square), and R² is "
+            f"{format_statistic('predictive_r_squared', validation.r_squared)}."
+        )
+    answer = (
+        Paragraph(verdict, "verdict"),
+        formula_line(fit.formula),
+        facts(fit, len(fit.frame), fit.frame.dropped),
+        *warning_blocks(fit_warnings(fit)),
+    )
+    names = {"r_squared": "predictive_r_squared", "deviance": "cv_error"}
+    figures = {names.get(key, key): value for key, value in validation.overall.items()}
+    charts = prediction_charts(validation)
+    by_fold: list[Block] = []
+    if validation.n_folds < len(fit.frame):  # a fold of one row has no figures of its own
+        charts += fold_charts(validation)
+        table = Tabulation(Table.from_frame(validation.table.rename(columns=names)))
+        by_fold = [Fold("Each fold", tuple(folded_table(table, 50, "fold", share=0.2)))]
+    blocks = (figure_table(figures), *gallery(*charts), *by_fold)
+    return Section(validation.description, answer, blocks, {"fit": fit}, validation.seed)
+
+
+def check_section(check: "RCheck") -> Section:
+    table = check.table
+    failed, passed = table[~table["ok"]], table[table["ok"]]
+    answer = (Paragraph(shorten(check.verdict, 900), "verdict"),)
+    blocks: list[Block] = []
+    if len(failed):
+        blocks += folded_table(_check_table(failed), 20, "difference")
+    if len(passed):
+        rows = folded_table(_check_table(passed), 100, "figure", share=0.5)
+        blocks.append(Fold(f"In agreement: {counted(len(passed), 'figure')}", tuple(rows), True))
+    return Section("Check against R", answer, tuple(blocks))
+
+
+def _check_table(frame: pd.DataFrame) -> Tabulation:
+    """With digits enough to show where two figures part."""
+
+    def cell(value: object, layout: str) -> str:
+        if pd.isna(value):
+            return "NA"
+        return format(value, layout) if isinstance(value, float) else shorten(str(value))
+
+    rows = tuple(
+        (
+            shorten_sum(row.model, 80),
+            shorten(row.quantity),
+            cell(row.ours, "z.12g"),
+            cell(row.r, "z.12g"),
+            cell(row.difference, "z.2g"),
+        )
+        for row in frame.itertuples()
+    )
+    headers = ("Model", "Quantity", "featreport", "R", "Difference")
+    return Tabulation(Table(headers, rows, (False, False, True, True, True)))

@@ -1,0 +1,1 @@
+"""Ranking by minimum redundancy and maximum relevance."""

@@ -1,0 +1,212 @@
+"""`mrmr` and `mutual_information`."""
+
+from collections.abc import Callable, Mapping, Sequence, Set, Sized
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import (
+    FeatreportError,
+    check_choice,
+    check_integer,
+    check_number,
+    counted,
+)
+from featreport.formula.columns import read_column
+from featreport.formula.design.frame import ModelFrame, Variable, as_variable, model_frame
+from featreport.formula.values import Factor, Matrix, is_missing
+from featreport.numerics.information.binning import default_bins, encode
+from featreport.numerics.information.greedy_ranking import rank_columns
+from featreport.numerics.information.mutual import default_alpha, estimator, information_with_last
+from featreport.selection.ranked import Advance, Ranked, announced, progress, read_target
+
+if TYPE_CHECKING:
+    from featreport.models.kinds.families import Family
+
+_MOST_BINS = 1_000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MrmrResult(Ranked):
+    """`.table` holds the features placed: `n_features` of them, or else all."""
+
+    method: ClassVar[str] = "mRMR"
+
+    criterion: str
+    n_features: int | None
+    bins: int  # for a numeric column with no missing values
+    alpha: float | None
+    seed: int
+    _relevance: Floats
+
+    @property
+    def relevance(self) -> pd.Series:
+        """The relevance of every candidate, in the formula's order."""
+        return pd.Series(self._relevance, self.frame.terms.labels, name="relevance", copy=True)
+
+    def _record(self) -> dict[str, Any]:
+        names = ("criterion", "n_features", "bins", "alpha", "seed")
+        return super()._record() | {name: getattr(self, name) for name in names}
+
+
+def mrmr(
+    formula: str,
+    data: Any,
+    *,
+    n_features: int | None = None,
+    criterion: str = "miq",
+    bins: int | None = None,
+    alpha: float | str | None = "auto",
+    seed: int = 0,
+    subset: Any = None,
+    functions: Mapping[str, Callable[..., Any]] | None = None,
+) -> MrmrResult:
+    """Rank terms by minimum redundancy and maximum relevance.
+
+    The most relevant comes first; then those with no redundancy; then the rest by relevance over
+    redundancy ("miq") or less it ("mid"); and last the irrelevant, shuffled by `seed`. The first
+    `n_features` are selected, or else all that are relevant. `bins` and `alpha` are those of
+    `mutual_information`. A row with a missing predictor still counts for the other predictors.
+    """
+    frame = model_frame(
+        formula, data, subset=subset, functions=functions, keep_missing_predictors=True
+    )
+    with progress("mRMR") as advance:
+        result = mrmr_frame(
+            frame,
+            n_features=n_features,
+            criterion=criterion,
+            bins=bins,
+            alpha=alpha,
+            seed=seed,
+            advance=advance,
+        )
+    return announced(result)
+
+
+def mrmr_frame(
+    frame: ModelFrame,
+    family: "Family | None" = None,
+    *,
+    n_features: int | None = None,
+    criterion: str = "miq",
+    bins: int | None = None,
+    alpha: float | str | None = "auto",
+    seed: int = 0,
+    advance: Advance | None = None,
+) -> MrmrResult:
+    """`mrmr` on a frame, with no warnings raised. Rows of any weight above zero count alike."""
+    target = read_target(frame, family)
+    terms, values, rows = frame.terms.terms, target.frame.values, len(target.frame)
+    criterion = check_choice("criterion", criterion, ("miq", "mid"))
+    seed = check_integer("seed", seed)
+    bins, level = _check_estimator(bins, alpha, rows)
+    if n_features is not None:
+        n_features = check_integer("n_features", n_features, 1, len(terms))
+
+    columns = [_one_column([values[label] for label in term.variables], bins) for term in terms]
+    coded = encode([*columns, _one_column([target.values], bins)], bins)
+    count = n_features or len(terms)
+    found = rank_columns(
+        coded, count, quotient=criterion == "miq", alpha=level, seed=seed, advance=advance
+    )
+
+    ranked = tuple(terms[j] for j in found.order.tolist())
+    relevant = int(np.count_nonzero(found.relevance))
+    warnings = []
+    if n_features is not None and n_features > relevant:
+        warnings.append(
+            f"n_features is {n_features:,}, but relevance is above zero for "
+            f"{counted(relevant, 'feature')}. The rest were picked at random."
+        )
+    notes = [] if relevant or warnings else ["No feature shows any dependence with the response."]
+    table = {
+        "feature": [term.label for term in ranked[:count]],
+        "relevance": found.relevance[found.order[:count]],
+        "redundancy": found.redundancy,
+        "score": found.score,
+        "stage": found.stage,
+    }
+    return MrmrResult(
+        frame=frame,
+        family=target.family,
+        terms=ranked[: n_features or relevant],
+        _table=pd.DataFrame(table),
+        notes=(*warnings, *notes),
+        ranked_terms=ranked,
+        warnings=tuple(warnings),
+        criterion=criterion,
+        n_features=n_features,
+        bins=bins or int(default_bins(np.array(rows))),
+        alpha=level,
+        seed=seed,
+        _relevance=found.relevance,
+    )
+
+
+def mutual_information(
+    x: Any, y: Any, *, bins: int | None = None, alpha: float | str | None = "auto"
+) -> float:
+    """The mutual information of two columns in nats, on the rows where both are present.
+
+    Numbers are cut into `bins` bins of equal frequency, unless they take few values. The estimate
+    has its bias removed, and is zero unless a G-test rejects independence at `alpha`. Both
+    defaults follow the number of rows. `alpha=None` gives the plain estimate.
+    """
+    if isinstance(x, pd.Series) and isinstance(y, pd.Series) and _same_labels(x.index, y.index):
+        y = y.reindex(x.index)
+    first, second = _read_vector("x", x), _read_vector("y", y)
+    x_missing, y_missing = is_missing(first), is_missing(second)
+    if len(x_missing) != len(y_missing):
+        raise FeatreportError(
+            f"x and y must have the same length; got {len(x_missing):,} and {len(y_missing):,}."
+        )
+    present = ~(x_missing | y_missing)
+    rows = int(present.sum())
+    if not rows:
+        raise FeatreportError("x and y have no row in which both are present.")
+    bins, level = _check_estimator(bins, alpha, rows)
+    coded = encode([_one_column([value], bins)[present] for value in (first, second)], bins)
+    return float(information_with_last(coded, estimator(rows, level))[0])
+
+
+def _same_labels(first: pd.Index, second: pd.Index) -> bool:
+    return len(first) == len(second) and first.is_unique and bool(first.isin(second).all())
+
+
+def _read_vector(name: str, given: Any) -> Variable:
+    is_ordered = isinstance(given, Sized) and not isinstance(given, str | Set | Mapping)
+    if not is_ordered or len(getattr(given, "shape", [0])) != 1:
+        raise FeatreportError(f"{name} must be one column of values; got {type(given).__name__}.")
+    column = given.to_pandas() if hasattr(given, "to_pandas") else pd.Series(given)
+    return as_variable(read_column(column, name))
+
+
+def _check_estimator(bins: Any, alpha: Any, rows: int) -> tuple[int | None, float | None]:
+    if isinstance(alpha, str):
+        check_choice("alpha, as text,", alpha, ("auto",))
+        alpha = default_alpha(rows)
+    return (
+        None if bins is None else check_integer("bins", bins, 2, _MOST_BINS),
+        None if alpha is None else check_number("alpha", alpha, 0, 1, strict=True),
+    )
+
+
+def _one_column(variables: Sequence[Variable], bins: int | None) -> Floats | Ints:
+    """A term as one feature: numbers multiply, and anything wider becomes its joint classes."""
+    if len(variables) == 1 and isinstance(variables[0], np.ndarray):
+        return variables[0]
+    parts = [value.codes for value in variables if isinstance(value, Factor)]
+    parts += [part for value in variables if isinstance(value, Matrix) for part in value.values.T]
+    if numbers := [value for value in variables if isinstance(value, np.ndarray)]:
+        with np.errstate(over="ignore", invalid="ignore"):
+            parts.append(np.prod(numbers, axis=0))
+    if len(parts) == 1:
+        return parts[0]
+    coded = encode(parts, bins)
+    cells = np.array([coded.bins(j) for j in range(len(parts))])
+    joint = np.unique(cells, axis=1, return_inverse=True)[1].ravel()
+    return np.where((cells < 0).any(axis=0), -1, joint)

@@ -1,0 +1,1 @@
+"""Ranking by importance in a PLS regression."""

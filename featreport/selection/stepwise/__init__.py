@@ -1,0 +1,1 @@
+"""Stepwise search, as R's `step`."""

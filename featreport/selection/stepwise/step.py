@@ -1,0 +1,270 @@
+"""`step`: R's stepwise selection, with R's path, ties and trace."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.comparison.criteria import Scoring, as_loss, check_criterion
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import (
+    FeatreportError,
+    check_choice,
+    check_integer,
+    check_number,
+    listing,
+    warn,
+)
+from featreport.formula.design.frame import ModelFrame
+from featreport.formula.language.terms import Term, Terms
+from featreport.models.fit import Fit
+from featreport.models.fitting import check_fit
+from featreport.models.inference.single_terms import addable_terms, droppable_terms
+from featreport.models.kinds.families import Family
+from featreport.models.kinds.response import read_response
+from featreport.numerics.irls import Control
+from featreport.selection.search_scores import (
+    blas_threads_for,
+    check_defined,
+    exact_fit,
+    full_dispersion,
+)
+from featreport.selection.stepwise.moves import Mover
+from featreport.selection.stepwise.result import Round, Stepwise
+from featreport.selection.stepwise.scope import read_scope, scope_frame
+from featreport.selection.stepwise.scores import COLUMN_NAMES, StepScores
+
+_PathRow = tuple[str, int, float, float]  # the move, residual df, deviance and criterion
+_STAY = "<none>"
+_TIE = 1e-11  # the share of a deviance that is put down to rounding
+
+
+def step(
+    fit: Fit,
+    *,
+    scope: str | Fit | Mapping[str, str | Fit] | Sequence[str | Fit] | None = None,
+    direction: str | None = None,
+    k: float = 2,
+    criterion: str = "aic",
+    steps: int = 1000,
+) -> Stepwise:
+    """Drop and add whole terms, one at a time, while the criterion improves.
+
+    `scope` is an upper formula, or lower and upper ones as a dict or a pair; in them `.` is the
+    fit's formula. As in R, `direction` is "both" given a scope, and otherwise "backward". `k` is
+    AIC's penalty for a parameter. Every model is fitted to the rows that the whole scope can use.
+    """
+    model = check_fit(fit, "step").frame.terms
+    if direction is None:
+        direction = "backward" if scope is None else "both"
+    lower, upper = read_scope(model, scope)
+    frame = scope_frame(fit.frame, upper)
+    result = step_frame(
+        frame,
+        fit.family,
+        start=model,
+        lower=lower,
+        upper=() if upper is None else upper.terms,
+        direction=direction,
+        k=k,
+        criterion=criterion,
+        steps=steps,
+        like=fit,
+    )
+    notes = list(result.notes)
+    has_nothing_to_add = upper is None or len(upper.terms) == len(model.terms)
+    if has_nothing_to_add and (direction == "forward" or not model.terms):
+        notes.append(
+            "The scope has no term to add. As in R, '.' there means the fit's own terms; to offer "
+            'every column, pass scope=lm("y ~ .", data).'
+        )
+    if len(frame) < len(fit.frame):
+        notes.append(
+            f"Using the {len(frame):,} of the fit's {len(fit.frame):,} rows that have every "
+            "variable in the scope."
+        )
+    for message in (*(text for text in frame.warnings if text not in fit.frame.warnings), *notes):
+        warn(message)
+    return replace(result, notes=tuple(notes)).announced()
+
+
+def step_frame(
+    frame: ModelFrame,
+    family: Family | None,
+    *,
+    start: Terms | Sequence[Term] | None = None,
+    lower: Sequence[Term] = (),
+    upper: Sequence[Term] | None = None,
+    direction: str = "both",
+    k: float = 2,
+    criterion: str = "aic",
+    steps: int = 1000,
+    like: Fit | None = None,
+) -> Stepwise:
+    """`step` within a frame, quietly. `start` and `upper` are all its terms unless given.
+
+    `like` lends its tolerances, and its matrix if it is a fit of this frame.
+    """
+    check_choice("direction", direction, ("both", "backward", "forward"))
+    criterion, k, steps = (
+        check_criterion(criterion),
+        check_number("k", k),
+        check_integer("steps", steps),
+    )
+    if k != 2 and criterion != "aic":
+        raise FeatreportError(f"k is the penalty of AIC, so it cannot go with {criterion!r}.")
+    model = frame.terms if start is None else start
+    model = model if isinstance(model, Terms) else frame.terms.keep(model)
+    upper = frame.terms.terms if upper is None else upper
+    tol, control = (like.tol, like.control) if like else (1e-7, Control())
+
+    response = read_response(frame, family)
+    mover = Mover(frame, response, tol, control, like if like and like.frame is frame else None)
+    scoring = Scoring(response, frame.terms.intercept)
+    if criterion == "mallows_cp":
+        scoring = replace(scoring, scale=full_dispersion(mover.models, scoring, mover.full_columns))
+    check_defined(criterion, scoring)
+    penalty = {"aic": k, "bic": float(np.log(response.nobs))}.get(criterion)
+    scores = StepScores(criterion, penalty, scoring, mover)
+
+    with blas_threads_for(mover.models):
+        rounds, path, notes = _walk(model, lower, upper, direction, steps, scores, frame.terms)
+    model = rounds[-1].model
+
+    return Stepwise(
+        frame=frame,
+        family=family,
+        terms=model.terms,
+        model=model if len(rounds) > 1 else model.keep(model.terms),
+        tol=tol,
+        control=control,
+        _table=_path_table(path, COLUMN_NAMES[criterion]),
+        notes=tuple(notes),
+        criterion=criterion,
+        k=penalty,
+        direction=direction,
+        steps=steps,
+        lower=frame.terms.keep(lower).text,
+        upper=frame.terms.keep(upper or frame.terms.terms).text,
+        rounds=tuple(rounds),
+    )
+
+
+def _walk(
+    model: Terms,
+    lower: Sequence[Term],
+    upper: Sequence[Term],
+    direction: str,
+    steps: int,
+    scores: StepScores,
+    scope: Terms,
+) -> tuple[list[Round], list[_PathRow], list[str]]:
+    """The models visited, the path, and notes on them."""
+    mover, response, criterion = scores.mover, scores.scoring.response, scores.criterion
+    noisy, fit = response.distribution.estimates_dispersion, mover.visit(model)
+    if noisy and fit.rank >= response.nobs:
+        raise FeatreportError(
+            f"The starting model has a coefficient for each of the {response.nobs:,} rows, so it "
+            "fits exactly and step() cannot proceed. Start from a smaller one, with a scope."
+        )
+    value, fixed, notes = scores.of_model(fit), {term.key for term in lower}, []
+    rounds = [Round(model, value)]
+    path = [("", response.nobs - scores.equivalent_df(fit), fit.deviance, value)]
+    for _ in range(steps):
+        loose = [term for term in model.terms if term.key not in fixed]
+        drops = droppable_terms(loose) if direction != "forward" else []
+        adds = addable_terms(model.terms, upper) if direction != "backward" else []
+        rounds[-1], change = _weigh(rounds[-1], fit, scores, drops, adds)
+        if change is None:
+            break
+        model, move = _changed(model, *change, scope), f"{change[0]} {change[1].label}"
+        fit, before = mover.visit(model), value
+        value = scores.of_model(fit)
+        rounds.append(Round(model, value))
+        if as_loss(criterion, value) >= as_loss(criterion, before) + 1e-7:
+            notes.append(
+                f"The last step, {move}, proved worse once the model was refitted. As in R, it is "
+                "taken, but left out of the path."
+            )
+            break
+        path.append((move, response.nobs - scores.equivalent_df(fit), fit.deviance, value))
+
+    if value == np.inf:
+        raise FeatreportError(
+            f"{COLUMN_NAMES[criterion]} is infinite for the starting model and its neighbours, "
+            "which have too many coefficients for the rows. Start from a smaller one."
+        )
+    if mover.overlooked:
+        notes.append(
+            f"As in R, additions were weighed without {listing(mover.overlooked)}, because adding "
+            "terms reorders its label. To avoid that, write its main effects before it."
+        )
+    if noisy and fit.deviance <= exact_fit(scores.scoring):
+        notes.append("The chosen model fits exactly, so the path reflects only rounding error.")
+    return rounds, path, notes
+
+
+def _weigh(
+    current: Round, fit: Any, scores: StepScores, drops: list[Term], adds: list[Term]
+) -> tuple[Round, tuple[str, Term] | None]:
+    """The round with its table, and the move to make, if any."""
+    changes: list[tuple[str, Term] | None] = []
+    blocks: list[Floats] = []
+    for sign, terms, moves_of in (("-", drops, scores.mover.drops), ("+", adds, scores.mover.adds)):
+        if not terms:
+            continue
+        moves, outward = moves_of(terms), 1 if sign == "+" else -1
+        df = outward * (moves.ranks - moves.ranks[0])
+        if sign == "-" and not df[1:].all():
+            # R drops the last wholly aliased term first, and prints no table.
+            return current, (sign, terms[(df[1:] == 0).nonzero()[0][-1]])
+        fall = outward * (moves.deviances[0] - moves.deviances)
+        values = scores.of_moves(moves, fit, current.value)
+        block = np.column_stack([df, fall, moves.deviances, values])
+        block[0, :2] = np.nan
+        shown = np.append(not blocks, df[1:] != 0)
+        blocks.append(block[shown])
+        options = [None, *((sign, term) for term in terms)]
+        changes += [option for option, show in zip(options, shown, strict=True) if show]
+    if not blocks:
+        return current, None
+    figures = np.vstack(blocks)
+    order = _best_first(as_loss(scores.criterion, figures[:, 3]), figures[:, 2])
+    names = [f"{change[0]} {change[1].label}" if change else _STAY for change in changes]
+    moves_shown = tuple(names[at] for at in order)
+    return replace(current, moves=moves_shown, figures=figures[order]), changes[order[0]]
+
+
+def _best_first(losses: Floats, deviances: Floats) -> Ints:
+    """Moves that differ only by rounding stay in the table's order, as exact ties do in R."""
+    order = np.argsort(losses, kind="stable")
+    losses, deviances = losses[order], deviances[order]
+    with np.errstate(invalid="ignore"):
+        tied = (abs(np.diff(deviances)) <= _TIE * deviances[1:]) & (np.diff(losses) < 1e-6)
+    return order[np.lexsort((order, np.append(0, (~tied).cumsum())))]
+
+
+def _changed(model: Terms, sign: str, term: Term, scope: Terms) -> Terms:
+    """As R's `update(model, ~ . + term)`, which orders variables by their first appearance."""
+    if sign == "-":
+        return model.keep(other for other in model.terms if other is not term)
+    new = {label: scope.variables[label] for label in term.variables}
+    widened = replace(model, variables={**model.variables, **new})
+    added = Term(tuple(label for label in widened.variables if label in new))
+    return widened.keep(sorted([*model.terms, added], key=lambda other: len(other.variables)))
+
+
+def _path_table(path: list[_PathRow], name: str) -> pd.DataFrame:
+    changes, df_residual, deviance, values = map(np.array, zip(*path, strict=True))
+    return pd.DataFrame(
+        {
+            "Step": changes.tolist(),
+            "Df": np.append(np.nan, np.diff(df_residual)),
+            "Deviance": np.append(np.nan, abs(np.diff(deviance))),
+            "Resid. Df": df_residual,
+            "Resid. Dev": deviance,
+            name: values,
+        }
+    )

@@ -1,0 +1,1 @@
+"""`select`: every method on the same folds, and one recommendation."""
