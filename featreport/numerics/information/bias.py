@@ -3,14 +3,14 @@
 import math
 
 import numpy as np
-from numba.extending import register_jitable
 
 from featreport.core.arrays import Ints
+from featreport.numerics.kernels import helper
 
 _DENSE = 8  # expected rows in every cell, from which Williams' series is within one percent
 
 
-@register_jitable(error_model="numpy")
+@helper
 def chance_moments(x_sizes: Ints, y_sizes: Ints, rows: int) -> tuple[float, float]:
     """The mean and variance of G = 2n I over all pairings of the rows, given the two margins.
 
@@ -48,7 +48,7 @@ def chance_moments(x_sizes: Ints, y_sizes: Ints, rows: int) -> tuple[float, floa
     return mean, max(variance, 2.0, 2 * mean, 2 * mean * mean / df)
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _describe(sizes: Ints) -> tuple[int, float, float]:
     used, least, inverses = 0, math.inf, 0.0
     for size in sizes:
@@ -57,7 +57,7 @@ def _describe(sizes: Ints) -> tuple[int, float, float]:
     return used, least, inverses
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _tally(sizes: Ints) -> Ints:
     """Each different size above zero, and how often it comes."""
     tally, count = np.empty((len(sizes), 2), np.int64), 0
@@ -72,7 +72,7 @@ def _tally(sizes: Ints) -> Ints:
     return tally[:count]
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _cell_moments(a: int, b: int, rows: int) -> tuple[float, float, float]:
     """A cell's part of G: its mean, its slope on the count, and its variance about that line.
 

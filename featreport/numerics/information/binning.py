@@ -7,13 +7,12 @@ make the contingency table; slices carry the normal scores that follow a trend w
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import register_jitable
 from scipy.special import ndtri
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.numerics.blocks import map_blocks
+from featreport.numerics.kernels import helper, kernel
 
 FEW_VALUES = 10
 _LEAST_SLICES = 15
@@ -92,7 +91,7 @@ def _cut_block(values: Floats, places: Ints, bins: int | None, coded: Coded) -> 
     _cut(values, ordered, present, wanted, few, places, coded)
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _cut(
     values: Floats,
     ordered: Floats,
@@ -127,7 +126,7 @@ def _cut(
                 coded.scores[j, code] += code < levels
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _distinct_values(ordered: Floats, most: int, found: Floats) -> int:
     """Count distinct values into `found`, giving up at one more than `most`."""
     count = 0
@@ -140,7 +139,7 @@ def _distinct_values(ordered: Floats, most: int, found: Floats) -> int:
     return count
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _rank_edges(ordered: Floats, levels: int, edges: Floats, sizes: Floats) -> None:
     """The least value and the size of each level. Tied values go where their mid-rank falls."""
     rows, start, low, high = len(ordered), 0, 0, 0

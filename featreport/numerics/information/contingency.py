@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 
 from featreport.core.arrays import Floats, Ints
 from featreport.numerics.information.binning import Coded
+from featreport.numerics.kernels import helper
 
 _TABLE_CELLS = 2**16  # larger tables are mostly empty, and are counted a row at a time
 
@@ -36,7 +36,7 @@ def empty_margins(coded: Coded) -> Margins:
     )
 
 
-@register_jitable(error_model="numpy")
+@helper
 def count_pair(coded: Coded, x: int, y: int, k_log_k: Floats, margins: Margins) -> float:
     """Fill the margins, and return the sum of k log k over the table of bins."""
     level_sizes, bin_sizes, sums, cells, merged, links = margins
@@ -87,7 +87,7 @@ def count_pair(coded: Coded, x: int, y: int, k_log_k: Floats, margins: Margins) 
     return total
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _count_sparsely(
     x_codes: Ints,
     y_codes: Ints,

@@ -7,7 +7,6 @@ already bounds its score. A pair is counted only when that bound cannot rule the
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from featreport.core.arrays import Floats, Ints
@@ -19,6 +18,7 @@ from featreport.numerics.information.mutual import (
     information_with_last,
     pair_information,
 )
+from featreport.numerics.kernels import kernel
 
 _TIE = 1e-11  # scores this close, relatively, differ by rounding; the earlier column wins
 _CELLS_PER_CALL = 2**28  # between chances to show progress or be interrupted
@@ -78,7 +78,7 @@ def rank_columns(
     )
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _place(
     coded: Coded,
     method: Estimator,

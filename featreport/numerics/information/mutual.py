@@ -14,15 +14,14 @@ import math
 from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
-from numba.extending import register_jitable
 from scipy.special import chdtri, ndtri, xlogy
 
 from featreport.core.arrays import Floats, Ints
 from featreport.numerics.information.bias import chance_moments
 from featreport.numerics.information.binning import Coded, across_threads
 from featreport.numerics.information.contingency import Margins, count_pair, empty_margins
+from featreport.numerics.kernels import helper, kernel
 
 _ROUNDING = 1e-13  # what is left of an exact zero after sums of k log k
 _TABULATED_DF = 40
@@ -67,7 +66,7 @@ def information_with_last(coded: Coded, method: Estimator) -> Floats:
     return found
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _fill(
     coded: Coded, method: Estimator, margins: Margins, start: int, stop: int, found: Floats
 ) -> None:
@@ -75,7 +74,7 @@ def _fill(
         found[j] = pair_information(coded, j, len(found), method, margins)
 
 
-@register_jitable(error_model="numpy")
+@helper
 def pair_information(coded: Coded, x: int, y: int, method: Estimator, margins: Margins) -> float:
     k_log_k = method.k_log_k
     total = count_pair(coded, x, y, k_log_k, margins)
@@ -122,7 +121,7 @@ def pair_information(coded: Coded, x: int, y: int, method: Estimator, margins: M
     return best if best >= _ROUNDING else 0.0
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _has_rare_class(sizes: Ints) -> bool:
     """Squared scores are skewed, so their mean over a few rows is far from normal."""
     rare = False
@@ -131,7 +130,7 @@ def _has_rare_class(sizes: Ints) -> bool:
     return rare
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _centre_and_spread(scores: Floats, sizes: Ints, squared: int, rows: int) -> tuple[float, float]:
     """The mean and the centred sum of squares; infinite for a constant, which explains nothing."""
     total = squares = 0.0
@@ -143,7 +142,7 @@ def _centre_and_spread(scores: Floats, sizes: Ints, squared: int, rows: int) -> 
     return total / rows, spread if spread > 1e-9 * rows else math.inf
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _between(sums: Floats, bin_sizes: Ints, slices: int, centre: float) -> float:
     """The sum of squares between the bins' means."""
     between = 0.0
@@ -155,7 +154,7 @@ def _between(sums: Floats, bin_sizes: Ints, slices: int, centre: float) -> float
     return between
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _along(sums: Floats, scores: Floats, sizes: Ints, rows: int) -> float:
     """The sum of squares along a line in the other column's scores."""
     centre, spread = _centre_and_spread(scores, sizes, np.int64(0), rows)
@@ -165,7 +164,7 @@ def _along(sums: Floats, scores: Floats, sizes: Ints, rows: int) -> float:
     return product * product / spread
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _regression(share: float, df: int, rows: int, plain: float, critical: Floats) -> float:
     """The tested information of a regression that explains `share` of a sum of squares."""
     if rows < 2 * df + 4:
@@ -178,7 +177,7 @@ def _regression(share: float, df: int, rows: int, plain: float, critical: Floats
     return min(information, plain) - bias
 
 
-@register_jitable(error_model="numpy")
+@helper
 def _quantile(critical: Floats, df: int) -> float:
     if df <= _TABULATED_DF:
         return critical[df]

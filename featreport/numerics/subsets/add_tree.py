@@ -7,9 +7,9 @@ a sum over the tail of the response's column, and bounds everything beneath that
 """
 
 import numpy as np
-from numba import njit
 
 from featreport.core.arrays import Bools, Floats, Ints
+from featreport.numerics.kernels import kernel
 from featreport.numerics.linear.least_squares import triangularise
 from featreport.numerics.subsets.branches import Branch
 
@@ -65,7 +65,7 @@ class AddTree:
         )
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+@kernel(reorder=True)
 def _walk(
     limits: Floats,
     work: int,

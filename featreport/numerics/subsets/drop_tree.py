@@ -14,9 +14,9 @@ its best value and hands it down. A poor w loosens the bound but cannot make it 
 """
 
 import numpy as np
-from numba import njit
 
 from featreport.core.arrays import Bools, Floats, Ints
+from featreport.numerics.kernels import kernel
 from featreport.numerics.subsets.branches import Branch
 
 # What each node on the path stores. A subset's level is the sum of its units' weights.
@@ -103,7 +103,7 @@ class DropTree:
         )
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "reassoc"}, error_model="numpy")
+@kernel(reorder=True)
 def _walk(
     exact_limits: Floats,
     work: int,
