@@ -3,7 +3,9 @@
 import math
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral, Real
@@ -11,6 +13,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 _OUR_FRAMES = ("featreport", "functools")  # functools runs our cached properties
+_is_silenced = ContextVar("is_silenced", default=False)
 
 
 class FeatreportError(ValueError):
@@ -27,11 +30,26 @@ class FeatreportWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Issue a warning that points at the user's line, however deep the call."""
+    if _is_silenced.get():
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _OUR_FRAMES:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, FeatreportWarning, stacklevel=level)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Drop our own warnings, in this thread or task alone. It also serves as a decorator.
+
+    `warnings.catch_warnings` would change the filters of every thread.
+    """
+    token = _is_silenced.set(True)
+    try:
+        yield
+    finally:
+        _is_silenced.reset(token)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -1,14 +1,13 @@
 """From results to the outline of a whole report: its sections, then its closing matter."""
 
 import platform
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from typing import Any
 
-from featreport import FeatreportWarning, __version__
+from featreport import __version__
+from featreport.core.errors import silenced
 from featreport.core.glossary import STATISTICS
 from featreport.core.results import Result
 from featreport.models.fit import Fit
@@ -60,14 +59,7 @@ class Outline:
     closing: tuple[Part, ...]
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """A selection fits its model on first use. What that warns of is in the report itself."""
-    with warnings.catch_warnings(action="ignore", category=FeatreportWarning):
-        yield
-
-
-@quietly()
+@silenced()  # a selection fits its model on first use, and the report holds what that warns of
 def section_of(result: Result) -> Section:
     return SECTIONS[type(result).__name__](result)
 

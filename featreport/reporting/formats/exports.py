@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from featreport.comparison.result import Comparison
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, silenced
 from featreport.core.results import Result
 from featreport.models.fit import Fit
-from featreport.reporting.outline import Entry, named, quietly, r_code
+from featreport.reporting.outline import Entry, named, r_code
 from featreport.reporting.sections.comparison import model_key
 from featreport.reporting.sections.model_table import MOST_ABREAST, short_names, side_by_side
 from featreport.reporting.sections.selections import chosen_fit
@@ -16,7 +16,7 @@ from featreport.selection.result import Selection
 from featreport.selection.study.result import Study
 
 
-@quietly()
+@silenced()
 def _models(heading: str | None, result: Result) -> list[tuple[str | None, Fit]]:
     if isinstance(result, Comparison):
         return list(result.fits.items())
