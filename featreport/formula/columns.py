@@ -11,13 +11,16 @@ import pandas as pd
 
 from featreport.core.errors import FeatreportError
 from featreport.formula.values import (
+    LONG,
     MAX_LABELS,
     SECONDS_PER_DAY,
     Dates,
     Factor,
     Logical,
+    LongIntegers,
     Value,
     as_factor,
+    integers,
     text_vector,
 )
 
@@ -92,7 +95,8 @@ def _snapshot(data: Any) -> pd.DataFrame:
     if isinstance(data, Mapping):
         is_one_row = bool(data) and all(map(pd.api.types.is_scalar, data.values()))
         try:
-            return pd.DataFrame([dict(data)] if is_one_row else dict(data), copy=True)
+            columns = {name: _dict_column(given) for name, given in data.items()}
+            return pd.DataFrame([columns] if is_one_row else columns, copy=True)
         except (TypeError, ValueError, OverflowError) as error:
             raise FeatreportError(f"The dict of columns is not a table: {error}") from error
     if not (hasattr(data, "to_pandas") and hasattr(data, "schema")):
@@ -102,6 +106,10 @@ def _snapshot(data: Any) -> pd.DataFrame:
             f"got {type(data).__name__}.{advice * isinstance(data, str)}"
         )
     table = data.to_pandas()
+    for name, column in table.select_dtypes(float).items():
+        # Integers with a null among them come as floats, which round the long ones.
+        if column.hasnans and column.abs().max() >= 2**53:
+            table[name] = data[name].to_pandas(integer_object_nulls=True).to_numpy()
     if type(data).__module__.startswith("polars"):
         # A Polars Categorical has no order of its own, and an Enum is a plain factor.
         for name, dtype in data.schema.items():
@@ -112,11 +120,18 @@ def _snapshot(data: Any) -> pd.DataFrame:
     return _snapshot(table)
 
 
+def _dict_column(given: Any) -> Any:
+    if isinstance(given, list | tuple) and any(type(x) is int and abs(x) > 2**53 for x in given):
+        return np.array(given, object)  # pandas would round them if a None is among them
+    return given
+
+
 def read_column(column: pd.Series, what: str) -> Value:
     """A pandas column as the R vector that it stands for. `what` names it in errors."""
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return column.to_numpy().astype(np.float64, copy=False)
+        array = column.to_numpy()
+        return array.astype(np.float64, copy=False) if dtype.kind == "f" else integers(array)
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
         return read_column(column.array.__arrow_array__().to_pandas(), what)
     if isinstance(dtype, pd.CategoricalDtype):
@@ -125,7 +140,12 @@ def read_column(column: pd.Series, what: str) -> Value:
     if kind.startswith("mixed") or kind == "unknown-array":
         kind = pd.api.types.infer_dtype(column.dropna().astype(object))
     if dtype.kind in "fiu" or kind in _NUMERIC_OBJECTS:
-        return column.to_numpy(np.float64, na_value=np.nan)
+        values = column.to_numpy(np.float64, na_value=np.nan)
+        if dtype.kind != "f" and (abs(values) >= LONG).any() and not np.isinf(values).any():
+            given = column.astype(object).where(~np.isnan(values), 0).to_numpy()
+            if ((exact := np.array(list(map(int, given)), object)) == given).all():
+                return LongIntegers(values, exact)
+        return values
     if dtype.kind == "b" or kind == "boolean":
         return Logical(column.to_numpy(np.float64, na_value=np.nan))
     if kind == "string":
@@ -151,10 +171,7 @@ def read_dates(column: pd.Series) -> Dates:
 
 def _read_categorical(column: pd.Series, what: str) -> Factor:
     categories = column.dtype.categories
-    # Long codes keep every digit, where as numbers they would round to one level.
-    is_code = categories.dtype.kind in "iu" and (
-        len(categories) > MAX_LABELS or (abs(categories.to_numpy(float)) >= 1e15).any()
-    )
+    is_code = categories.dtype.kind in "iu" and len(categories) > MAX_LABELS
     if (categories.dtype.kind in "fiubM" and not is_code) or categories.inferred_type == "boolean":
         labels = list(map(str, as_factor(read_column(pd.Series(categories), what)).strings()))
     else:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from featreport.formula.language.syntax import (
 )
 from featreport.formula.operators import apply_binary, apply_prefix, parse_dates
 from featreport.formula.values import (
+    LONG,
     SECONDS_PER_DAY,
     TIME_UNITS,
     Dates,
@@ -34,6 +36,7 @@ from featreport.formula.values import (
     Logical,
     Matrix,
     Value,
+    integers,
     is_missing,
     storage,
     take_rows,
@@ -88,6 +91,8 @@ class Evaluator:
         match node:
             case Name():
                 return self._column(node)
+            case Number() if isinstance(node.value, int) or LONG * 10 <= node.value < 2**64:
+                return integers(np.array([int(node.value)], dtype=object))
             case Number():
                 return np.array([node.value], dtype=float)
             case Text():
@@ -129,7 +134,7 @@ class Evaluator:
             return Dates(dates.values * dates.unit / old.unit, old.unit)
         elif isinstance(value, Factor) and not old.is_text:
             levels = list(dict.fromkeys(old.levels + value.levels))
-            return Factor(value.codes, value.levels, old.ordered).with_levels(levels)
+            return replace(value, ordered=old.ordered, is_text=False).with_levels(levels)
         return value
 
     def _column(self, node: Name) -> Value:

@@ -16,12 +16,16 @@ from featreport.formula.values import (
     Dates,
     Factor,
     Logical,
+    LongIntegers,
     Matrix,
     Value,
     as_factor,
+    exact_operands,
+    integers,
     is_missing,
     logical,
     numbers,
+    ranks,
     storage,
     take_rows,
 )
@@ -48,11 +52,15 @@ _COMPARISONS = {
 def apply_prefix(symbol: str, value: Value) -> Value:
     if symbol == "!":
         return logical(numbers(value) == 0, is_missing(value))
+    if isinstance(value, LongIntegers):
+        return apply_binary(symbol, np.zeros(1), value, 0)
     return elementwise(np.negative if symbol == "-" else np.positive, value)
 
 
 def apply_binary(symbol: str, left: Value, right: Value, longest: int) -> Value:
     """`longest` is the most values that `:` may make."""
+    if symbol in ("+", "-", "%%", "%/%") and (exact := _exactly(symbol, left, right)) is not None:
+        return exact
     if symbol in _ARITHMETIC:
         result = elementwise(_ARITHMETIC[symbol], left, right)
         if isinstance(left, Dates) and isinstance(right, Dates) and left.unit != right.unit:
@@ -71,6 +79,16 @@ def apply_binary(symbol: str, left: Value, right: Value, longest: int) -> Value:
     x, y = numbers(left), numbers(right)
     decided = (abs(x) > 0) | (abs(y) > 0) if symbol == "|" else (x == 0) | (y == 0)
     return logical(decided == (symbol == "|"), ~decided & (np.isnan(x) | np.isnan(y)))
+
+
+def _exactly(symbol: str, left: Value, right: Value) -> Value | None:
+    """Arithmetic on long integers, with every digit; or None if floats must do."""
+    left, right = recycle(left, right)
+    operands = exact_operands([left, right])
+    if operands is None or (symbol[0] == "%" and (storage(right) == 0).any()):
+        return None
+    missing = is_missing(left) | is_missing(right)
+    return integers(_ARITHMETIC[symbol](operands[0], np.where(missing, 1, operands[1])), missing)
 
 
 def recycle(*values: Value) -> list[Value]:
@@ -116,6 +134,9 @@ def _comparable(left: Value, right: Value, ordering: bool) -> tuple[Floats, Floa
         unit = next(value.unit for value in pair if isinstance(value, Dates))
         x, y = (numbers(v) * (v.unit if isinstance(v, Dates) else unit) for v in dated)
         return x, y
+    if exact := exact_operands(pair):
+        both = ranks(np.concatenate(exact), np.concatenate([is_missing(left), is_missing(right)]))
+        return both[: len(exact[0])], both[len(exact[0]) :]
     factors = [value for value in pair if isinstance(value, Factor)]
     if not factors:
         return numbers(left), numbers(right)

@@ -5,6 +5,7 @@ A numeric vector is a plain float array, with NaN for NA. A constant is a vector
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ SECONDS_PER_DAY = 86_400
 TIME_UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": SECONDS_PER_DAY, "weeks": 604_800}
 MAX_LEVELS = 10_000  # in the rows that a model uses
 MAX_LABELS = 100_000  # made by one call, before a subset is taken
+LONG = 10**15  # from here on, R's 15 digits no longer tell whole numbers apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,47 @@ class Matrix:
     names: tuple[str, ...]
 
 
-Value: TypeAlias = Floats | Factor | Logical | Dates | Matrix
+@dataclass(frozen=True, eq=False)
+class LongIntegers:
+    """Whole numbers such as IDs, which as floats could round to one value."""
+
+    values: Floats
+    exact: np.ndarray  # of NumPy's or Python's integers; 0 for NA
+
+
+Value: TypeAlias = Floats | Factor | Logical | Dates | Matrix | LongIntegers
+
+
+def integers(exact: np.ndarray, missing: Bools | None = None) -> Floats | LongIntegers:
+    """Whole numbers as a vector, which keeps their digits if any is long."""
+    values = exact.astype(float)
+    is_long = values.max(initial=0) >= LONG or values.min(initial=0) <= -LONG
+    if missing is not None:
+        values[missing] = np.nan
+    return LongIntegers(values, exact) if is_long else values
+
+
+def exact_operands(values: Sequence[Value]) -> list[np.ndarray] | None:
+    """Each vector as Python's integers, if some are long and floats have rounded none."""
+    if not any(isinstance(value, LongIntegers) for value in values):
+        return None
+    operands = []
+    for value in values:
+        if isinstance(value, LongIntegers):
+            operands.append(value.exact.astype(object))
+            continue
+        if not isinstance(value, np.ndarray | Logical):
+            return None
+        known = np.where(is_missing(value), 0, storage(value))
+        if not ((known == np.floor(known)) & (abs(known) < 2**53)).all():
+            return None
+        operands.append(known.astype(np.int64).astype(object))
+    return operands
+
+
+def ranks(exact: np.ndarray, missing: Bools) -> Floats:
+    """Small numbers that compare as these long ones do."""
+    return np.where(missing, np.nan, pd.factorize(exact, sort=True)[0])
 
 
 def storage(value: Value) -> Floats:
@@ -89,6 +131,8 @@ def take_rows(value: Value, rows: Ints | Bools | slice) -> Value:
         return value[rows]
     if isinstance(value, Factor):
         return replace(value, codes=value.codes[rows])
+    if isinstance(value, LongIntegers):
+        return LongIntegers(value.values[rows], value.exact[rows])
     return replace(value, values=value.values[rows])
 
 
@@ -134,7 +178,11 @@ def as_factor(value: Value) -> Factor:
     """R's `as.factor()`: the levels of numbers are their sorted values."""
     if isinstance(value, Factor):
         return value
-    codes, found = pd.factorize(numbers(value), sort=True)
+    if isinstance(value, LongIntegers):
+        present, codes = ~is_missing(value), np.full(len(value.exact), -1)
+        codes[present], found = pd.factorize(value.exact[present], sort=True)
+    else:
+        codes, found = pd.factorize(numbers(value), sort=True)
     if len(found) > MAX_LABELS:
         raise FeatreportError(
             f"{len(found):,} distinct values are too many for levels; the limit is {MAX_LEVELS:,}."
@@ -147,9 +195,16 @@ def as_factor(value: Value) -> Factor:
             raise FeatreportError("Only dates from 1685 to 2255 can be levels.")
         labels = list(pd.to_datetime(found * value.unit, unit="s").strftime(layout))
     else:
-        labels = [format_number(number, 15) for number in found]
+        labels = list(map(_number_label, found.tolist()))
     # Numbers that print alike, such as 0.3 and 0.1 + 0.2, are one level.
     return Factor(codes, ()).relabel(labels)
+
+
+def _number_label(number: float) -> str:
+    """R's 15 digits; but all those of a whole number that is known to be exact."""
+    label = format_number(float(number), 15)
+    is_exact = isinstance(number, int) or (LONG <= abs(number) <= 2**53 and number.is_integer())
+    return str(int(number)) if is_exact and Decimal(label) != number else label
 
 
 def as_text(value: Value) -> Factor:

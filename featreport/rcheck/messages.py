@@ -21,9 +21,29 @@ from featreport.formula.language.syntax import (
     Prefix,
     Text,
     names_in,
+    walk,
 )
-from featreport.formula.values import Dates, Factor, Logical, Matrix, Value, storage
+from featreport.formula.values import (
+    Dates,
+    Factor,
+    Logical,
+    LongIntegers,
+    Matrix,
+    Value,
+    as_factor,
+    storage,
+)
 from featreport.models.printing.r_code import Translation
+
+_TO_LEVELS = (
+    "factor",
+    "as.factor",
+    "ordered",
+    "as.ordered",
+    "interaction",
+    "as.character",
+    "paste",
+)
 
 
 def encode_numbers(values: Floats) -> bytes:
@@ -55,12 +75,22 @@ def encode_tree(node: Node) -> list[Any]:
 def encode_data(translation: Translation, trees: Iterable[Node]) -> dict[str, Any]:
     """The columns that the trees name, with all their rows."""
     data, extras = translation.frame.data, translation.extra_columns
+    trees = list(trees)
     names = sorted({name for tree in trees for name in names_in(tree)})
-    return {
-        name: _encode_column(extras[name] if name in extras else data[name])
-        for name in names
-        if name in extras or name in data
-    }
+    encoded = {}
+    for name in filter(lambda name: name in extras or name in data, names):
+        value = extras[name] if name in extras else data[name]
+        # R has no long integers, but a factor holds them if they serve only as levels.
+        if isinstance(value, LongIntegers) and _only_levels(Name(name), trees):
+            value = as_factor(value)
+        encoded[name] = _encode_column(value)
+    return encoded
+
+
+def _only_levels(column: Name, trees: list[Node]) -> bool:
+    nodes = [node for tree in trees for node in walk(tree)]
+    makers = [node for node in nodes if isinstance(node, Call) and node.function in _TO_LEVELS]
+    return nodes.count(column) == sum(maker.arguments.count(column) for maker in makers)
 
 
 def _encode_column(value: Value) -> dict[str, Any]:

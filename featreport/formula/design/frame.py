@@ -21,6 +21,7 @@ from featreport.formula.values import (
     Dates,
     Factor,
     Logical,
+    LongIntegers,
     Matrix,
     Value,
     is_missing,
@@ -201,7 +202,7 @@ def as_variable(value: Value) -> Variable:
         return Factor(np.nan_to_num(value.values, nan=-1).astype(np.intp), LOGICAL_LEVELS)
     if isinstance(value, Matrix) and len(value.names) == 1:
         return value.values[:, 0]
-    return value.values if isinstance(value, Dates) else value
+    return value.values if isinstance(value, Dates | LongIntegers) else value
 
 
 def total_offset(terms: Terms, values: Mapping[str, Value], given: Value | None) -> Floats | None:

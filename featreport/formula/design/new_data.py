@@ -17,6 +17,7 @@ from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Node
 from featreport.formula.values import (
     Factor,
+    LongIntegers,
     Value,
     as_factor,
     is_missing,
@@ -74,7 +75,8 @@ def _conform(label: str, given: Value, fitted: Variable) -> Variable:
             return as_factor(blank).with_levels(fitted.levels)
         return blank if isinstance(fitted, np.ndarray) else type(fitted)(blank, fitted.names)
     if isinstance(fitted, Factor):
-        factor = as_factor(value).without_unused_levels()
+        exact = given if isinstance(given, LongIntegers) else value
+        factor = as_factor(exact).without_unused_levels()
         if unseen := sorted(set(factor.levels) - set(fitted.levels)):
             raise FeatreportError(
                 f"{label} has a level that the fit never saw: {listing(map(repr, unseen))}. "

@@ -12,12 +12,14 @@ from featreport.formula.operators import count_from
 from featreport.formula.values import (
     Factor,
     Logical,
+    LongIntegers,
     Matrix,
     Value,
     is_missing,
     kind_of,
     logical,
     numbers,
+    ranks,
     storage,
     take_rows,
 )
@@ -81,6 +83,8 @@ def _elements(x: Value) -> Floats:
     """Numbers that sort as the vector does."""
     if isinstance(x, Matrix) and len(x.names) > 1:
         raise FeatreportError("A vector is needed here, not a matrix.")
+    if isinstance(x, LongIntegers):
+        return ranks(x.exact, is_missing(x))
     return np.where(x.codes < 0, np.nan, x.codes) if isinstance(x, Factor) else numbers(x)
 
 
@@ -110,14 +114,14 @@ def _rank(
 ) -> Value:
     method = "average" if ties_method is None else string(ties_method, "ties.method")
     check_choice("ties.method", method, ("average", "first", "min", "max"))
-    ranks = np.array(pd.Series(_elements(x)).rank(method=method))
+    places = np.array(pd.Series(_elements(x)).rank(method=method))
     if isinstance(na_last, Factor) and string(na_last, "na.last") == "keep":
-        return ranks
+        return places
     if not flag(na_last, "na.last", True):
         raise FeatreportError('na.last must be TRUE or "keep".')
     missing = is_missing(x)
-    ranks[missing] = np.arange((~missing).sum(), len(ranks)) + 1
-    return ranks
+    places[missing] = np.arange((~missing).sum(), len(places)) + 1
+    return places
 
 
 def _cumsum(site: CallSite, x: Value) -> Value:
@@ -132,7 +136,8 @@ def _which(site: CallSite, x: Value) -> Value:
 
 def _which_extreme(extreme: Callable[..., float], start: float) -> Function:
     def apply(site: CallSite, x: Value) -> Value:
-        return np.flatnonzero(numbers(x) == extreme(numbers(x), initial=start))[:1] + 1.0
+        keys = _elements(x) if isinstance(x, LongIntegers) else numbers(x)
+        return np.flatnonzero(keys == extreme(keys, initial=start))[:1] + 1.0
 
     return apply
 

@@ -10,7 +10,15 @@ from featreport.formula.functions.calling import CallSite, Function, flag
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import Node
 from featreport.formula.operators import cross_factors
-from featreport.formula.values import Dates, Factor, Value, as_factor, numbers
+from featreport.formula.values import (
+    Dates,
+    Factor,
+    LongIntegers,
+    Value,
+    as_factor,
+    integers,
+    numbers,
+)
 
 _SUMMARIES: dict[str, Callable[[Floats], float]] = {
     "mean": lambda x: float(x.mean(dtype=np.longdouble)),  # R sums in extended precision
@@ -40,6 +48,9 @@ def _summary(name: str) -> Function:
         def compute() -> Value:
             values = np.concatenate([numbers(part) for part in (x, *more)])
             values = values[~np.isnan(values)] if flag(na_rm, "na.rm") else values
+            is_extreme = name in ("min", "max", "range") and not more
+            if is_extreme and isinstance(x, LongIntegers) and np.isfinite(values).all():
+                return integers(np.array(summary(x.exact[~np.isnan(x.values)]), ndmin=1))
             result = np.array(summary(values) if len(values) else np.nan, ndmin=1)
             if isinstance(x, Dates) and name not in ("sd", "var", "sum", "IQR"):
                 return Dates(result, x.unit)

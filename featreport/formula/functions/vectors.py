@@ -18,6 +18,8 @@ from featreport.formula.values import (
     Matrix,
     Value,
     as_text,
+    exact_operands,
+    integers,
     is_missing,
     logical,
     numbers,
@@ -104,6 +106,8 @@ def _concatenate(parts: list[Value]) -> Value:
         codes = np.concatenate([text.with_levels(levels).codes for text in texts])
         return Factor(codes, levels, is_text=True)
     joined = np.concatenate([storage(part).ravel(order="F") for part in parts])
+    if exact := exact_operands(parts):
+        return integers(np.concatenate(exact), np.isnan(joined))
     return Logical(joined) if all(isinstance(part, Logical) for part in parts) else joined
 
 

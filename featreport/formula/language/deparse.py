@@ -71,7 +71,8 @@ def _pieces(node: Node, exact: bool) -> Iterator[str | None]:
             yield f"{node.value:.0f}L"
         case Number():
             text = format_number(node.value, 15)
-            yield repr(node.value) if exact and float(text) != node.value else text
+            every_digit = exact or isinstance(node.value, int)
+            yield repr(node.value) if every_digit and float(text) != node.value else text
         case Text():
             yield quote_text(node.value)
         case Group():

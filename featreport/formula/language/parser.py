@@ -174,5 +174,7 @@ def _number(token: Token) -> Node:
     value = float(int(digits, 16)) if digits[:2] in ("0x", "0X") else float(digits)
     if math.isinf(value):
         return Constant("Inf", span=token.span)
+    if digits.isdecimal() and 1e15 <= value < 1e40:  # an ID, which a float would round
+        return Number(int(digits.lstrip("0")), span=token.span)
     integer = token.value.endswith("L") and value.is_integer() and value < 2**31
     return Number(value, integer, span=token.span)

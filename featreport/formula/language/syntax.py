@@ -58,7 +58,7 @@ class Constant(Node):
 
 @dataclass(frozen=True, slots=True)
 class Number(Node):
-    value: float
+    value: float  # an int if it was written with 16 digits or more
     integer: bool = False  # written with an L
 
 
