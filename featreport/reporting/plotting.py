@@ -104,7 +104,6 @@ def plot_result(result: Result, kind: str | None = None) -> "Figure":
     if not (charts := plots[kind]()):
         cause = _WHY_NOT.get(kind, "the model fits exactly, and leaves no residuals")
         raise FeatreportError(f"There is no {kind!r} plot of this result: {cause}.")
-    from featreport.reporting.charts.canvas import draw, house_style
+    from featreport.reporting.charts.canvas import draw
 
-    with house_style():
-        return draw(charts)
+    return draw(charts)

@@ -3,18 +3,14 @@
 Margins are worked out here, in points, because a layout engine would draw each figure twice.
 """
 
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from io import BytesIO
-from typing import Any
 
-import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import text_to_path
 
-from featreport.reporting.charts.palette import INK, MUTED, PAPER, RULE
+from featreport.reporting.charts.style import FONT_SIZE, house_style
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.reporting.formats.escaping import one_line
@@ -22,32 +18,7 @@ from featreport.reporting.formats.escaping import one_line
 # Narrow enough to read on a phone without shrinking much. Two sit side by side on a desk.
 _WIDTH, _PLOT_HEIGHT, _ROW_HEIGHT = 310, 150, 15
 _TOP, _RIGHT, _BOTTOM, _LEFT = 30, 12, 34, 48
-_FONT_SIZE, _WIDEST_LABEL = 9, 125
-_STYLE = {
-    "font.size": _FONT_SIZE,
-    "text.color": INK,
-    "text.parse_math": False,  # a dollar sign in a label is a dollar sign
-    "figure.facecolor": PAPER,
-    "axes.facecolor": "none",
-    "axes.edgecolor": MUTED,
-    "axes.linewidth": 0.6,
-    "axes.labelcolor": MUTED,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titley": 1.0,
-    "axes.formatter.limits": (-4, 5),
-    "lines.linewidth": 1.3,
-    "lines.markersize": 5,
-    "lines.markeredgewidth": 0,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "featreport",
-    **{f"{axis}tick.color": MUTED for axis in "xy"},
-    **{f"{axis}tick.labelsize": 8.5 for axis in "xy"},
-    **{f"{axis}tick.major.size": 2.5 for axis in "xy"},
-    **{f"{axis}tick.major.width": 0.6 for axis in "xy"},
-    "grid.color": RULE,
-    "grid.linewidth": 0.5,
-}
+_WIDEST_LABEL = 125
 
 
 class Plot(Figure):
@@ -59,18 +30,9 @@ class Plot(Figure):
         return image.getvalue(), {"width": round(self.get_figwidth() * 96)}
 
 
-@contextmanager
-def house_style() -> Iterator[None]:
-    """Our settings alone, so that the user's do not change a report."""
-    defaults: Any = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
-    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
-        # Text is only measured here. A browser draws it, with fonts for every script.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        yield
-
-
+@house_style()
 def draw(charts: Sequence[Chart]) -> Figure:
-    """The charts on one figure, two abreast. Call it inside `house_style`."""
+    """The charts on one figure, two abreast."""
     across = min(2, len(charts))
     bottom = _BOTTOM if any(chart.x_label for chart in charts) else 4
     cell = _TOP + max(map(_plot_height, charts)) + bottom
@@ -104,14 +66,23 @@ def _plot_height(chart: Chart) -> float:
     return max(60, _ROW_HEIGHT * len(chart.rows) + 24) if chart.rows else _PLOT_HEIGHT
 
 
+def extent(text: str, font: FontProperties) -> tuple[float, float, float]:
+    """Width, height and descent in points.
+
+    A browser has fonts for every script. Where ours lacks a character, a wide letter stands in.
+    """
+    face = get_font(findfont(font))
+    known = "".join(each if face.get_char_index(ord(each)) else "W" for each in text)
+    return text_to_path.get_text_width_height_descent(known, font, ismath=False)
+
+
 def _measure(text: str) -> float:
-    font = FontProperties(size=_FONT_SIZE)
-    return float(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0])
+    return float(extent(text, FontProperties(size=FONT_SIZE))[0])
 
 
 def _fitted(text: str, room: float) -> str:
     """The text on one line, shortened to a width in points."""
     fitted = whole = shorten(one_line(text), 200)
-    while len(fitted) * _FONT_SIZE > room and (width := _measure(fitted)) > room:
+    while len(fitted) * FONT_SIZE > room and (width := _measure(fitted)) > room:
         fitted = shorten(whole, min(len(fitted) - 1, int(len(fitted) * room / width)))
     return fitted

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from featreport.core.arrays import Bools, Floats
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.reporting.charts.palette import ACCENT, MUTED, PAPER, RULE
 from featreport.reporting.folding import shorten
 from featreport.reporting.formats.escaping import one_line
@@ -53,6 +53,15 @@ def lollipops(axes: "Axes", values: Floats, chosen: Bools) -> None:
 
 def whole_ticks(axes: "Axes") -> None:
     axes.locator_params("x", integer=True, nbins=8, min_n_ticks=1)
+
+
+def named_ticks(axes: "Axes", positions: Ints, names: Sequence[str]) -> None:
+    """`set_xticks(positions, names)` would change the warning filters of every thread."""
+    by_position = dict(zip(positions, names, strict=True))
+    axes.set_xticks(positions)
+    axes.xaxis.set_major_formatter(lambda x, _: by_position.get(x, ""))
+    for label in axes.get_xticklabels():
+        label.set_parse_math(False)
 
 
 def column_heads(axes: "Axes", heads: Sequence[str]) -> None:

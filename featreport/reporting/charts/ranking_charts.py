@@ -82,7 +82,7 @@ def profile_charts(ranking: "VipResult") -> list[Chart]:
         axes.plot(starts, np.maximum.reduceat(values, starts), color=ACCENT, lw=0.9)
         axes.axhline(ranking.threshold, color=ALERT, lw=0.8, ls="--")
         ticks = np.unique(np.linspace(0.05 * len(vip), 0.9 * len(vip), 4).astype(int))
-        axes.set_xticks(ticks, [marks.brief(vip.index[at], 9) for at in ticks], parse_math=False)
+        marks.named_ticks(axes, ticks, [marks.brief(vip.index[at], 9) for at in ticks])
         axes.set_ylim(bottom=0)
 
     return [

@@ -4,10 +4,12 @@ import re
 from io import StringIO
 from xml.etree import ElementTree
 
-from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.font_manager import FontProperties
 
-from featreport.reporting.charts.canvas import draw, house_style
+from featreport.reporting.charts.canvas import draw, extent
 from featreport.reporting.charts.palette import PROPERTIES
+from featreport.reporting.charts.style import house_style
 from featreport.reporting.content import Chart
 from featreport.reporting.formats.escaping import one_line
 
@@ -18,6 +20,15 @@ _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 _FONT_FAMILY = re.compile(r"""(?:'[^']*', )*sans-serif""")
 _COLOUR = re.compile("|".join(PROPERTIES))
 _LINK = "{http://www.w3.org/1999/xlink}href"
+
+
+class _Renderer(RendererSVG):
+    """It only measures text, so a character that its font lacks is no cause for a warning."""
+
+    def get_text_width_height_descent(
+        self, s: str, prop: FontProperties, ismath: object
+    ) -> tuple[float, float, float]:
+        return extent(s, prop)
 
 
 def svg_file(chart: Chart) -> str:
@@ -40,7 +51,10 @@ def _tree(chart: Chart, prefix: str) -> ElementTree.Element:
     with house_style():
         figure = draw([chart])
         figure.patch.set_visible(not prefix)
-        FigureCanvasSVG(figure).print_svg(text)
+        figure.set_dpi(72)  # a renderer of SVG works in points
+        renderer = _Renderer(*figure.bbox.size, text)
+        figure.draw(renderer)
+        renderer.finalize()
     root = ElementTree.fromstring(text.getvalue())
     for element in list(root.iter()):
         _tidy(element, prefix)
