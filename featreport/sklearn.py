@@ -1,16 +1,18 @@
 """The selection methods as scikit-learn selectors.
 
-After `fit`, `result_` holds featreport's own result. A DataFrame may have text and categorical
-columns, each of which is kept or dropped whole.
+After `fit`, `result_` holds featreport's own result. A pandas, Polars or Arrow table may mix
+numbers, booleans, dates, text and categories. Each column is kept or dropped whole.
 """
 
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from featreport.core.arrays import Bools
 from featreport.core.errors import check_choice, import_extra
+from featreport.formula.columns import Columns
 from featreport.formula.language.deparse import quote_name
 from featreport.models.fitting import glm, lm
 from featreport.models.kinds.families import resolve_family
@@ -25,6 +27,7 @@ import_extra("sklearn", "sklearn", "featreport.sklearn")
 from sklearn.base import BaseEstimator  # noqa: E402
 from sklearn.feature_selection import SelectorMixin  # noqa: E402
 from sklearn.utils import Tags, get_tags  # noqa: E402
+from sklearn.utils._set_output import _get_output_config  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 __all__ = ["BestSubsetSelector", "MrmrSelector", "StepwiseSelector", "VipSelector"]
@@ -32,20 +35,61 @@ __all__ = ["BestSubsetSelector", "MrmrSelector", "StepwiseSelector", "VipSelecto
 _MOST_INTEGER_CLASSES = 20
 
 
+def _as_table(X: Any) -> pd.DataFrame | None:
+    if isinstance(X, pd.DataFrame):
+        return X
+    return Columns(X).table if hasattr(X, "to_pandas") and hasattr(X, "schema") else None
+
+
+def _stand_in(table: pd.DataFrame) -> pd.DataFrame:
+    """Numbers with the table's names, shape and gaps, since scikit-learn checks only numbers."""
+    is_numeric = np.array([is_numeric_dtype(dtype) for dtype in table.dtypes], bool)
+    numbers = np.where(table.isna(), np.nan, 0.0)
+    numbers[:, is_numeric] = table.iloc[:, is_numeric].to_numpy(np.float64, na_value=np.nan)
+    return pd.DataFrame(numbers, columns=table.columns, copy=False)
+
+
+def _as_array(table: pd.DataFrame) -> np.ndarray:
+    """An array of numbers if every column holds them, and otherwise of objects."""
+    columns = [
+        column.to_numpy(np.float64, na_value=np.nan)
+        if is_numeric_dtype(column) and column.hasnans and not isinstance(column.dtype, np.dtype)
+        else np.asarray(column)
+        for _, column in table.items()
+    ]
+    if all(column.dtype.kind in "biuf" for column in columns):
+        return np.column_stack(columns) if columns else np.empty(table.shape)
+    return table.astype(object).to_numpy()
+
+
 class _Selector(SelectorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
-        tags, is_table = get_tags(self), isinstance(X, pd.DataFrame)
+        """Choose the features.
+
+        Parameters
+        ----------
+        X : array or table of shape (n_samples, n_features)
+            An array of numbers, or a pandas, Polars or Arrow table of any kinds of column.
+        y : array of shape (n_samples,)
+            The response, matched to the rows by position.
+
+        Returns
+        -------
+        self
+            The fitted selector.
+        """
+        tags, table = get_tags(self), _as_table(X)
         checked, y = validate_data(
             self,
-            X,
-            y,
-            dtype=None if is_table else np.float64,
+            X if table is None else _stand_in(table),
+            np.asarray(y) if isinstance(y, pd.Series) else y,  # or Int64 labels become floats
+            dtype=np.float64,
             ensure_all_finite="allow-nan" if tags.input_tags.allow_nan else True,
             ensure_min_samples=3,
             multi_output=tags.target_tags.multi_output,
         )
         names = list(getattr(self, "feature_names_in_", (f"x{j}" for j in range(checked.shape[1]))))
-        table = (X if is_table else pd.DataFrame(checked)).set_axis(names, axis=1)
+        table = (pd.DataFrame(checked) if table is None else table).set_axis(names, axis=1)
         prefix = "y"
         while any(name.rstrip("0123456789") == prefix for name in names):
             prefix += "_"
@@ -59,6 +103,34 @@ class _Selector(SelectorMixin, BaseEstimator):
         self.result_ = self._select(left, " + ".join(labels), pd.concat([table, targets], axis=1))
         self.support_ = pd.Index(labels).isin(self.result_.selected)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Keep the chosen features.
+
+        Parameters
+        ----------
+        X : array or table of shape (n_samples, n_features)
+            The same columns as `fit` had.
+
+        Returns
+        -------
+        array or table of shape (n_samples, n_selected)
+            An array, of objects if a chosen column is not numeric. After `set_output` it is a
+            table, whose columns keep their types.
+        """
+        if (table := _as_table(X)) is None:
+            return super().transform(X)
+        check_is_fitted(self)
+        output = _get_output_config("transform", self)["dense"]
+        if output == "default":
+            finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+            validate_data(self, _stand_in(table), reset=False, ensure_all_finite=finite)
+            return _as_array(self._transform(table))
+        validate_data(self, table, reset=False, skip_check_array=True)
+        kept = self._transform(table)
+        if output == "polars" and type(X).__module__.startswith("polars"):
+            return X[:, self.get_support(indices=True).tolist()]  # pandas lacks some of its types
+        return kept
 
     def _response(self, y: pd.Series) -> pd.Series:
         raise NotImplementedError
@@ -105,10 +177,49 @@ class _ModelSelector(_Selector):
 
 
 class MrmrSelector(_RankingSelector):
-    """Select by `featreport.mrmr`, whose arguments these are. Features may have missing values.
+    """Select features by minimum redundancy and maximum relevance, as `featreport.mrmr` does.
 
-    `target` says whether y is "numeric" or "classes". "auto" takes text, booleans and integers
-    with at most 20 values as classes.
+    It finds curved relations as well as straight ones. Features may have missing values.
+
+    Parameters
+    ----------
+    n_features : int, optional
+        How many to keep. By default, all that are relevant.
+    criterion : {"miq", "mid"}, default "miq"
+        Rank by relevance divided by redundancy, or by relevance less redundancy.
+    bins : int, optional
+        The number of bins, of equal frequency, for a numeric column. By default it grows with
+        the cube root of the number of rows.
+    alpha : float, "auto" or None, default "auto"
+        Mutual information counts as zero unless independence is rejected at this level. "auto"
+        lowers the level as rows grow. None gives the plain estimate, with its bias.
+    seed : int, default 0
+        Orders the features that have no relevance.
+    target : {"auto", "numeric", "classes"}, default "auto"
+        What y holds. "auto" takes text, booleans, and integers with at most 20 values (and two
+        rows a value) as classes.
+
+    Attributes
+    ----------
+    result_ : MrmrResult
+        The ranking, with each feature's relevance and redundancy.
+    support_ : ndarray of bool
+        Whether each feature was chosen.
+    n_features_in_ : int
+        The number of features that `fit` saw.
+    feature_names_in_ : ndarray of str
+        Their names, if X was a table whose names are all text.
+
+    Examples
+    --------
+    >>> from featreport import load_dataset
+    >>> from featreport.sklearn import MrmrSelector
+    >>> iris = load_dataset("iris")
+    >>> X, y = iris.drop(columns="Species"), iris["Species"]
+    >>> MrmrSelector(n_features=2).fit(X, y).get_feature_names_out().tolist()
+    ['Sepal.Width', 'Petal.Length']
+
+    A petal's width tells the species too, but mostly repeats what its length says.
     """
 
     def __init__(
@@ -138,9 +249,47 @@ class MrmrSelector(_RankingSelector):
 
 
 class VipSelector(_RankingSelector):
-    """Select by `featreport.pls_vip`, whose arguments these are. y may have several columns.
+    """Select features by their importance in a PLS regression, as `featreport.pls_vip` does.
 
-    `target` is as in `MrmrSelector`.
+    It suits many correlated features, such as spectra. y may have several columns.
+
+    Parameters
+    ----------
+    n_components : int or "cv", default "cv"
+        The number of components. "cv" takes the number with the least held-out error.
+    max_components : int, default 20
+        The most components that "cv" tries.
+    scale : bool, default True
+        Whether to give each feature unit variance.
+    threshold : float, default 1
+        Keep the features whose variable importance in projection (VIP) is above this.
+    folds : int or "loo", default 10
+        The folds for "cv". "loo" leaves out one row at a time.
+    seed : int, default 0
+        Deals the rows into folds.
+    target : {"auto", "numeric", "classes"}, default "auto"
+        What y holds. "auto" takes text, booleans, and integers with at most 20 values (and two
+        rows a value) as classes.
+
+    Attributes
+    ----------
+    result_ : VipResult
+        The regression, with each feature's VIP.
+    support_ : ndarray of bool
+        Whether each feature was chosen.
+    n_features_in_ : int
+        The number of features that `fit` saw.
+    feature_names_in_ : ndarray of str
+        Their names, if X was a table whose names are all text.
+
+    Examples
+    --------
+    >>> from featreport import load_dataset
+    >>> from featreport.sklearn import VipSelector
+    >>> iris = load_dataset("iris")
+    >>> X, y = iris.drop(columns="Species"), iris["Species"]
+    >>> VipSelector(n_components=1).fit(X, y).get_feature_names_out().tolist()
+    ['Petal.Length', 'Petal.Width']
     """
 
     def __init__(
@@ -172,9 +321,41 @@ class VipSelector(_RankingSelector):
 
 
 class StepwiseSelector(_ModelSelector):
-    """Select by `featreport.step`, on an lm, a logistic glm if y has two values, or any `family`.
+    """Select features by adding and dropping one at a time, as `featreport.step` does.
 
     The search starts from every feature; or from none, going forward or if the rows are too few.
+
+    Parameters
+    ----------
+    direction : {"both", "backward", "forward"}, default "both"
+        Whether a step may drop a feature, add one, or do either.
+    criterion : {"aic", "aicc", "bic", "mallows_cp", "adj_r_squared"}, default "aic"
+        The search stops when no step improves this.
+    k : float, default 2
+        AIC's penalty for each parameter.
+    family : str, optional
+        A family of `featreport.glm`. By default the model is an lm, or a logistic glm if y has
+        two values.
+
+    Attributes
+    ----------
+    result_ : Stepwise
+        The steps taken, and the chosen model.
+    support_ : ndarray of bool
+        Whether each feature was chosen.
+    n_features_in_ : int
+        The number of features that `fit` saw.
+    feature_names_in_ : ndarray of str
+        Their names, if X was a table whose names are all text.
+
+    Examples
+    --------
+    >>> from featreport import load_dataset
+    >>> from featreport.sklearn import StepwiseSelector
+    >>> cars = load_dataset("mtcars")
+    >>> X, y = cars.drop(columns="mpg"), cars["mpg"]
+    >>> StepwiseSelector().fit(X, y).get_feature_names_out().tolist()
+    ['wt', 'qsec', 'am']
     """
 
     def __init__(
@@ -201,7 +382,42 @@ class StepwiseSelector(_ModelSelector):
 
 
 class BestSubsetSelector(_ModelSelector):
-    """Select by `featreport.best_subsets`. `family` is as in `StepwiseSelector`."""
+    """Select the best of all subsets of features, as `featreport.best_subsets` does.
+
+    The search is exact, and its time grows exponentially with the number of features.
+
+    Parameters
+    ----------
+    criterion : {"aic", "aicc", "bic", "mallows_cp", "adj_r_squared"}, default "bic"
+        What the chosen subset is best by.
+    max_size : int, optional
+        The most features in a subset. By default, any number.
+    time_limit : float, optional
+        Seconds after which the best subset so far is taken. `result_.proven` is then False.
+    family : str, optional
+        A family of `featreport.glm`. By default the model is an lm, or a logistic glm if y has
+        two values.
+
+    Attributes
+    ----------
+    result_ : BestSubsets
+        The search, and the chosen model.
+    support_ : ndarray of bool
+        Whether each feature was chosen.
+    n_features_in_ : int
+        The number of features that `fit` saw.
+    feature_names_in_ : ndarray of str
+        Their names, if X was a table whose names are all text.
+
+    Examples
+    --------
+    >>> from featreport import load_dataset
+    >>> from featreport.sklearn import BestSubsetSelector
+    >>> cement = load_dataset("cement")
+    >>> X, y = cement.drop(columns="y"), cement["y"]
+    >>> BestSubsetSelector().fit(X, y).get_feature_names_out().tolist()
+    ['x1', 'x2']
+    """
 
     def __init__(
         self,

@@ -1,7 +1,11 @@
 """The selectors by scikit-learn's own checks, in pipelines, and against the calls they wrap."""
 
+import doctest
+
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
@@ -10,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import featreport as fr
+import featreport.sklearn
 from featreport.sklearn import BestSubsetSelector, MrmrSelector, StepwiseSelector, VipSelector
 
 SELECTORS = [MrmrSelector(), VipSelector(), StepwiseSelector(), BestSubsetSelector()]
@@ -95,3 +100,94 @@ def test_integer_labels_are_classes_unless_told():
 def test_stepwise_starts_from_nothing_on_wide_data():
     fitted = StepwiseSelector(k=15).fit(*problem(40, 60))
     assert fitted.get_feature_names_out().tolist() == ["x1", "x3"]
+
+
+def test_the_examples_in_the_docstrings():
+    outcome = doctest.testmod(featreport.sklearn)
+    assert outcome.attempted and not outcome.failed
+
+
+@each_selector
+def test_every_argument_is_documented(selector):
+    assert [name for name in selector.get_params() if f"{name} : " not in selector.__doc__] == []
+
+
+def mixed(other):
+    """A category and a column of another kind, which both matter, beside noise."""
+    rng = np.random.default_rng(1)
+    group, counts = rng.integers(3, size=200), rng.integers(2, size=200)
+    days = pd.Series(pd.Timestamp("2020-01-01") + pd.to_timedelta(counts, "D"))
+    columns = {
+        "bool": counts == 1,
+        "boolean": pd.array(counts == 1, "boolean"),
+        "Int64": pd.array(counts, "Int64"),
+        "date": days,
+        "zoned": days.dt.tz_localize("UTC"),
+        "duration": days - days.min(),
+        "string": pd.array(np.array(["p", "q"])[counts], "string"),
+    }
+    g = pd.Categorical.from_codes(group, ["c", "a", "b"])
+    x = pd.DataFrame({"g": g, "noise": rng.standard_normal(200), "other": columns[other]})
+    return x, 3.0 * (group == 1) + 3 * counts + rng.standard_normal(200) / 4
+
+
+KEEPING_TWO = [
+    MrmrSelector(2),
+    VipSelector(threshold=0.5),
+    StepwiseSelector(k=8),
+    BestSubsetSelector(max_size=2),
+]
+
+
+@pytest.mark.parametrize("selector", KEEPING_TWO, ids=repr)
+@pytest.mark.parametrize(
+    "other", ["bool", "boolean", "Int64", "date", "zoned", "duration", "string"]
+)
+def test_a_category_beside_any_kind_of_column(selector, other):
+    x, y = mixed(other)
+    fitted, wanted = clone(selector).fit(x, y), x[["g", "other"]]
+    assert fitted.transform(x).tolist() == [list(row) for row in wanted.itertuples(index=False)]
+    pd.testing.assert_frame_equal(fitted.set_output(transform="pandas").transform(x), wanted)
+
+
+@pytest.mark.parametrize("selector", KEEPING_TWO, ids=repr)
+@pytest.mark.parametrize("text", [pl.String, pl.Categorical, pl.Enum(["c", "a", "b"])], ids=str)
+def test_polars_and_arrow_tables(selector, text):
+    x, y = mixed("date")
+    table = pl.from_pandas(x.astype({"g": str})).cast({"g": text, "other": pl.Date})
+    fitted = clone(selector).fit(table, pl.Series(y))
+    assert fitted.transform(table)[:, 0].tolist() == x.g.tolist()
+    kept = fitted.set_output(transform="polars").transform(table)
+    assert kept.equals(table.drop("noise")) and kept.schema == table.drop("noise").schema
+    assert fitted.set_output(transform="pandas").transform(table).g.tolist() == x.g.tolist()
+    arrow = pa.Table.from_pandas(x)
+    assert clone(selector).fit(arrow, y).get_feature_names_out().tolist() == ["g", "other"]
+
+
+def test_chosen_numbers_come_out_as_numbers_with_their_gaps():
+    x, y = mixed("Int64")
+    x.loc[0, "other"] = pd.NA
+    kept = MrmrSelector(1).fit(x, y - 3 * (x.g == "a")).transform(x)
+    assert kept.dtype == float and np.isnan(kept[0, 0])
+    assert kept[1:, 0].tolist() == x.other[1:].tolist()
+
+
+def test_a_mixed_table_is_still_checked():
+    x, y = mixed("bool")
+    fitted = StepwiseSelector().fit(x, y)
+    for bad, message in [(x.assign(g=x.g.shift()), "NaN"), (x.assign(noise=np.inf), "infinity")]:
+        for attempt in (fitted.transform, lambda table: StepwiseSelector().fit(table, y)):
+            with pytest.raises(ValueError, match=message):
+                attempt(bad)
+    for output in ("default", "pandas"):
+        with pytest.raises(ValueError, match="same order"):
+            fitted.set_output(transform=output).transform(x.iloc[:, ::-1])
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        fitted.fit(x, y[1:])
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "category"])
+def test_integer_labels_of_any_dtype_are_classes(dtype):
+    x, y = problem()
+    labels = pd.qcut(y, 3, labels=False).astype(dtype)
+    assert VipSelector().fit(x, labels).result_.responses == ("0", "1", "2")
