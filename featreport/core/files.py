@@ -3,15 +3,20 @@
 import os
 import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 
 def write_whole(path: str | os.PathLike[str], text: str) -> None:
     """Write beside the file and then rename, so that a failure leaves what was there before."""
     target = Path(path).resolve()
-    with TemporaryDirectory(dir=target.parent, prefix=".featreport-") as staging:
-        draft = Path(staging, "draft")
+    # Not through tempfile: on Windows, a file keeps the owner-only access of a temporary folder.
+    draft = target.with_name(f".featreport-{uuid4().hex[:12]}")
+    is_replacing = target.exists()
+    draft.touch(0o600 if is_replacing else 0o666, exist_ok=False)  # the old file may be private
+    try:
         draft.write_bytes(text.encode(errors="replace"))
-        if target.exists():
+        if is_replacing:
             shutil.copymode(target, draft)
         draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
