@@ -1,5 +1,6 @@
 """Work on tall matrices in blocks of rows that stay in the cache, spread over the cores."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,16 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _allowed_threads() -> int:
+    if libraries := _blas().lib_controllers:
+        return int(min(each.num_threads for each in libraries))
+    # threadpoolctl cannot see Apple's Accelerate. joblib sets these variables in its workers.
+    from joblib import cpu_count
+
+    limits = [os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")]
+    return min([cpu_count(), *(int(text) for text in limits if text.isdecimal() and int(text))])
+
+
 class _SharedLimit:
     """The limit is the whole process's, so the last of any threads to leave must lift it."""
 
@@ -35,7 +46,7 @@ class _SharedLimit:
         with self._lock:
             freed = 1
             if not self._holders:
-                freed = min((each.num_threads for each in _blas().lib_controllers), default=1)
+                freed = _allowed_threads()
                 self._limit = _blas().limit(limits=1)
             self._holders += 1
         try:
