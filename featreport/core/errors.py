@@ -116,5 +116,5 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
     except ImportError as error:
         raise FeatreportError(
             f"{purpose} needs {module.partition('.')[0]}, which is not installed. "
-            f"In featreport's folder, run: pip install '.[{extra}]'"
+            f'In featreport\'s folder, with this environment active, run: pip install ".[{extra}]"'
         ) from error
