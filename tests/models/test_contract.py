@@ -33,7 +33,7 @@ def test_tables_json_and_pickle(mtcars, name):
     assert len(json.loads(fit.to_json())["coefficients"]) == len(fit.coef)
     assert str(pickle.loads(pickle.dumps(fit)).summary()) == str(fit.summary())
     np.testing.assert_allclose(fit.predict(mtcars).loc[fit.fitted.index], fit.predict(), atol=1e-12)
-    np.testing.assert_array_equal(fit.statsmodels.params, fit.coef.fillna(0))
+    np.testing.assert_array_equal(fit.statsmodels.params, fit.coef.dropna())
 
 
 def test_nothing_reaches_a_result_after_it_is_made(mtcars):
