@@ -22,6 +22,7 @@ import featreport as fr
 pytestmark = pytest.mark.filterwarnings(
     "ignore::statsmodels.tools.sm_exceptions.ModelWarning",
     "ignore::FutureWarning",
+    "ignore:.*did not converge",  # two sweeps of the elastic net are enough to compare
     "ignore::RuntimeWarning:statsmodels",
     "ignore:.*(weights|dispersion):UserWarning",
 )
