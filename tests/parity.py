@@ -1,8 +1,13 @@
-"""Runs an R call through featreport, and lists where it departs from fixtures/describe.R."""
+"""Runs an R call through featreport, and lists where it departs from fixtures/describe.R.
+
+Every tolerance here follows from R's answer. Were one to follow from our fit, a fault in the fit
+could excuse itself.
+"""
 
 import csv
 import re
 import warnings
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +18,7 @@ from featreport.formula.language.parser import parse
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TOLERANCE = 1e-9
+SKIP = np.inf
 
 
 def recorded_cases():
@@ -129,103 +135,112 @@ def relative_error(ours, theirs, floor=1e-3):
     return np.inf if np.isnan(errors).any() else errors.max(initial=0)
 
 
-def is_unsettled(fit):
-    """Whether the estimates were still moving when the iteration stopped."""
-    return fit.family is not None and any("non-integer" not in each for each in fit.warnings)
+# The words by which each of R's warnings is known, and those of our warning for the same.
+R_WARNINGS = {
+    "algorithm did not converge": "glm.fit: algorithm did not converge",
+    "stopped at boundary value": "glm.fit: algorithm stopped at boundary value",
+    "step size truncated": "glm.fit: algorithm stopped at boundary value",
+    "probabilities numerically 0 or 1": "glm.fit: fitted probabilities numerically 0 or 1 occurred",
+    "rates numerically 0": "glm.fit: fitted rates numerically 0 occurred",
+    "non-integer": "non-integer counts",
+    "NaNs produced": "NaNs produced",
+    "contrasts dropped from factor": "Contrasts dropped from factor",
+    "beyond boundary knots": "beyond boundary knots",
+    "shoving 'interior' knots": "shoving 'interior' knots",
+}
+SEPARATION, DIVERGED, PERFECT = "separation:", "the iteration diverged", "essentially perfect fit"
 
 
-def is_perfect(fit):
-    """Whether the residuals are nothing but rounding error."""
-    return fit.deviance <= 1e-13 * max(fit.null_deviance, 1e-2)
+def warnings_like_rs(expected):
+    return {
+        next((ours for theirs, ours in R_WARNINGS.items() if theirs in message), message)
+        for message in expected["warnings"]
+    }
 
 
-def tolerance(fit, name):
-    """1e-9, unless rounding error in either program must exceed it."""
-    if is_unsettled(fit):
-        return 1e-5  # the estimates head for infinity, and each step magnifies the last's rounding
+@contextmanager
+def warnings_heard():
+    """A list that, after the block, holds the text of each of our warnings."""
+    heard = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", fr.FeatreportWarning)
+        warnings.simplefilter("error", RuntimeWarning)
+        yield heard
+    heard += [str(w.message) for w in caught if issubclass(w.category, fr.FeatreportWarning)]
+
+
+def warning_differences(heard, required, optional=()):
+    """Each required phrase must be in a warning, and each warning must hold a listed phrase."""
+    missing = [words for words in required if not any(words in message for message in heard)]
+    extra = {each for each in heard if not any(words in each for words in (*required, *optional))}
+    return [f"no warning of {w!r}" for w in missing] + [f"unexpected warning {w!r}" for w in extra]
+
+
+def r_table(expected, name, columns):
+    return r_numbers(expected["numbers"].get(name, [])).reshape(-1, columns, order="F")
+
+
+def is_glm(expected):
+    return "glm(" in expected["printed"]["fit"]
+
+
+def tolerance(expected, name):
+    """1e-9, unless R's answer shows that rounding error in either program must exceed it."""
+    facts = expected["facts"]
     # drop1 may bring back a column that was aliased only just.
-    matrix = fit.design.matrix if name == "drop1" else fit.solution.triangle
-    sizes = np.linalg.svdvals(matrix / np.maximum(np.linalg.norm(matrix, axis=0), 1e-300))
-    condition = sizes[0] / sizes[sizes > 1e-13][-1] if fit.rank else 1
-    if name in ("anova", "drop1"):
+    condition = facts["condition_with_aliased" if name == "drop1" else "condition"]
+    if name in ("anova", "drop1") and (statistic := float(facts[name]["largest"])):
         # A test rests on the difference of two deviances, which may be tiny beside them.
-        table = NUMBERS[name](fit, None)
-        statistic = table.filter(regex="^(F|F value|LRT|Deviance)$").iloc[:, -1][table["Df"] > 0]
-        condition = np.fmax(condition, len(fit.frame) / max(statistic.max(), 1e-9))
-    if name in ("residuals", "influence") and fit.family and abs(some(fit.residuals)).min() < 1e-3:
+        condition = max(condition, facts["rows"] / max(statistic, 1e-9))
+    residuals = r_table(expected, "residuals", 4)[:, 3]
+    if name in ("residuals", "influence") and is_glm(expected) and (abs(residuals) < 1e-3).any():
         return 1e-6  # where y equals its mean, a deviance residual is the root of a rounding error
     # sandwich and car multiply by the inverse of X'X, which squares the condition number.
     power = 2 if name in ("robust", "vif") else 1
     return max(TOLERANCE, 1e-14 * condition**power)
 
 
-def undefined(fit):
-    """The quantities on which R's answer is rounding error, or a listed difference."""
-    names = set()
-    if is_perfect(fit):
-        names |= {*NUMBERS, *PRINTED} - {"coef", "fitted", "terms"}
-    if any("separation" in each for each in fit.warnings):
-        names |= {"confint", "robust"}  # these divide one vanishing number by another
-    exact = fit.hatvalues() > 1 - 1e-6  # rows whose residuals are only rounding error
-    if fit.nobs < len(fit.frame) or exact.any():
-        names.add("robust")  # see test_departures_from_r.py
-    if some(exact).any():
-        names |= {"influence", "residuals"} if some(exact).all() else {"influence"}
-    if fit.family is None and 0 < fit.df_residual <= 5 and exact.any():
-        names.add("summary")  # it lists every residual
-    if fit.df_residual == 1:
-        names.add("influence")  # without a row, the residual variance is 0 / 0
-    if not fit.rank:
-        names |= {"influence", "predict"}  # R gives these no dispersion in an empty model
-    if fit.family is None and fit.frame.offset is not None and len(set(fit.design.assign)) == 1:
-        names.add("drop1")  # see test_departures_from_r.py
-    if re.search(r"as\.numeric\((factor|interaction)\(|polym\(|IQR\(", fit.formula):
-        names.add("predict")  # see test_departures_from_r.py
-    return names
-
-
-def same_print(ours, theirs, fit, expected):
-    """Equal text, but for a value halfway between two roundings, or an estimate that is zero."""
+def same_print(ours, theirs, expected):
+    """Equal text, but for a value halfway between two roundings, or one that is really zero."""
     if ours == theirs:
         return True
-    if re.search(r"\s0 .*\de-(1\d|[2-9]\d)\b", theirs + ours):
-        return None  # either may print its rounding error for a term with no degrees of freedom
-    values = [r_numbers(numbers) for numbers in expected["numbers"].values()]
-    pearson = fit.resid("pearson")
-    values = np.concatenate([*values, pearson, np.quantile(pearson, [0.25, 0.5, 0.75])])
     number = r"-?\d+\.?\d*(?:e[-+]\d+)?"
     if re.sub(number, "", ours).split() != re.sub(number, "", theirs).split():
         return False
-    pairs = zip(re.findall(number, ours), re.findall(number, theirs), strict=False)
+    listed = [*expected["numbers"].values(), expected["facts"]["listed_residuals"]]
+    values = np.concatenate([r_numbers(numbers) for numbers in listed])
+    has_zero = np.any(abs(r_table(expected, "coef", 1)) < 1e-11) and "Pr(>F" not in theirs
+    pairs = zip(re.findall(number, ours), re.findall(number, theirs), strict=True)
     unequal = [(float(a), float(b)) for a, b in pairs if a != b]
     return bool(unequal) and all(
-        ("Pr(>F" not in theirs and max(abs(a), abs(b)) < 1e-11 and np.any(abs(fit.coef) < 1e-11))
+        (has_zero and max(abs(a), abs(b)) < 1e-11)
         or (a != b and np.isclose(values, (a + b) / 2, rtol=1e-12, atol=0).any())
         for a, b in unequal
     )
 
 
-def differences(call, data, expected):
-    """A line for each way in which our fit of the call departs from R's."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", fr.FeatreportWarning)
-        warnings.simplefilter("error", RuntimeWarning)
-        fit = run_call(call, data)
-        if list(fit.coef.index) != expected["names"]:
-            return [f"names: {list(fit.coef.index)} != {expected['names']}"]
-        said = " ".join(str(warning.message) for warning in caught)
-        found = [f"no warning like {each!r}" for each in expected["warnings"] if not said]
-        found += [f"no {w!r}" for w in expected["warnings"] if "glm.fit" in w and w not in said]
-        skipped = undefined(fit)
-        for name in expected["numbers"].keys() - skipped:
-            # A deviance residual is the root of a difference of near equals, so a small one is
-            # known only relative to the large ones.
-            floor = 1 if fit.family and name in ("residuals", "influence") else 1e-3
-            error = relative_error(NUMBERS[name](fit, data), expected["numbers"][name], floor)
-            if error > tolerance(fit, name):
-                found.append(f"{name}: relative error {error:.1e}")
-        for name in expected["printed"].keys() - skipped:
-            ours, theirs = without_call(PRINTED[name](fit)), without_call(expected["printed"][name])
-            if same_print(ours, theirs, fit, expected) is False:
-                found.append(f"printed {name}:\n{ours}\nR:\n{theirs}")
+def differences(fit, data, expected, exempt):
+    """A line for each way in which our fit departs from R's.
+
+    `exempt` maps a key of NUMBERS, or "printed " and a key of PRINTED, to a wider tolerance or to
+    SKIP.
+    """
+    if list(fit.coef.index) != expected["names"]:
+        return [f"names: {list(fit.coef.index)} != {expected['names']}"]
+    found = []
+    for name, theirs in expected["numbers"].items():
+        if exempt.get(name) == SKIP:
+            continue
+        # A deviance residual is the root of a difference of near equals, so a small one is
+        # known only relative to the large ones.
+        floor = 1 if is_glm(expected) and name in ("residuals", "influence") else 1e-3
+        error = relative_error(NUMBERS[name](fit, data), theirs, floor)
+        if error > max(tolerance(expected, name), exempt.get(name, 0)):
+            found.append(f"{name}: relative error {error:.1e}")
+    for name, text in expected["printed"].items():
+        if exempt.get(f"printed {name}") == SKIP:
+            continue
+        ours, theirs = without_call(PRINTED[name](fit)), without_call(text)
+        if not same_print(ours, theirs, expected):
+            found.append(f"printed {name}:\n{ours}\nR:\n{theirs}")
     return found

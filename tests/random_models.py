@@ -4,18 +4,34 @@ For a long run: python tests/random_models.py FIRST_SEED COUNT
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
-import warnings
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from parity import differences, is_unsettled, r_numbers, run_call
+from parity import (
+    DIVERGED,
+    NUMBERS,
+    PERFECT,
+    PRINTED,
+    R_WARNINGS,
+    SEPARATION,
+    SKIP,
+    differences,
+    is_glm,
+    r_table,
+    run_call,
+    warning_differences,
+    warnings_heard,
+    warnings_like_rs,
+)
 
 import featreport as fr
+from featreport.rcheck.session import plain_environment
 
 DESCRIBE = Path(__file__).parents[1] / "fixtures/describe.R"
 NUMERIC = [
@@ -144,39 +160,94 @@ def r_answers(cases):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "cases").write_text(json.dumps(sent))
         Path(folder, "run.R").write_text(script)
-        subprocess.run(["Rscript", "run.R"], cwd=folder, check=True)
+        subprocess.run(["Rscript", "run.R"], cwd=folder, env=plain_environment(), check=True)
         return [json.loads(line) for line in Path(folder, "answers").read_bytes().splitlines()]
 
 
-def has_no_answer(call, expected):
+def has_no_answer(expected):
     """Whether R's iteration ran off to infinity, where its path is rounding error magnified.
 
     R does not always warn of that. It then shows as many steps and a vast standard error.
     """
-    if "error" in expected or not call.startswith("glm"):
+    if not is_glm(expected):
         return False
     if any("converge" in each or "numerically 0" in each for each in expected["warnings"]):
         return True
-    tests = r_numbers(expected["numbers"].get("tests", []))
-    return expected["numbers"]["particular"][2] >= 13 and not (tests[: len(tests) // 3] < 100).all()
+    errors = r_table(expected, "tests", 3)[:, 0]
+    return expected["numbers"]["particular"][2] >= 13 and not (errors < 100).all()
 
 
-def quietly(call, data):
-    with warnings.catch_warnings(action="ignore", category=fr.FeatreportWarning):
-        return run_call(call, data)
+def is_unsettled(expected):
+    """Whether R's estimates were still moving, or held at a boundary, when it stopped."""
+    is_held = any("boundary value" in each or "truncated" in each for each in expected["warnings"])
+    return is_held or float(expected["facts"]["drift"]) > 0.01
+
+
+def is_perfect(expected):
+    """Whether R's residuals are nothing but rounding error."""
+    deviance = float(expected["numbers"]["figures"][2])
+    return deviance <= 1e-13 * max(float(expected["facts"]["null_deviance"]), 1e-2)
+
+
+def exemptions(expected):
+    """The quantities on which R's answer is rounding error, or a listed difference."""
+    everything = {*NUMBERS, *(f"printed {name}" for name in PRINTED)}
+    if has_no_answer(expected):
+        return dict.fromkeys(everything, SKIP)
+    facts, (nobs, df_residual) = expected["facts"], expected["numbers"]["figures"][:2]
+    skipped, widened = set(), {}
+    if is_perfect(expected):
+        skipped |= everything - {"coef", "fitted", "terms"}
+    if is_unsettled(expected):
+        widened = dict.fromkeys(NUMBERS, 1e-5)  # each step magnifies the last one's rounding
+        skipped |= {"confint", "robust"}  # these divide one vanishing number by another
+    has_exact_row = facts["leverage"] > 1 - 1e-6  # whose residual is only rounding error
+    if nobs < facts["rows"] or has_exact_row:
+        skipped.add("robust")  # see test_departures_from_r.py
+    exact = r_table(expected, "influence", 4)[:, 0] > 1 - 1e-6
+    if exact.any():
+        skipped |= {"influence", "residuals"} if exact.all() else {"influence"}
+    if not is_glm(expected) and 0 < df_residual <= 5 and has_exact_row:
+        skipped.add("printed summary")  # it lists every residual
+    if df_residual == 1:
+        skipped.add("influence")  # without a row, the residual variance is 0 / 0
+    if not facts["rank"]:
+        skipped |= {"influence", "predict"}  # R gives these no dispersion in an empty model
+    if not is_glm(expected) and facts["only_term_beside_offset"]:
+        skipped |= {"drop1", "printed drop1"}  # see test_departures_from_r.py
+    for name in ("anova", "drop1"):
+        # Either program may print its rounding error for a term with no degrees of freedom.
+        if facts[name] and facts[name]["has_empty_term"]:
+            skipped.add(f"printed {name}")
+    return widened | dict.fromkeys(skipped, SKIP)
+
+
+def fit_warning_differences(heard, call, expected):
+    """Where R's fit is sound, we give its warnings and no others."""
+    required, optional = warnings_like_rs(expected), set()
+    if is_perfect(expected):
+        optional.add(PERFECT)  # R keeps this for summary()
+    if has_no_answer(expected) or is_unsettled(expected):
+        optional |= {SEPARATION, DIVERGED, *(w for w in R_WARNINGS.values() if "glm.fit" in w)}
+    if has_no_answer(expected) and (required or is_unsettled(expected)):
+        # The two paths may part, and so end in different warnings. Any one will do.
+        optional, required = optional | required, {""}
+    elif is_unsettled(expected) and re.search(r"family = (quasi)?(binomial|poisson)[,)]", call):
+        required.add(SEPARATION)  # under a canonical link, nothing else keeps estimates moving
+    return warning_differences(heard, required, optional)
 
 
 def disagreements(call, data, expected):
     """Where R refuses a call, so may we; we may also fit it, since that hides nothing."""
-    if has_no_answer(call, expected) and (
-        expected["warnings"] or is_unsettled(quietly(call, data))
-    ):
-        expected = expected | {"numbers": {}, "printed": {}, "warnings": ["that it is unsound"]}
-    if "error" not in expected:
-        return differences(call, data, expected)
-    with suppress(fr.FeatreportError):
-        str(quietly(call, data).summary())
-    return []
+    if "error" in expected:
+        with suppress(fr.FeatreportError), warnings_heard():
+            str(run_call(call, data).summary())
+        return []
+    with warnings_heard() as heard:
+        fit = run_call(call, data)
+    with warnings_heard():
+        found = differences(fit, data, expected, exemptions(expected))
+    return found + fit_warning_differences(heard, call, expected)
 
 
 def compare_seeds(seeds):
@@ -191,8 +262,7 @@ def compare_seeds(seeds):
             lines = [f"refused: {error}"]
         if lines:
             found[seed] = [call, *lines]
-    pairs = zip(cases, answers, strict=True)
-    return sum("error" not in r and not has_no_answer(call, r) for (call, _), r in pairs), found
+    return sum("error" not in r and not has_no_answer(r) for r in answers), found
 
 
 if __name__ == "__main__":

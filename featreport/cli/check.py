@@ -19,7 +19,7 @@ from featreport.cli.steps import (
 @main.command()
 @click.argument("data")
 @click.argument("formulas", metavar="FORMULA...", nargs=-1, required=True)
-@click.option("--record", metavar="FILE", help="Also store R's answers in this file.")
+@click.option("--record", metavar="FILE", help="Also add R's answers to this file.")
 @click.option("--against", metavar="FILE", help="Take R's answers from this file; needs no R.")
 @click.option("--tolerance", default=1e-8, show_default=True, help="The relative tolerance.")
 @model_options
@@ -35,7 +35,7 @@ def check(
     reading: dict[str, Any],
     **model: Any,
 ) -> None:
-    """Check fits against R.
+    """Check featreport's arithmetic against R's, on the same data and call.
 
     Exits with 1 on a difference, 2 on bad input, and 3 where R is missing.
     """

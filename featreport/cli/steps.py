@@ -1,5 +1,8 @@
 """What the commands do alike: load the data, fit, and hand over the result."""
 
+import os
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +40,27 @@ def read_folds(text: str | None) -> int | str | None:
 
 
 def refuse_overwriting(output: str | None, data: str | None) -> None:
-    paths = [Path(name) for name in (output, data) if name and Path(name).exists()]
-    if len(paths) == 2 and paths[0].samefile(paths[1]):
-        raise fr.FeatreportError(f"{output} is the input file. Choose another name for the output.")
+    """The files themselves are compared, since `~`, links and `- < file` give one many names."""
+    if output is None or data is None:
+        return
+    with suppress(OSError):  # where either is not a file, nothing can be lost
+        source = os.stat(sys.stdin.fileno() if data == "-" else os.path.expanduser(data))
+        if os.path.samestat(source, os.stat(os.path.expanduser(output))):
+            raise fr.FeatreportError(
+                f"{output} is the input file. Choose another name for the output."
+            )
 
 
 def check_output(output: str | None, data: str | None) -> None:
     if output is not None:
+        from featreport.rcheck.records import is_record
         from featreport.reporting.formats.saving import check_report_path
 
         refuse_overwriting(output, data)
-        check_report_path(output)
+        if is_record(check_report_path(output)):
+            raise fr.FeatreportError(
+                f"{output} holds R's recorded answers. Choose another name for the output."
+            )
 
 
 def save_report(report: Any, output: str) -> None:

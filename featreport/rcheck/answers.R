@@ -1,8 +1,8 @@
 # R's side of check_against_r(). answer() takes a request as messages.py encodes it.
 
 library(splines)
-# Sort text as users' locales do, even where the machine's locale is plain C.
-if (capabilities("ICU")) icuSetCollate(locale = "en_US")
+# Sort text as a person's locale does, and not by code point.
+if (capabilities("ICU")) icuSetCollate(locale = "en_US") else Sys.setlocale("LC_COLLATE", "en_US.UTF-8")
 
 constants <- list("TRUE" = TRUE, "FALSE" = FALSE, "NA" = NA, "Inf" = Inf, "NaN" = NaN)
 
@@ -191,14 +191,21 @@ check_validation <- function(request) {
 
 answer <- function(request) {
   checks <- mget(ls(globalenv(), pattern = "^check_"), globalenv())
+  warned <- character()
+  # Only the iteration's warnings bear on the tolerance, and others may quote the data.
+  note <- function(w) {
+    if (startsWith(conditionMessage(w), "glm.fit")) warned <<- union(warned, conditionMessage(w))
+    invokeRestart("muffleWarning")
+  }
   tryCatch(
     {
-      values <- suppressWarnings(checks[[paste0("check_", request$kind)]](request))
-      list(enc2utf8(names(values)), as.numeric(replace(values, is.na(values), NaN)), character())
+      values <- withCallingHandlers(checks[[paste0("check_", request$kind)]](request), warning = note)
+      numbers <- as.numeric(replace(values, is.na(values), NaN))
+      list(enc2utf8(names(values)), numbers, warned, character())
     },
     error = function(e) {
       kind <- if (inherits(e, "missing_package")) "package" else "error"
-      list(character(), numeric(), c(kind, conditionMessage(e)))
+      list(character(), numeric(), warned, c(kind, conditionMessage(e)))
     }
   )
 }

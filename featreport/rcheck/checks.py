@@ -3,95 +3,215 @@
 import math
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from featreport.comparison.cross_validation.cross_validate import CrossValidation
 from featreport.comparison.result import Comparison
-from featreport.core.errors import FeatreportError, check_number
+from featreport.core.errors import FeatreportError, check_number, counted
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
-from featreport.rcheck.questions import Quantity, Question, ask_comparison, ask_fit
-from featreport.rcheck.records import read_record, write_record
+from featreport.rcheck.margins import Margin, iteration_rounding
+from featreport.rcheck.questions import Quantity, Question, Unasked, ask_comparison, ask_fit
+from featreport.rcheck.records import answers_to_keep, read_record, write_record
 from featreport.rcheck.result import RCheck
 from featreport.rcheck.selector_questions import ask_cross_validation, ask_selection
 from featreport.rcheck.session import Answer, ask_r
 from featreport.selection.result import Selection
 
 FilePath = str | os.PathLike[str]
+Checkable = Fit | Summary | Comparison | CrossValidation | Selection
+
+_MOST_ROUNDING = 1e-3  # agreement to fewer digits than this would prove nothing
+_OLD_VERSIONS = ("3.", "4.0.", "4.1.", "4.2.")
+
+
+class _Row(NamedTuple):
+    model: str
+    quantity: str
+    ours: float
+    r: float
+    difference: float
+    tolerance: float
+    ok: bool
+    rounding: float = 0.0
 
 
 def check_against_r(
-    *results: Any,
+    *results: Checkable,
     tolerance: float = 1e-8,
     record: FilePath | None = None,
     against: FilePath | None = None,
 ) -> RCheck:
     """Compute the results again in R, and compare each quantity.
 
-    `tolerance` is relative, and widens only as far as a fit's conditioning requires. `record`
-    also stores R's answers in a file. `against` reads them from one, and needs no R.
+    R gets the columns as featreport read them, and runs with its factory settings. So this checks
+    the arithmetic, not how a file was read or whether the model suits the data.
+
+    Parameters
+    ----------
+    *results : Fit, Summary, Comparison, CrossValidation or Selection
+        One or more results, such as those of `lm`, `glm`, `compare`, `step` and `select`.
+    tolerance : float, default 1e-8
+        The relative tolerance. It widens only where the data or R's own answer shows that
+        rounding error is larger, and the verdict then says so.
+    record : str or path, optional
+        A file to which R's answers are added. Its answers for other models or data are kept,
+        and a file that is not a record is never overwritten.
+    against : str or path, optional
+        A file of recorded answers to use in place of R.
+
+    Returns
+    -------
+    RCheck
+        `.ok` tells whether all agree, `.table` has a row for each quantity compared, and
+        `.unchecked` names what was not compared.
+
+    Raises
+    ------
+    RUnavailableError
+        If R, rpy2 or an R package is needed and missing.
+    FeatreportError
+        If R can compute no part of a result, or the record has no answer for this call and data.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.check_against_r(fr.lm("mpg ~ wt * factor(am)", cars)).ok  # doctest: +SKIP
+    True
     """
     tolerance = check_number("tolerance", tolerance, 0, 1)
     if record is not None and against is not None:
         raise FeatreportError("Give record or against, not both.")
-    questions = [question for result in results or (None,) for question in _questions(result)]
-    if against is None:
-        got = ask_r([question.request for question in questions])
-    else:
-        got = read_record(against, questions)
     if record is not None:
-        write_record(record, questions, got)
-    is_old = got.r_version.startswith(("3.", "4.0.", "4.1.", "4.2."))
-    rows = [
-        row
-        for question, answer in zip(questions, got.answers, strict=True)
-        for row in _compare(question, answer, tolerance)
-        if not (is_old and row[1] in question.outdated)
-    ]
-    columns = ["model", "quantity", "ours", "r", "difference", "tolerance", "ok"]
-    return RCheck(pd.DataFrame(rows, columns=columns), got.r_version, against is not None)
+        answers_to_keep(record)  # so that a bad path is refused before R's work, not after
+    parts = [part for result in results or (None,) for part in _parts(result)]
+    questions = [part for part in parts if isinstance(part, Question)]
+    if against is None:
+        answers = ask_r([question.request for question in questions])
+    else:
+        answers = read_record(against, questions)
+    if record is not None:
+        write_record(record, questions, answers)
+    unchecked = [part.part for part in parts if isinstance(part, Unasked)]
+    rows: list[_Row] = []
+    for question, answer in zip(questions, answers, strict=True):
+        compared, left_out = _compare(question, answer, tolerance)
+        rows += compared
+        unchecked += left_out
+    if not rows:
+        raise FeatreportError("Every figure is only rounding error, so none can be checked.")
+    return RCheck(
+        pd.DataFrame(rows).drop(columns="rounding"),
+        " and ".join(sorted({answer.r_version for answer in answers})),
+        recorded=against is not None,
+        tolerance=tolerance,
+        widened=tuple(
+            row.rounding for row in rows if row.rounding > tolerance and row.tolerance > 0
+        ),
+        unchecked=tuple(dict.fromkeys(unchecked)),
+    )
 
 
 def assert_matches_r(
-    *results: Any, tolerance: float = 1e-8, against: FilePath | None = None
+    *results: Checkable, tolerance: float = 1e-8, against: FilePath | None = None
 ) -> None:
-    """Raise `AssertionError`, with a table of the differences, unless R agrees."""
+    """Fail a test unless R agrees with every quantity that `check_against_r` compares.
+
+    Parameters
+    ----------
+    *results : Fit, Summary, Comparison, CrossValidation or Selection
+        One or more results, such as those of `lm`, `glm`, `compare`, `step` and `select`.
+    tolerance : float, default 1e-8
+        The relative tolerance. It widens only where the data or R's own answer shows that
+        rounding error is larger, and the verdict then says so.
+    against : str or path, optional
+        A file of recorded answers to use in place of R.
+
+    Raises
+    ------
+    AssertionError
+        With a table of the differences.
+    RUnavailableError
+        If R, rpy2 or an R package is needed and missing.
+    FeatreportError
+        If R can compute no part of a result, or the record has no answer for this call and data.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> fit = fr.lm("mpg ~ wt + hp", fr.load_dataset("mtcars"))
+    >>> fr.assert_matches_r(fit, against="r-answers.json")  # doctest: +SKIP
+    """
     __tracebackhide__ = True
     check = check_against_r(*results, tolerance=tolerance, against=against)
     if not check.ok:
         raise AssertionError(str(check))
 
 
-def _questions(result: Any) -> Iterator[Question]:
+def _parts(result: Checkable | None) -> list[Question | Unasked]:
     if isinstance(result, Summary):
         result = result.fit
     if isinstance(result, Fit):
-        yield ask_fit(result, result.formula)
-    elif isinstance(result, Comparison):
-        yield from ask_comparison(result)
-    elif isinstance(result, CrossValidation):
-        yield ask_cross_validation(result)
-    elif isinstance(result, Selection):
-        yield from ask_selection(result)
-    else:
+        return [ask_fit(result, result.formula)]
+    if isinstance(result, Comparison):
+        return list(ask_comparison(result))
+    if isinstance(result, CrossValidation):
+        return [ask_cross_validation(result)]
+    if not isinstance(result, Selection):
         raise FeatreportError(
             "check_against_r() needs a fit, a comparison or a selection; "
             f"got {type(result).__name__}."
         )
+    parts = list(ask_selection(result))
+    if not any(isinstance(part, Question) for part in parts):
+        raise FeatreportError(
+            f"R can repeat neither this search ({result.method}) nor its fit, so there is nothing "
+            "to check. Fit a formula with lm() or glm(), and check that."
+        )
+    return parts
 
 
-def _compare(question: Question, answer: Answer, tolerance: float) -> Iterator[tuple[Any, ...]]:
-    tolerance = max(tolerance, question.least_tolerance)
-    for name in {**question.ours, **answer}:
-        ours, theirs = question.ours.get(name, Quantity(math.nan, 0)), answer.get(name, math.nan)
-        value, allowed = float(ours.value), float(ours.scale) * tolerance
-        same = value == theirs or (math.isnan(value) and math.isnan(theirs))
-        difference = 0.0 if same else value - theirs
-        # An infinite scale marks a figure that is rounding error through and through.
-        close = ours.scale == math.inf or abs(difference) <= allowed
-        ok = name in question.ours and name in answer and (same or close)
-        yield question.model, name, value, theirs, difference, allowed, ok
-    if set(question.ours) == set(answer) and list(question.ours) != list(answer):
-        yield question.model, "order of the quantities", *(math.nan,) * 4, False
+def _compare(question: Question, answer: Answer, tolerance: float) -> tuple[list[_Row], list[str]]:
+    """The quantities that were compared, and phrases for those that could not be."""
+    rows = list(_rows(question, answer, tolerance))
+    is_old = answer.r_version.startswith(_OLD_VERSIONS)
+    outdated = {row.quantity for row in rows if is_old and row.quantity in question.outdated}
+    noise = {row.quantity for row in rows if row.rounding > max(tolerance, _MOST_ROUNDING)}
+    reasons = {
+        "lost in rounding error": noise,
+        "defined differently before R 4.3": outdated - noise,
+    }
+    left_out = [
+        f"{counted(len(names), 'figure')} of {question.model} ({reason})"
+        for reason, names in reasons.items()
+        if names
+    ]
+    skipped = noise | outdated
+    return [row for row in rows if row.quantity not in skipped], left_out
+
+
+def _rows(question: Question, answer: Answer, tolerance: float) -> Iterator[_Row]:
+    margins = question.margins(answer) if question.margins else {}
+    least = max(question.least_tolerance, iteration_rounding(answer))
+    for name in {**question.ours, **answer.values}:
+        ours = question.ours.get(name, Quantity(math.nan))
+        theirs = answer.values.get(name, math.nan)
+        if name not in question.ours or name not in answer.values:
+            yield _Row(question.model, name, ours.value, theirs, math.nan, 0.0, False)
+            continue
+        margin = margins.get(name, Margin(float(np.fmax(abs(theirs), ours.floor))))
+        # Counts, NAs and infinities must match exactly, however the rest is rounded.
+        is_exact = not margin.scale or not math.isfinite(theirs)
+        rounding = margin.rounding if is_exact else max(least, margin.rounding)
+        allowed = 0.0 if is_exact else margin.scale * max(tolerance, rounding)
+        same = ours.value == theirs or (math.isnan(ours.value) and math.isnan(theirs))
+        difference = 0.0 if same else ours.value - theirs
+        ok = bool(abs(difference) <= allowed)
+        yield _Row(question.model, name, ours.value, theirs, difference, allowed, ok, rounding)
+    if set(question.ours) == set(answer.values) and list(question.ours) != list(answer.values):
+        nan = math.nan
+        yield _Row(question.model, "order of the quantities", nan, nan, nan, nan, False)

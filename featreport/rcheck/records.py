@@ -4,12 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from featreport.core.errors import FeatreportError
 from featreport.core.files import write_whole
 from featreport.rcheck.messages import fingerprint
 from featreport.rcheck.questions import Question
-from featreport.rcheck.session import Answers
+from featreport.rcheck.session import Answer
 
 FORMAT, VERSION = "featreport-check", 1
 
@@ -19,47 +20,92 @@ def _data_hash(question: Question) -> str:
     return fingerprint([*(model["data"] for model in models), *question.request.get("folds", ())])
 
 
-def write_record(path: str | os.PathLike[str], questions: Sequence[Question], got: Answers) -> None:
-    checks = [
-        # Numbers are stored as text, since JSON has no NaN or infinity.
-        {
-            "title": asked.title,
-            "data_sha256": _data_hash(asked),
-            "values": {k: repr(v) for k, v in answer.items()},
-        }
-        for asked, answer in zip(questions, got.answers, strict=True)
-    ]
-    record = {"format": FORMAT, "version": VERSION, "r_version": got.r_version, "checks": checks}
+def _path(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise FeatreportError(f"A record's path must be text or a Path; got {path!r}.")
+    return Path(os.path.expanduser(path))
+
+
+def _load(path: Path) -> dict[str, Any] | None:
+    """The content of a record of any version, or None for another kind of file."""
     try:
-        write_whole(path, json.dumps(record, indent=1, ensure_ascii=False) + "\n")
+        record = json.loads(path.read_bytes())
+    except OSError as error:
+        raise FeatreportError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) and record.get("format") == FORMAT else None
+
+
+def is_record(path: Path) -> bool:
+    return path.is_file() and _load(path) is not None
+
+
+def _stored(path: Path) -> dict[tuple[str, str], Answer]:
+    """A record's answers, by title and hash."""
+    record: Any = _load(path)
+    if record and record.get("version", VERSION) != VERSION:
+        raise FeatreportError(
+            f"{path} has format version {record['version']}, and this featreport reads "
+            f"version {VERSION}. Upgrade featreport."
+        )
+    try:
+        return {
+            (check["title"], check["data_sha256"]): Answer(
+                {name: float(value) for name, value in check["values"].items()},
+                tuple(map(str, check.get("warnings", ()))),
+                str(check.get("r_version", record["r_version"])),
+            )
+            for check in record["checks"]
+        }
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise FeatreportError(f"{path} is not a file that `check --record` wrote.") from error
+
+
+def answers_to_keep(path: str | os.PathLike[str]) -> dict[tuple[str, str], Answer]:
+    """What a record at this path already holds. Any other file there is an error."""
+    target = _path(path)
+    if not target.parent.is_dir():
+        raise FeatreportError(f"Cannot write {target}: there is no folder {target.parent}.")
+    if not target.exists() or (target.is_file() and not target.stat().st_size):
+        return {}
+    if not is_record(target):
+        raise FeatreportError(
+            f"{target} exists and is not a record of R's answers, so it was left as it is. "
+            "Choose another name for the record."
+        )
+    if not os.access(target, os.W_OK):
+        raise FeatreportError(f"Cannot write {target}: the file is read-only.")
+    return _stored(target)
+
+
+def write_record(
+    path: str | os.PathLike[str], questions: Sequence[Question], answers: Sequence[Answer]
+) -> None:
+    """Add the answers to the file. Only one to the same question on the same data is replaced."""
+    keys = [(question.title, _data_hash(question)) for question in questions]
+    stored = answers_to_keep(path) | dict(zip(keys, answers, strict=True))
+    r_version = next(iter(stored.values())).r_version
+    checks = [
+        {
+            "title": title,
+            "data_sha256": data_hash,
+            # Numbers are stored as text, since JSON has no NaN or infinity.
+            "values": {name: repr(value) for name, value in answer.values.items()},
+            **({"warnings": answer.warnings} if answer.warnings else {}),
+            **({"r_version": answer.r_version} if answer.r_version != r_version else {}),
+        }
+        for (title, data_hash), answer in stored.items()
+    ]
+    record = {"format": FORMAT, "version": VERSION, "r_version": r_version, "checks": checks}
+    try:
+        write_whole(_path(path), json.dumps(record, indent=1, ensure_ascii=False) + "\n")
     except OSError as error:
         raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> Answers:
-    try:
-        record = json.loads(Path(path).read_bytes())
-        if record["format"] != FORMAT:
-            raise KeyError("format")
-        if record["version"] != VERSION:
-            raise FeatreportError(
-                f"{path} has format version {record['version']}, and this featreport reads "
-                f"version {VERSION}. Upgrade featreport."
-            )
-        stored = {
-            (check["title"], check["data_sha256"]): {
-                k: float(v) for k, v in check["values"].items()
-            }
-            for check in record["checks"]
-        }
-        version = str(record["r_version"])
-    except OSError as error:
-        raise FeatreportError(f"Cannot read {path}: {error.strerror}.") from error
-    except FeatreportError:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise FeatreportError(f"{path} is not a file that `check --record` wrote.") from error
-    answers = []
+def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> list[Answer]:
+    stored, answers = _stored(_path(path)), []
     for question in questions:
         key = (question.title, _data_hash(question))
         if key not in stored:
@@ -67,4 +113,4 @@ def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> 
             cause = "was recorded on different data for" if known else "holds no answer for"
             raise FeatreportError(f"{path} {cause} {question.title}. Record it again with R.")
         answers.append(stored[key])
-    return Answers(version, answers)
+    return answers

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from featreport.core.errors import counted
+from featreport.core.errors import counted, spoken
 from featreport.core.results import Result
 from featreport.core.tables import Table
 
@@ -17,14 +17,22 @@ class RCheck(Result):
     _table: pd.DataFrame
     r_version: str
     recorded: bool  # whether R's answers came from a file
+    tolerance: float = 1e-8  # relative, as asked for
+    widened: tuple[float, ...] = ()  # the relative tolerance of each quantity that needed more
+    unchecked: tuple[str, ...] = ()  # the parts of the results that were not compared
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each quantity: model, quantity, ours, r, difference, tolerance and ok."""
+        """A row for each quantity compared.
+
+        Its columns are model, quantity, ours, r, difference, tolerance (the largest difference
+        allowed) and ok.
+        """
         return self._table.copy()
 
     @property
     def ok(self) -> bool:
+        """Whether every quantity that was compared agrees."""
         return bool(self._table["ok"].all())
 
     def __bool__(self) -> bool:
@@ -32,12 +40,24 @@ class RCheck(Result):
 
     @property
     def verdict(self) -> str:
-        source = f"{'the recorded answers of ' * self.recorded}R {self.r_version}"
+        """What was found, how closely, and what was left out."""
+        source = f"{'the recorded answers of ' if self.recorded else ''}R {self.r_version}"
         total, wrong = len(self._table), int((~self._table["ok"]).sum())
-        if self.ok:
-            return f"All {total:,} quantities agree with {source}."
-        verb = "differs" if wrong == 1 else "differ"
-        return f"Of {total:,} quantities, {wrong:,} {verb} from {source}."
+        left_out = f" Not checked: {spoken(self.unchecked, 4)}." if self.unchecked else ""
+        if not self.ok:
+            verb = "differs" if wrong == 1 else "differ"
+            return f"Of {total:,} quantities, {wrong:,} {verb} from {source}.{left_out}"
+        closeness = f"{self.tolerance:g}"
+        if self.widened:
+            closeness += (
+                f", widened to at most {max(self.widened):.2g} for {len(self.widened):,} of them, "
+                "whose rounding error is larger"
+            )
+        return (
+            f"All {total:,} quantities compared agree with {source}, to a relative tolerance of "
+            f"{closeness}.{left_out} This checks featreport's arithmetic on the same data and "
+            "call, not how the data was read or whether the model suits it."
+        )
 
     def __str__(self) -> str:
         wrong = self._table[~self._table["ok"]]
@@ -46,9 +66,9 @@ class RCheck(Result):
         shown = wrong.head(_MOST_PRINTED_ROWS).drop(columns="ok")
         exact = {name: shown[name].map("{:.15g}".format) for name in ("ours", "r")}
         hidden = len(wrong) - len(shown)
-        more = f"\n... and {counted(hidden, 'more row')} in .table" * (hidden > 0)
+        more = f"\n... and {counted(hidden, 'more row')} in .table" if hidden else ""
         return f"{self.verdict}\n\n{Table.from_frame(shown.assign(**exact))}{more}"
 
     def _record(self) -> dict[str, Any]:
         about = {"ok": self.ok, "r_version": self.r_version, "recorded": self.recorded}
-        return {**about, "table": self._table}
+        return {**about, "verdict": self.verdict, "unchecked": self.unchecked, "table": self._table}

@@ -15,7 +15,14 @@ from featreport.formula.values import Factor
 from featreport.models.fitting import fit_frame
 from featreport.models.printing.r_code import Translation, call, model_call
 from featreport.rcheck.messages import encode_numbers, encode_tree
-from featreport.rcheck.questions import Question, ask_fit, encode_call, least_tolerance, relative
+from featreport.rcheck.questions import (
+    Question,
+    Unasked,
+    ask_fit,
+    encode_call,
+    least_tolerance,
+    relative,
+)
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection
 from featreport.selection.stepwise.result import Stepwise
@@ -25,27 +32,33 @@ from featreport.selection.subsets.result import BestSubsets
 _MOST_LEAPS_COLUMNS = 40  # beyond this, leaps takes minutes
 
 
-def ask_selection(result: Selection) -> Iterator[Question]:
+def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
     """The search itself where R has one like it, and the chosen model's fit."""
     if isinstance(result, Study):
         for name, fit in result.fits.items():
             yield ask_fit(fit, name)
         for part in result.results.values():
             yield from _ask_search(part)
+        yield Unasked("the held-out errors and the recommendation of select")
         return
     yield from _ask_search(result)
     is_made_up = isinstance(result, BestSubsets) and result.unit == "column"
     if (result.family or isinstance(result.frame.response, np.ndarray)) and not is_made_up:
         yield ask_fit(result.fit, result.formula)
+    else:
+        yield Unasked(f"the fit that {result.method} chose")
 
 
-def _ask_search(result: Selection) -> Iterator[Question]:
+def _ask_search(result: Selection) -> Iterator[Question | Unasked]:
     if isinstance(result, Stepwise) and result.k is not None:
         yield _ask_step(result)
     elif isinstance(result, BestSubsets) and _suits_leaps(result):
         yield _ask_leaps(result)
     elif isinstance(result, VipResult) and _suits_plsr(result):
         yield _ask_plsr(result)
+        yield Unasked("the number of components and of terms that PLS-VIP kept")
+    else:
+        yield Unasked(f"the choice of terms by {result.method}")
 
 
 def _ask_step(result: Stepwise) -> Question:
@@ -62,8 +75,10 @@ def _ask_step(result: Stepwise) -> Question:
         "upper": encode_tree(upper),
     }
     columns = zip(("Resid. Df", "Resid. Dev", "AIC"), result.table.to_numpy().T[3:], strict=True)
+    # A glm's iteration ignores changes that are small beside 0.1, as a separated deviance is.
+    floors = {"AIC": len(start), "Resid. Dev": 0 if fit.distribution.estimates_dispersion else 0.1}
     ours = {
-        f"{name}: step {number}": relative(value, len(start) * (name == "AIC"))
+        f"{name}: step {number}": relative(value, floors.get(name, 0))
         for name, values in columns
         for number, value in enumerate(values)
     }

@@ -15,6 +15,7 @@ from typing import Any
 def main(requests: str, answers: str) -> None:
     import rpy2.rinterface as ri
 
+    ri.embedded.set_initoptions(("featreport", "--quiet", "--vanilla"))  # nor a saved workspace
     ri.initr()
 
     def to_r(value: Any) -> Any:
@@ -33,8 +34,8 @@ def main(requests: str, answers: str) -> None:
     ri.baseenv["source"](str(Path(__file__).with_name("answers.R")))
     replies = []
     for request in pickle.loads(Path(requests).read_bytes()):
-        names, values, problem = ri.globalenv["answer"](to_r(request))
-        replies.append({"names": list(names), "values": list(values), "problem": list(problem)})
+        parts = map(list, ri.globalenv["answer"](to_r(request)))
+        replies.append(dict(zip(("names", "values", "warnings", "problem"), parts, strict=True)))
     version = ri.evalr("as.character(getRversion())")[0]
     Path(answers).write_text(json.dumps({"r_version": version, "replies": replies}))
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from parity import recorded_cases, run_call
+from parity import FIXTURES, recorded_cases, run_call
 from random_models import compare_seeds
 
 import featreport as fr
 from featreport.cli import main
 from featreport.models.printing.r_code import r_script
+from featreport.rcheck.session import plain_environment
 
 pytestmark = [
     pytest.mark.live_r,
@@ -102,6 +103,7 @@ def test_comparisons_selections_and_validation():
     )
     assert check.ok, check
     kinds = set(check.table["quantity"].str.partition(":")[0])
+    assert "the choice of terms by mRMR" in check.unchecked
     assert {"mallows_cp", "nested p_value", "AIC", "rss", "vip", "mse"} <= kinds
 
 
@@ -120,3 +122,53 @@ def test_the_command_records_what_it_can_check_later(tmp_path):
     assert CliRunner().invoke(main, [*arguments, "--record", str(record)]).exit_code == 0
     assert json.loads(record.read_bytes())["r_version"].startswith("4.")
     assert CliRunner().invoke(main, [*arguments, "--against", str(record)]).exit_code == 0
+
+
+def test_the_users_r_settings_change_nothing(tmp_path, monkeypatch):
+    profile = """
+        cat("Welcome\\n")
+        options(contrasts = c("contr.sum", "contr.poly"), na.action = "na.fail", OutDec = ",",
+                scipen = 99, digits = 3, warn = 2)
+        lm <- function(...) stop("masked")
+    """
+    (tmp_path / ".Rprofile").write_text(profile)
+    (tmp_path / ".Renviron").write_text("R_DEFAULT_PACKAGES=utils\nLC_ALL=C\nTZ=Asia/Tokyo\n")
+    save = "glm <- function(...) stop('restored'); save.image()"
+    subprocess.run(["Rscript", "--vanilla", "-e", save], cwd=tmp_path, check=True)
+    monkeypatch.chdir(tmp_path)
+    for name, value in {"LC_ALL": "C", "TZ": "America/Lima", "R_PROFILE": ".Rprofile"}.items():
+        monkeypatch.setenv(name, value)
+    data = CARS.assign(
+        città=["été", "Zoo", "eau", "Ärger"] * 8,
+        moment=pd.date_range("2020-01-01", periods=32, freq="2h"),
+    )
+    fr.assert_matches_r(
+        fr.lm("mpg ~ città + cut(wt, 3) + factor(am / 2)", data),
+        fr.lm("mpg ~ wt", data, subset='moment > "2020-01-02"'),
+        fr.glm("Ozone ~ factor(Month)", AIR, "poisson"),
+        fr.best_subsets("mpg ~ wt + hp + qsec", CARS),
+    )
+
+
+def test_a_library_that_the_profile_adds_is_still_searched(tmp_path, monkeypatch):
+    (tmp_path / "my library").mkdir()
+    (tmp_path / ".Rprofile").write_text('.libPaths("my library")\n')
+    monkeypatch.chdir(tmp_path)
+    command = ["Rscript", "--vanilla", "-e", "cat(.libPaths()[1])"]
+    first = subprocess.check_output(command, env=plain_environment(), text=True)
+    assert first == str((tmp_path / "my library").resolve())
+
+
+def test_separated_searches_and_folds_raise_no_false_alarm():
+    fit = fr.glm("am ~ wt + qsec + hp", CARS, "binomial")
+    fr.assert_matches_r(fr.step(fit), fr.cross_validate(fit.update(". ~ wt + hp"), folds=4))
+
+
+def test_recording_into_a_version_1_file_keeps_its_answers(tmp_path):
+    record = tmp_path / "r.json"
+    record.write_bytes((FIXTURES / "expected/check-v1.json").read_bytes())
+    old = fr.lm("Pulse ~ Sex * Age + Exer", fr.load_dataset("survey"), weights="Height")
+    new = fr.glm("am ~ wt + qsec", CARS, "binomial")
+    live = fr.check_against_r(new, record=record)
+    assert fr.check_against_r(new, against=record).table.equals(live.table)
+    fr.assert_matches_r(old, new, against=record)

@@ -4,6 +4,7 @@ featreport check survey "Pulse ~ Sex * Age + Exer" --weights Height --record che
 """
 
 import json
+from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
@@ -73,3 +74,49 @@ def test_without_r_the_command_says_how_to_get_it(monkeypatch, tmp_path):
     result = CliRunner().invoke(main, COMMAND)
     assert result.exit_code == 3
     assert "Install R" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "excuse",
+    [
+        {"warnings": ("separation: bogus",)},
+        {"deviance": 0.0},
+        {"iterations": 25},
+        {"dispersion": 1e12},
+    ],
+)
+def test_a_fault_cannot_widen_its_own_tolerance(fit, excuse):
+    sound = fr.check_against_r(fit, against=RECORD).table
+    faulty = replace(fit, estimates=fit.estimates * (1 + 1e-6), **excuse)
+    table = fr.check_against_r(faulty, against=RECORD).table
+    assert table["tolerance"].equals(sound["tolerance"])
+    assert "estimate: Age" in table.query("not ok")["quantity"].tolist()
+
+
+def test_the_verdict_says_how_closely_and_what_it_proves(fit):
+    assert fr.check_against_r(fit, against=RECORD, tolerance=0.01).verdict == (
+        "All 34 quantities compared agree with the recorded answers of R 4.5.3, to a relative "
+        "tolerance of 0.01. This checks featreport's arithmetic on the same data and call, not "
+        "how the data was read or whether the model suits it."
+    )
+
+
+def test_a_tolerance_that_rs_answer_widens_is_stated(fit, tmp_path):
+    warned = {"warnings": ["glm.fit: algorithm did not converge"]}
+    path = edited(tmp_path, lambda record: record["checks"][0].update(warned))
+    assert "widened to at most 0.0001 for 32 of them" in str(fr.check_against_r(fit, against=path))
+
+
+def test_rounding_error_is_not_counted_as_agreement(fit, tmp_path):
+    """R's answer says that the fit is perfect. Ours does not, and that must still show."""
+    path = edited(tmp_path, lambda record: record["checks"][0]["values"].update(deviance="1e-25"))
+    check = fr.check_against_r(fit, against=path)
+    assert len(check.table) == 6 + 3  # the estimates, the two counts and the deviance
+    assert check.unchecked == (f"25 figures of {FORMULA} (lost in rounding error)",)
+    assert check.table.query("not ok")["quantity"].tolist() == ["deviance"]
+
+
+def test_a_result_that_r_cannot_repeat_is_no_pass(mtcars):
+    result = fr.best_subsets("carb ~ factor(cyl) + wt", mtcars, family="poisson", unit="column")
+    with pytest.raises(fr.FeatreportError, match="nothing to check"):
+        fr.check_against_r(result, against=RECORD)
