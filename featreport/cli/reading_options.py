@@ -14,9 +14,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "header": {"help": "Whether the first row holds the column names."},
     "decimal": {"metavar": "CHAR", "help": "Decimal mark: a point or a comma."},
     "thousands": {"metavar": "CHAR", "help": "Thousands mark: a point or a comma."},
-    "dates": {"type": click.Choice(["dmy", "mdy"]), "help": "Order of day and month in dates."},
+    "dates": {"type": click.Choice(["dmy", "mdy", "ymd"]), "help": "Order of day, month and year."},
+    "years_from": {"metavar": "YEAR", "type": int, "help": "Earliest year that two digits mean."},
     "na_values": {"metavar": "TEXT", "multiple": True, "help": "Also means missing. Repeatable."},
     "text": {"metavar": "COLUMN", "multiple": True, "help": "Keep as text. Repeatable."},
+    "drop_rows": {"metavar": "N", "type": int, "multiple": True, "help": "Leave out. Repeatable."},
+    "keep_rows": {"is_flag": True, "help": "Keep rows of totals, and footnotes."},
     "fill": {"is_flag": True, "help": "Complete short rows with missing values."},
     "make_unique": {"is_flag": True, "help": "Number repeated column names: x, x.1."},
 }

@@ -18,12 +18,39 @@ def _index() -> dict[str, Any]:
 
 
 def list_datasets() -> list[str]:
-    """The names that `load_dataset` takes."""
+    """The names that `load_dataset` takes.
+
+    Returns
+    -------
+    list of str
+        In alphabetical order.
+
+    Examples
+    --------
+    >>> "mtcars" in list_datasets()
+    True
+    """
     return sorted(_index(), key=str.casefold)
 
 
 def load_dataset(name: str) -> pd.DataFrame:
-    """A bundled data set as R has it: the same row names, factor levels and NAs."""
+    """A bundled data set as R has it: the same row names, factor levels and NAs.
+
+    Parameters
+    ----------
+    name : str
+        One of `list_datasets()`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A new copy, with R's factors as categoricals.
+
+    Examples
+    --------
+    >>> load_dataset("mtcars").shape
+    (32, 11)
+    """
     if name not in _index():
         hint = suggestion(str(name), _index()) or f" They are: {', '.join(list_datasets())}."
         raise FeatreportError(f"No bundled data set is named {name!r}.{hint}")

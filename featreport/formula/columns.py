@@ -1,15 +1,21 @@
 """The user's table, frozen, with its columns read as R's vectors."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, warn
+from featreport.data.notes import KEY, Note, note_for
+from featreport.formula.contrasts import KINDS, resolve_contrast
+from featreport.formula.snapshot import Snapshot
 from featreport.formula.values import (
     LONG,
     MAX_LABELS,
@@ -18,14 +24,13 @@ from featreport.formula.values import (
     Factor,
     Logical,
     LongIntegers,
+    Matrix,
     Value,
     as_factor,
     integers,
     text_vector,
 )
 
-# From pandas 3 a shallow copy is a snapshot: whoever writes gets a copy of their own.
-_COPY_IS_LAZY = int(pd.__version__.partition(".")[0]) >= 3
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _MANY_COLUMNS = 64
 _RUN_COLUMNS = 256
@@ -35,8 +40,10 @@ class Columns:
     """A snapshot of a DataFrame, a dict of columns, or a Polars or Arrow table."""
 
     def __init__(self, data: Any) -> None:
-        self.table = _snapshot(data)
-        self._labels = self.table.columns.tolist()
+        self._snapshot = Snapshot(data)
+        self._table = self._snapshot.table
+        self.index = self._table.index
+        self._labels = self._table.columns.tolist()
         self.names = tuple(map(str, self._labels))
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._values: dict[str, Value] = {}
@@ -45,8 +52,28 @@ class Columns:
     def of(cls, data: Any) -> "Columns":
         return data if isinstance(data, Columns) else cls(data)
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """The data as it was given. This takes a pass over a large table; `index` does not."""
+        self.check()
+        return self._table
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether numeric columns are views of the user's arrays."""
+        return self._snapshot.is_shared
+
+    def check(self) -> None:
+        """Refuse to go on if the user has written to those arrays."""
+        self._snapshot.check()
+
+    def is_text_from_file(self, name: str) -> bool:
+        value = self[name]
+        is_text = isinstance(value, Factor) and value.is_text
+        return is_text and name in self._table.attrs.get(KEY, ())
+
     def __len__(self) -> int:
-        return len(self.table.index)
+        return len(self.index)
 
     def __contains__(self, name: str) -> bool:
         return name in self._positions
@@ -55,8 +82,11 @@ class Columns:
         if name not in self._values:
             if name in self._repeated:
                 raise FeatreportError(f"The data has more than one column named {name!r}.")
-            column = self.table[self._labels[self._positions[name]]]
-            self._values[name] = read_column(column, f"Column {name!r}")
+            column = self._table[self._labels[self._positions[name]]]
+            value = read_column(column, f"Column {name!r}")
+            if isinstance(value, Factor) and (note := note_for(self._table, name, value.levels)):
+                value = _with_note(value, note, name)
+            self._values[name] = value
         return self._values[name]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -74,56 +104,34 @@ class Columns:
             return
         wanted = set(names) - self._values.keys()
         if len(wanted) > len(self.names) // 2:
-            is_float = self.table.dtypes.to_numpy() == np.dtype(np.float64)
+            is_float = self._table.dtypes.to_numpy() == np.dtype(np.float64)
             # A run of columns that pandas stores together comes back as a view, with no copy.
             for start in range(0, len(is_float), _RUN_COLUMNS):
                 span = slice(start, start + _RUN_COLUMNS)
-                run, floats = self.table.iloc[:, span], is_float[span]
+                run, floats = self._table.iloc[:, span], is_float[span]
                 block = (run if floats.all() else run.iloc[:, floats]).to_numpy(np.float64).T
                 self._values.update(zip(compress(self.names[span], floats), block, strict=True))
 
 
-def _snapshot(data: Any) -> pd.DataFrame:
-    if isinstance(data, pd.DataFrame):
-        if data.columns.nlevels > 1:
-            raise FeatreportError("The data's columns have several levels of names. Flatten them.")
-        if _COPY_IS_LAZY:
-            return data.copy(deep=False)
-        snapshot = data.take(np.arange(len(data)))  # copy() would need thrice the memory
-        snapshot.index, snapshot.columns = data.index.copy(), data.columns.copy()
-        return snapshot
-    if isinstance(data, Mapping):
-        is_one_row = bool(data) and all(map(pd.api.types.is_scalar, data.values()))
-        try:
-            columns = {name: _dict_column(given) for name, given in data.items()}
-            return pd.DataFrame([columns] if is_one_row else columns, copy=True)
-        except (TypeError, ValueError, OverflowError) as error:
-            raise FeatreportError(f"The dict of columns is not a table: {error}") from error
-    if not (hasattr(data, "to_pandas") and hasattr(data, "schema")):
-        advice = " Read a file with read_table(), or bundled data with load_dataset()."
-        raise FeatreportError(
-            "data must be a pandas DataFrame, a dict of columns, or a Polars or Arrow table; "
-            f"got {type(data).__name__}.{advice * isinstance(data, str)}"
+def _with_note(factor: Factor, note: Note, name: str) -> Factor:
+    if factor.is_text:
+        is_recoded = set(note.get("levels", ())).isdisjoint(factor.levels)
+        return factor if is_recoded else replace(factor, question=note.get("question"))
+    if "contrast" not in note:
+        return factor
+    stored = note["contrast"]
+    if list(factor.levels) != note["levels"]:
+        warn(f"Contrasts dropped from factor {name}, whose levels are no longer the file's.")
+        return factor
+    if isinstance(stored, str) and stored.removeprefix("contr.") not in KINDS:
+        question = (
+            f"The file gives {name} the contrasts {stored!r}, a function that only R has. Save "
+            f"their matrix, with contrasts(data${name}) <- contrasts(data${name}); or for the "
+            f"default contrasts, write factor({name})."
         )
-    table = data.to_pandas()
-    for name, column in table.select_dtypes(float).items():
-        # Integers with a null among them come as floats, which round the long ones.
-        if column.hasnans and column.abs().max() >= 2**53:
-            table[name] = data[name].to_pandas(integer_object_nulls=True).to_numpy()
-    if type(data).__module__.startswith("polars"):
-        # A Polars Categorical has no order of its own, and an Enum is a plain factor.
-        for name, dtype in data.schema.items():
-            if str(dtype).startswith("Categorical"):
-                table[name] = table[name].astype(object)
-            elif str(dtype).startswith("Enum"):
-                table[name] = table[name].cat.as_unordered()
-    return _snapshot(table)
-
-
-def _dict_column(given: Any) -> Any:
-    if isinstance(given, list | tuple) and any(type(x) is int and abs(x) > 2**53 for x in given):
-        return np.array(given, object)  # pandas would round them if a None is among them
-    return given
+        return replace(factor, question=question)
+    contrast = replace(resolve_contrast(stored), names=tuple(note.get("names", ())))
+    return replace(factor, contrast=contrast)
 
 
 def read_column(column: pd.Series, what: str) -> Value:
@@ -155,7 +163,27 @@ def read_column(column: pd.Series, what: str) -> Value:
     if dtype.kind == "m" or kind == "timedelta":
         days = pd.to_timedelta(column.astype(object)) / pd.Timedelta(days=1)
         return days.to_numpy(np.float64)
+    if (matrix := _read_matrix(column)) is not None:
+        return matrix
     raise FeatreportError(_describe_mixture(column, what))
+
+
+def _read_matrix(column: pd.Series) -> Matrix | None:
+    """A column of structs, or of equally long lists, that hold numbers."""
+    try:
+        cells = pa.array(column)
+        if pa.types.is_struct(cells.type):
+            fields, names = cells.flatten(), [field.name for field in cells.type]
+        else:
+            (width,) = pc.list_value_length(cells).drop_null().unique().to_pylist()
+            fields = [pc.list_element(cells, j) for j in range(width)]
+            names = [str(j + 1) for j in range(width)]
+    except (pa.ArrowException, TypeError, ValueError):
+        return None
+    kinds = (field.type for field in fields)
+    if not fields or not all(pa.types.is_integer(k) or pa.types.is_floating(k) for k in kinds):
+        return None
+    return Matrix(np.array([np.asarray(field, float) for field in fields]).T, tuple(names))
 
 
 def read_dates(column: pd.Series) -> Dates:

@@ -120,7 +120,9 @@ def elementwise(function: Callable[..., Floats], *values: Value) -> Value:
 
 def parse_dates(text: Factor) -> Dates:
     try:
-        dates = read_dates(pd.Series(pd.to_datetime([*text.levels, None], format="ISO8601")))
+        dates = read_dates(
+            pd.Series(pd.to_datetime([*text.settled().levels, None], format="ISO8601"))
+        )
     except ValueError:
         raise FeatreportError('Dates must be written as "2020-12-31".') from None
     return Dates(dates.values[text.codes], dates.unit)
@@ -140,6 +142,8 @@ def _comparable(left: Value, right: Value, ordering: bool) -> tuple[Floats, Floa
     factors = [value for value in pair if isinstance(value, Factor)]
     if not factors:
         return numbers(left), numbers(right)
+    if ordering or len(factors) == 1:  # as text, "10" < "9" and "05" != 5
+        factors = [factor.settled() for factor in factors]
     first, second = map(as_factor, pair)
     levels = list(dict.fromkeys(first.levels + second.levels))
     if ordering:

@@ -31,6 +31,13 @@ class Factor:
     ordered: bool = False
     is_text: bool = False  # R's character vector, whose levels are its sorted values
     contrast: Contrast | None = None
+    question: str | None = None  # what the file left open, such as a stray word among numbers
+
+    def settled(self) -> "Factor":
+        """This vector, unless using it would answer the file's question by a guess."""
+        if self.question:
+            raise FeatreportError(self.question)
+        return self
 
     def used_levels(self) -> Bools:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
@@ -154,6 +161,8 @@ def numbers(value: Value) -> Floats:
     """A vector as numbers, for arithmetic."""
     if isinstance(value, Matrix) and value.values.shape[1] == 1:
         return value.values[:, 0]
+    if isinstance(value, Factor) and value.is_text:
+        value.settled()
     if isinstance(value, Factor | Matrix):
         example = (
             f" ({value.levels[0]!r}, ...)" if isinstance(value, Factor) and value.levels else ""

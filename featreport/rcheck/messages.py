@@ -76,6 +76,7 @@ def encode_data(translation: Translation, trees: Iterable[Node]) -> dict[str, An
     """The columns that the trees name, with all their rows."""
     data, extras = translation.frame.data, translation.extra_columns
     trees = list(trees)
+    data.check()
     names = sorted({name for tree in trees for name in names_in(tree)})
     encoded = {}
     for name in filter(lambda name: name in extras or name in data, names):

@@ -1,157 +1,154 @@
 """Read a data frame or matrix that R saved with `saveRDS` or `save`."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from types import ModuleType
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, import_extra, listing
-from featreport.data.readers.settings import Settings, option
+from featreport.data.arrow_tables import matrix_column
+from featreport.data.notes import KEY, Note
+from featreport.data.readers.settings import Settings, named_part, option
 from featreport.data.readers.typed_files import labelled, standardised
-from featreport.data.readers.workbooks import named_part
+
+_SAVE_ALONE = 'In R, save the data alone: saveRDS(data, "data.rds"), or model.frame(fit) for data.'
+_MICROSECONDS = {"Date": 86_400e6, "POSIXct": 1e6}
+# rdata's parsed objects, which it alone knows how to convert.
+_Parsed = Any
+_Convert = Callable[[_Parsed], Any]
 
 
-@dataclass(frozen=True)
-class _Labelled:
-    """A column of haven's, with its labels by value."""
-
-    values: Any
-    labels: dict[Any, str]
-
-
-def read_r_file(content: bytes, settings: Settings) -> pd.DataFrame:
+def read_r_file(content: bytes, settings: Settings, suffix: str) -> pd.DataFrame:
     rdata = import_extra("rdata", "formats", "Reading RDS and RData files")
-    with warnings.catch_warnings():
-        # rdata warns of each class that it leaves as a plain vector, such as a tibble's.
-        warnings.simplefilter("ignore")
-        saved = rdata.parser.parse_data(content)
-        table = _chosen(rdata, saved, settings)
-        columns = _convert(rdata, saved, table, settings)
-        attributes = {
-            name: _convert(rdata, saved, value, settings)
-            for name, value in _entries(table.attributes)
-            if name in ("names", "row.names", "dimnames")
-        }
-    if isinstance(columns, dict):
-        names, row_names = list(attributes["names"]), attributes["row.names"]
-        if len(columns) < len(names):
-            raise FeatreportError(
-                f"Several columns are named {str(max(names, key=names.count))!r}. "
-                "In R, rename them with make.unique() and save the table again."
-            )
-        named = [pair for name in columns for pair in _spread(str(name), columns[name], settings)]
+    try:
+        saved = rdata.parser.parse_data(content, extension=suffix)
+    except (ValueError, NotImplementedError) as error:
+        if "RObjectType" not in str(error):
+            raise
+        cause = "The file holds a fitted model or a function, which only R can read."
+        raise FeatreportError(f"{cause} {_SAVE_ALONE}") from error
+    encoding = None if settings.encoding == "utf-8" else settings.encoding
+
+    def convert(part: _Parsed) -> Any:
+        """The bare values. With no class or dimensions, rdata makes a plain array or list."""
+        bare = replace(part, attributes=None, info=replace(part.info, object=False))
+        return rdata.conversion.convert(replace(saved, object=bare), {}, default_encoding=encoding)
+
+    table = _chosen(saved.object, settings)
+    about, notes = _entries(table.attributes), dict[str, Note]()
+    if "row.names" in about:
+        row_names = convert(about["row.names"])
+        pairs = zip(map(str, convert(about["names"])), table.value, strict=True)
+        named = [x for name, part in pairs for x in _columns(name, part, convert, notes, settings)]
     else:
-        row_names = attributes.get("dimnames", [None])[0]
-        named = list(_spread("", columns, settings))
+        row_names = convert(about["dimnames"])[0] if "dimnames" in about else None
+        named = list(_columns("", table, convert, notes, settings))
     frame = pd.concat([pd.Series(values, name=name) for name, values in named], axis=1)
     # R stores automatic row names as NA and their count.
     automatic = row_names is None or np.ma.is_masked(row_names)
-    frame.index = pd.RangeIndex(1, len(frame) + 1) if automatic else pd.Index(list(row_names))
+    frame.index = pd.RangeIndex(1, len(frame) + 1) if automatic else pd.Index(row_names.tolist())
+    frame.attrs = {KEY: notes}
     return standardised(frame, settings)
 
 
-def _entries(pairs: Any) -> Iterator[tuple[str, Any]]:
+def _entries(pairs: _Parsed) -> dict[str, _Parsed]:
     """The names and unconverted values of an R pairlist."""
+    entries = {}
     while pairs is not None and pairs.info.type.name == "LIST":
         symbol = pairs.tag.referenced_object or pairs.tag
-        yield symbol.value.value.decode(errors="replace"), pairs.value[0]
-        pairs = pairs.value[1]
+        entries[symbol.value.value.decode(errors="replace")], pairs = pairs.value
+    return entries
 
 
-def _chosen(rdata: ModuleType, saved: Any, settings: Settings) -> Any:
-    """The table, unconverted: a workspace also holds fits and functions that rdata cannot read."""
-    objects = dict(_entries(saved.object)) or {"": saved.object}
-    frames, matrices = {}, {}
-    for name, value in objects.items():
-        attributes = dict(_entries(value.attributes))
-        if "row.names" in attributes:
-            frames[name] = value
-        elif "dim" in attributes and len(_convert(rdata, saved, attributes["dim"], settings)) == 2:
-            matrices[name] = value
-    tables = frames | matrices
-    if not tables:
+def _chosen(saved: _Parsed, settings: Settings) -> _Parsed:
+    objects = _entries(saved) or {"": saved}
+    about = {name: _entries(value.attributes) for name, value in objects.items()}
+    frames = [name for name in objects if "row.names" in about[name]]
+    matrices = [
+        name for name in objects if "dim" in about[name] and len(about[name]["dim"].value) == 2
+    ]
+    if not (tables := frames + matrices):
         held = f" It holds {listing(map(repr, objects))}." if "" not in objects else ""
-        raise FeatreportError(f"The file holds no data frame or matrix.{held}")
+        raise FeatreportError(f"The file holds no data frame or matrix.{held} {_SAVE_ALONE}")
     if settings.sheet is not None:
-        return tables[named_part(settings.sheet, list(tables), "data frame")]
-    first, *others = frames or matrices
-    if others:
+        return objects[named_part(settings.sheet, tables, "data frame")]
+    if len(frames or matrices) > 1:
         raise FeatreportError(
             f"The file holds several tables: {listing(map(repr, tables), 12)}. "
-            f"Choose one, as in {option('sheet', first)}."
+            f"Choose one, as in {option('sheet', tables[0])}."
         )
-    return tables[first]
+    return objects[tables[0]]
 
 
-def _convert(rdata: ModuleType, saved: Any, value: Any, settings: Settings) -> Any:
-    part = replace(saved, object=value)
-    named = None if settings.encoding == "utf-8" else settings.encoding
-    return rdata.conversion.convert(part, _CONSTRUCTORS, default_encoding=named)
-
-
-def _spread(name: str, values: Any, settings: Settings) -> Iterator[tuple[str, Any]]:
-    """A column; or each of a matrix's, such as `scale` leaves, named as `write.csv` does."""
-    if isinstance(values, _Labelled):
-        yield name, labelled(name, pd.Series(_vector(values.values)), values.labels, settings)
-    elif isinstance(values, list | dict):
+def _columns(
+    name: str,
+    part: _Parsed,
+    convert: _Convert,
+    notes: dict[str, Note],
+    settings: Settings,
+) -> Iterator[tuple[str, Any]]:
+    """A column; or each column of a matrix that is the whole table, or is not of numbers."""
+    if part.info.type.name == "VEC":
         raise FeatreportError(
-            f"Column {name!r} is a list. In R, drop or flatten it and save the table again."
+            f"Column {name!r} is a list. In R, drop or flatten it and save again."
         )
-    elif values.ndim == 1:
-        yield name, _vector(values)
-    else:
-        count = values.shape[1]
-        labels = getattr(values, "coords", {}).get(getattr(values, "dims", [0, 0])[1])
-        for j in range(count):
-            label = f"{'' if name else 'V'}{j + 1}" if labels is None else str(labels.values[j])
-            full = label if not name else name if count == 1 else f"{name}.{label}"
-            yield full, _vector(values[:, j])
+    parsed = _entries(part.attributes)
+    known = ("class", "levels", "dim", "dimnames", "labels", "na_values", "na_range")
+    about = {key: convert(parsed[key]) for key in known if key in parsed}
+    values, classes = _filled(convert(part)), list(about.get("class", ()))
+    if len(about.get("dim", ())) == 2 and (about["dim"][1] > 1 or not name):
+        matrix = np.reshape(values, about["dim"], order="F")
+        labels = about.get("dimnames", [None, None])[1]
+        if name and matrix.dtype.kind in "if":
+            yield name, matrix_column(matrix, labels)
+            return
+        for j in range(matrix.shape[1]):
+            label = f"{'' if name else 'V'}{j + 1}" if labels is None else str(labels[j])
+            yield f"{name}.{label}" if name else label, matrix[:, j]
+        return
+    if "factor" in classes:
+        # addNA() makes NA a level like any other.
+        levels = ["NA" if level is None else str(level) for level in about["levels"]]
+        codes = np.nan_to_num(values).astype(int) - 1
+        values = pd.Categorical.from_codes(codes, levels, "ordered" in classes)
+        if stored := parsed.get("contrasts"):
+            notes[name.strip()] = _contrast_note(stored, levels, convert)
+    elif unit := next(filter(None, map(_MICROSECONDS.get, classes)), None):
+        values = np.round(np.where(np.isnan(values), np.nan, values) * unit).astype(
+            "datetime64[us]"
+        )
+    elif "integer64" in classes:  # an integer's bits in a double, with the lowest for NA
+        whole = np.array(values, float).view(np.int64)
+        values = pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
+    elif any("labelled" in kind for kind in classes):
+        labels = about.get("labels", np.empty(0))
+        texts = convert(_entries(parsed["labels"].attributes)["names"]) if len(labels) else ()
+        values, labels = pd.Series(values), dict(zip(labels.tolist(), map(str, texts), strict=True))
+        values = values.mask(_is_user_missing(values, about))
+        codes = pd.Series(list(labels), dtype=values.dtype)
+        labels = {code: labels[code] for code in codes[~_is_user_missing(codes, about)].dropna()}
+        values = labelled(name, values, labels, settings) if labels else values
+    yield name, values
 
 
-def _vector(values: Any) -> Any:
-    if isinstance(values, pd.Categorical):
-        return values
+def _is_user_missing(values: pd.Series, about: dict[str, Any]) -> pd.Series:
+    """Which values haven, following SPSS, declares to mean missing."""
+    listed = values.isin(about.get("na_values", ()))
+    return listed | values.between(*about["na_range"]) if "na_range" in about else listed
+
+
+def _contrast_note(stored: _Parsed, levels: list[str], convert: _Convert) -> Note:
+    if (kind := stored.info.type.name) in ("STR", "S4"):  # a function's name, or a sparse matrix
+        return {"levels": levels, "contrast": str(convert(stored)[0]) if kind == "STR" else kind}
+    about = _entries(stored.attributes)
+    rows = np.reshape(convert(stored), (len(levels), -1), order="F").astype(float).tolist()
+    names = convert(about["dimnames"])[1] if "dimnames" in about else None
+    return {"levels": levels, "contrast": rows, "names": [] if names is None else names.tolist()}
+
+
+def _filled(values: Any) -> np.ndarray:
     if not np.ma.is_masked(values):
         return np.asarray(values)
-    if values.dtype == bool:
-        return pd.arrays.BooleanArray(values.data, values.mask)
-    return values.astype(float).filled(np.nan)
-
-
-def _factor(codes: Any, attributes: Mapping[str, Any]) -> pd.Categorical:
-    # addNA() makes NA a level like any other.
-    levels = ["NA" if level is None else str(level) for level in attributes["levels"]]
-    positions = np.nan_to_num(_vector(codes)).astype(int) - 1
-    return pd.Categorical.from_codes(positions, levels, "ordered" in attributes["class"])
-
-
-def _moments(microseconds: float) -> Callable[[Any, Any], np.ndarray]:
-    return lambda values, _: np.round(_vector(values) * microseconds).astype("datetime64[us]")
-
-
-def _integer64(values: Any, _: Any) -> np.ndarray:
-    """bit64 keeps an integer's bits in a double, with the lowest integer for NA."""
-    whole = np.asarray(values, float).view(np.int64)
-    missing = whole == np.iinfo(np.int64).min
-    return np.where(missing, np.nan, whole) if missing.any() else whole
-
-
-def _haven(values: Any, attributes: Mapping[str, Any]) -> Any:
-    labels = attributes.get("labels")
-    if labels is None:
-        return values
-    names = labels.coords[labels.dims[0]].values
-    return _Labelled(values, dict(zip(labels.values.tolist(), map(str, names), strict=True)))
-
-
-_CONSTRUCTORS = {
-    "factor": _factor,
-    "Date": _moments(86_400e6),
-    "POSIXct": _moments(1e6),
-    "integer64": _integer64,
-    "haven_labelled": _haven,
-}
+    return np.array(values.tolist(), object if values.dtype == bool else float)

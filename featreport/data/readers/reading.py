@@ -1,30 +1,36 @@
 """Read a user's file into a DataFrame, or say what about it is ambiguous."""
 
+import io
+import lzma
 import os
+import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Literal
+from zipfile import ZipFile
 
 import pandas as pd
 import pyarrow as pa
 
-from featreport.core.errors import FeatreportError, check_choice, check_integer, suggestion
+from featreport.core.errors import FeatreportError, check_choice, check_integer, listing, suggestion
 from featreport.data.readers.r_files import read_r_file
-from featreport.data.readers.settings import OTHER_MARK, Settings, option
+from featreport.data.readers.settings import DATE_ORDERS, OTHER_MARK, Settings, option
 from featreport.data.readers.text.delimited import read_delimited
 from featreport.data.readers.typed_files import read_labelled, read_parquet
 from featreport.data.readers.workbooks import read_workbook
 
-_KINDS = {
-    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "a workbook"),
-    **dict.fromkeys([".parquet", ".pq"], "Parquet"),
-    **dict.fromkeys([".rds", ".rda", ".rdata"], "an R file"),
-    **dict.fromkeys([".sav", ".zsav"], "an SPSS file"),
-    ".dta": "a Stata file",
+_FORMATS: dict[str, tuple[str, Callable[[bytes, Settings], pd.DataFrame]]] = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], ("a workbook", read_workbook)),
+    **dict.fromkeys([".parquet", ".pq"], ("Parquet", read_parquet)),
+    **dict.fromkeys([".rda", ".rdata"], ("an R file", partial(read_r_file, suffix=".rda"))),
+    **dict.fromkeys([".sav", ".zsav"], ("an SPSS file", partial(read_labelled, stata=False))),
+    ".rds": ("an R file", partial(read_r_file, suffix=".rds")),
+    ".dta": ("a Stata file", partial(read_labelled, stata=True)),
 }
-# Standard input has no suffix.
-_SIGNATURES = {b"PK\x03\x04": "a workbook", b"PAR1\x15": "Parquet"}
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_SIGNATURES = {b"PK\x03\x04": ".xlsx", b"PAR1\x15": ".parquet"}  # for standard input
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "": " "}
 
 
@@ -38,31 +44,66 @@ def read_table(
     header: bool | None = None,
     decimal: str | None = None,
     thousands: str | None = None,
-    dates: str | None = None,
+    dates: Literal["dmy", "mdy", "ymd"] | None = None,
+    years_from: int | None = None,
     na_values: str | float | Iterable[str | float] = (),
     text: str | Iterable[str] = (),
+    drop_rows: int | Iterable[int] = (),
+    keep_rows: bool = False,
     fill: bool = False,
     make_unique: bool = False,
 ) -> pd.DataFrame:
     """Read a text table, a workbook, or a Parquet, RDS, RData, Stata or SPSS file.
 
-    Most files need no option. One that could be read in two ways raises a `FeatreportError`
-    naming the column, the row and the option that settles it.
+    Data is changed only where the file proves how. A column that could be read in two ways stays
+    text, and a formula that uses it raises an error with the option that settles it.
 
-    Args:
-        source: A path, or "-" for standard input.
-        sheet: A workbook's sheet or an RData file's data frame, by name or by number from 1.
-        encoding: The encoding of a text file.
-        sep: What separates cells: a character, "tab", or "space" for any run of blanks.
-        skip: The number of rows above the header.
-        header: Whether the first row holds names. If not, the columns are V1, V2 and so on.
-        decimal: The decimal mark, "." or ",". The other one then groups thousands.
-        thousands: The thousands mark, "," or ".". The other one is then the decimal mark.
-        dates: "dmy" or "mdy", for dates such as 01/02/2024.
-        na_values: What means missing, besides `NA` and an empty cell.
-        text: Columns to keep as text, whatever they hold.
-        fill: Complete short rows with missing values.
-        make_unique: Number repeated column names as R does: x, x.1.
+    Parameters
+    ----------
+    source : str or path
+        A file, a folder of Parquet files, or "-" for standard input.
+    sheet : str or int, optional
+        A workbook's sheet or an RData file's data frame, by name or by number from 1.
+    encoding : str, default "utf-8"
+        The encoding of the file's text.
+    sep : str, optional
+        What separates cells: a character, "tab", or "space" for any run of blanks.
+    skip : int, optional
+        The number of rows above the header.
+    header : bool, optional
+        Whether the first row holds names. If not, the columns are V1, V2 and so on.
+    decimal, thousands : {".", ","}, optional
+        The decimal mark, or the mark that groups digits. Each implies the other.
+    dates : {"dmy", "mdy", "ymd"}, optional
+        The order of day, month and year in dates such as 01/02/24.
+    years_from : int, optional
+        The earliest year that two digits may mean.
+    na_values : str, float or list, optional
+        What means missing, besides `NA` and an empty cell.
+    text : str or list of str, optional
+        Columns to keep as text, whatever they hold.
+    drop_rows : int or list of int, optional
+        Rows to leave out, such as one of units, numbered as a spreadsheet shows them.
+    keep_rows : bool, default False
+        Keep rows of totals, and footnotes.
+    fill : bool, default False
+        Complete short rows with missing values.
+    make_unique : bool, default False
+        Number repeated column names as R does: x, x.1.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Row names, if the file has any, are its index.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "trial.csv")
+    ...     _ = path.write_text("Spring trial\\nyield;dose\\n1,5;low\\n?;high\\n")
+    ...     read_table(path, na_values="?").to_dict("list")
+    {'yield': [1.5, nan], 'dose': ['low', 'high']}
     """
     if not isinstance(source, str | os.PathLike):
         raise FeatreportError(
@@ -80,51 +121,60 @@ def read_table(
         skip=None if skip is None else check_integer("skip", skip),
         header=header,
         decimal=_decimal_mark(decimal, thousands),
-        dates=None if dates is None else check_choice("dates", dates, ["dmy", "mdy"]),
-        na_values=_texts(na_values),
-        text=_texts(text),
+        dates=None if dates is None else check_choice("dates", dates, DATE_ORDERS),
+        years_from=years_from and check_integer("years_from", years_from, 1700, 2100),
+        drop_rows=tuple(check_integer("drop_rows", row, 1) for row in _listed(drop_rows)),
+        keep_rows=keep_rows,
+        na_values=tuple(str(code).strip() for code in _listed(na_values)),
+        text=tuple(str(name).strip() for name in _listed(text)),
         fill=fill,
         make_unique=make_unique,
     )
     path = None if source == "-" else Path(os.path.expanduser(source))
-    content = _content(path) if path else sys.stdin.buffer.read()
     label = repr(os.fspath(source)) if path else "standard input"
-    if not content:
-        raise FeatreportError(f"There is nothing in {label}.")
-    signed = (kind for start, kind in _SIGNATURES.items() if content.startswith(start))
-    kind = next(signed, _KINDS.get(path.suffix.lower() if path else "", "text"))
-    if sheet is not None and kind not in ("a workbook", "an R file"):
-        raise FeatreportError(f"{label} has no sheets; leave out {option('sheet', sheet)}.")
-    if kind == "text":
-        return read_delimited(content, settings)
+    kind = "Parquet" if path and path.is_dir() else "a file"
     try:
-        if kind == "a workbook":
-            return read_workbook(content, settings)
-        if kind == "Parquet":
-            return read_parquet(content, settings)
-        if kind == "an R file":
-            return read_r_file(content, settings)
-        return read_labelled(str(path), settings, stata=kind == "a Stata file")
-    except (FeatreportError, MemoryError, Warning):
-        raise
-    except Exception as error:  # On a damaged file, these libraries raise errors of every type.
-        raise FeatreportError(f"Cannot read {label} as {kind}: {error}") from error
-
-
-def _content(path: Path) -> bytes:
-    try:
-        content = path.read_bytes()
-        if codec := {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(path.suffix.lower()):
-            return bytes(pa.input_stream(pa.py_buffer(content), compression=codec).read())
-        return content
-    except FileNotFoundError:
-        beside = [file.name for file in path.parent.glob("*")]
-        raise FeatreportError(
-            f"There is no file {str(path)!r}.{suggestion(path.name, beside)}"
-        ) from None
-    except (OSError, ValueError) as error:
+        if path and kind == "Parquet":
+            return read_parquet(path, settings)
+        content, suffix = _content(path)
+        if not content:
+            raise FeatreportError(f"There is nothing in {label}.")
+        signed = (each for start, each in _SIGNATURES.items() if content.startswith(start))
+        kind, read = _FORMATS.get(next(signed, suffix), ("text", read_delimited))
+        if sheet is not None and kind not in ("a workbook", "an R file"):
+            raise FeatreportError(f"{label} has no sheets; leave out {option('sheet', sheet)}.")
+        if settings.drop_rows and kind not in ("a workbook", "text"):
+            raise FeatreportError(f"drop_rows is for text and workbooks, but {label} is {kind}.")
+        return read(content, settings)
+    except Exception as error:  # On a damaged file, the libraries raise errors of every type.
+        if kind == "text" or isinstance(error, FeatreportError | MemoryError | Warning):
+            raise
         cause = getattr(error, "strerror", None) or error
-        raise FeatreportError(f"Cannot read {str(path)!r}: {cause}.") from error
+        raise FeatreportError(f"Cannot read {label} as {kind}: {cause}") from error
+
+
+def _content(path: Path | None) -> tuple[bytes, str]:
+    """The bytes, unpacked, and the suffix that they would have."""
+    if path is None:
+        if sys.stdin is None or sys.stdin.closed:
+            raise FeatreportError("Standard input is closed. Pipe a table in, or name a file.")
+        return sys.stdin.buffer.read(), ""
+    if not path.exists():
+        hint = suggestion(path.name, [file.name for file in path.parent.glob("*")])
+        raise FeatreportError(f"There is no file {str(path)!r}.{hint}")
+    content, suffix = path.read_bytes(), path.suffix.lower()
+    if suffix == ".zip":
+        with ZipFile(io.BytesIO(content)) as archive:
+            names = [x for x in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", x)]
+            if len(names) != 1:
+                held = listing(map(repr, names)) or "no file"
+                raise FeatreportError(f"{str(path)!r} holds {held}. Unpack it, and name one table.")
+            return archive.read(names[0]), Path(names[0]).suffix.lower()
+    if codec := _CODECS.get(suffix):
+        content = pa.input_stream(pa.py_buffer(content), compression=codec).read()
+    elif suffix == ".xz":
+        content = lzma.decompress(content)
+    return content, Path(path.stem).suffix.lower() if codec or suffix == ".xz" else suffix
 
 
 def _separator(sep: str | None) -> str | None:
@@ -146,10 +196,9 @@ def _decimal_mark(decimal: str | None, thousands: str | None) -> str | None:
     return OTHER_MARK.get(thousands, decimal)
 
 
-def _texts(values: Any) -> tuple[str, ...]:
-    if values is None:
-        return ()
+def _listed(values: object) -> list[object]:
     if isinstance(values, dict):
-        raise FeatreportError("na_values and text take a value or a list, not a dict.")
-    several = isinstance(values, Iterable) and not isinstance(values, str)
-    return tuple(str(value).strip() for value in (values if several else [values]))
+        raise FeatreportError("na_values, text and drop_rows take a value or a list, not a dict.")
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return list(values)
+    return [] if values is None else [values]

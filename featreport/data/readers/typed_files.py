@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -9,38 +11,46 @@ import pandas as pd
 import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, import_extra, listing, warn
+from featreport.data.arrow_tables import arrow_frame
+from featreport.data.notes import KEY
 from featreport.data.readers.settings import Settings, option
-from featreport.data.readers.text.cells import Column
-from featreport.data.readers.text.columns import warn_of_near_levels
 from featreport.data.readers.text.grid import checked_names
-from featreport.data.readers.text.numerals import numeric_codes
 
 
-def read_parquet(content: bytes, settings: Settings) -> pd.DataFrame:
-    from pyarrow import parquet
+def read_parquet(source: bytes | Path, settings: Settings) -> pd.DataFrame:
+    from pyarrow import dataset, parquet
 
-    table = parquet.ParquetFile(pa.BufferReader(content)).read()
+    if isinstance(source, bytes):
+        table = parquet.ParquetFile(pa.BufferReader(source)).read()
+    else:
+        parts = dataset.dataset(source, partitioning="hive")
+        # Arrow would go by the first file alone, and leave out the columns that it lacks.
+        schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        table = dataset.dataset(source, schema, partitioning="hive").to_table()
     for j, field in enumerate(table.schema):
         if pa.types.is_decimal(field.type):
             # By way of text, since Arrow's direct cast is not correctly rounded.
-            table = table.set_column(j, field.name, table[j].cast(pa.string()).cast(pa.float64()))
-    return standardised(table.to_pandas(date_as_object=False), settings)
+            kind = pa.float64() if field.type.scale or field.type.precision > 18 else pa.int64()
+            table = table.set_column(j, field.name, table[j].cast(pa.string()).cast(kind))
+    return standardised(arrow_frame(table), settings)
 
 
-def read_labelled(path: str, settings: Settings, *, stata: bool) -> pd.DataFrame:
+def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.DataFrame:
     pyreadstat = import_extra("pyreadstat", "formats", "Reading Stata and SPSS files")
     read = pyreadstat.read_dta if stata else pyreadstat.read_sav
     encoding = None if settings.encoding == "utf-8" else settings.encoding
     try:
-        frame, about = read(path, dates_as_pandas_datetime=True, encoding=encoding)
+        with TemporaryDirectory() as folder:  # older pyreadstat takes nothing but a path
+            (path := Path(folder, "table")).write_bytes(content)
+            frame, about = read(str(path), dates_as_pandas_datetime=True, encoding=encoding)
     except UnicodeError:
         raise FeatreportError(
             f"The file's text is not {settings.encoding}. "
             f"Name its encoding, such as {option('encoding', 'cp1252')}."
         ) from None
     for name in frame:
-        if frame[name].dtype.kind == "O":
-            # These formats have no missing text but the empty string.
+        if frame[name].dtype.kind == "O":  # These formats have no missing text but "".
             frame[name] = frame[name].mask(frame[name] == "").infer_objects()
         if labels := about.variable_value_labels.get(name):
             frame[name] = labelled(name, frame[name], labels, settings)
@@ -74,7 +84,7 @@ def _code(code: Any) -> str:
 def _without_codes(values: pd.Series, settings: Settings) -> pd.Series:
     if not settings.na_values or values.dtype.kind in "bMm":
         return values
-    codes = [*settings.na_values, *numeric_codes(settings.na_values)]
+    codes = [*settings.na_values, *settings.numeric_codes]
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values.cat.remove_categories([x for x in values.cat.categories if x in codes])
     return values.mask(values.astype(object).isin(codes))
@@ -85,8 +95,7 @@ def standardised(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     if frame.empty:
         raise FeatreportError("The table has no rows of data.")
     names = checked_names([str(name).strip() for name in frame], settings, range(frame.shape[1]))
-    rows = np.arange(1, len(frame) + 1)
-    columns = {}
+    columns, notes = {}, dict(frame.attrs.get(KEY, {}))
     for name, (_, values) in zip(names, frame.items(), strict=True):
         values = _without_codes(values, settings)
         kind = pd.api.types.infer_dtype(values)
@@ -94,15 +103,19 @@ def standardised(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
             as_text = str if values.dtype.kind != "f" else _code
             values, kind = values.astype(object).map(as_text, na_action="ignore"), "string"
         if kind == "string":
-            cells = pa.chunked_array([values.to_numpy(object, na_value=None)], pa.string())
-            warn_of_near_levels(Column(name, cells, rows))
-            values = cells.to_pandas()
+            values = pa.array(values.to_numpy(object, na_value=None), pa.string()).to_pandas()
         elif kind == "boolean":
             values = values.astype("boolean" if values.hasnans else bool)
+        elif kind == "integer" and (values.dropna().abs() >= 2**53).any():
+            values = pd.Series(pd.array(values.to_numpy(object)) if values.hasnans else values)
         elif kind in ("integer", "floating", "mixed-integer-float", "empty"):
-            whole = kind == "integer" and not values.hasnans and values.dtype != np.uint64
+            whole = kind == "integer" and not values.hasnans
             values = pd.to_numeric(values).astype(np.int64 if whole else float)
         elif isinstance(values.dtype, pd.DatetimeTZDtype):
             values = values.dt.tz_convert(None)
         columns[name] = values.array
-    return pd.DataFrame(columns, index=frame.index)
+        if kind in ("string", "categorical"):
+            notes[name] = {} if name in settings.text else notes.get(name, {})
+    frame = pd.DataFrame(columns, index=frame.index)
+    frame.attrs = {KEY: notes} if notes else {}
+    return frame

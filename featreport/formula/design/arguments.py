@@ -67,7 +67,7 @@ def row_argument(name: str, given: Any, data: Columns) -> RowArgument | None:
 
 def per_row(name: str, given: Any, data: Columns) -> pd.Series:
     """A copy of the user's values in the order of the data. A Series is matched by its index."""
-    index = data.table.index
+    index = data.index
     if isinstance(given, pd.Series) and not given.index.equals(index):
         if given.index.is_unique and index.isin(given.index).all():
             given = given.loc[index]
@@ -88,6 +88,8 @@ def per_row(name: str, given: Any, data: Columns) -> pd.Series:
 
 def numeric_argument(name: str, given: RowArgument, evaluator: Evaluator) -> Floats:
     value = evaluator.variable(given) if isinstance(given, Node) else given
+    if isinstance(value, Factor):
+        value.settled()
     if isinstance(value, Factor) or (isinstance(value, Matrix) and len(value.names) > 1):
         raise FeatreportError(f"{name} must be numbers, not {kind_of(value)}.")
     return numbers(value)

@@ -1,6 +1,7 @@
 """The model frame: each variable of a formula, evaluated, on the rows that can be used."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -78,7 +79,7 @@ class ModelFrame:
 
     @cached_property
     def index(self) -> pd.Index:
-        return self.data.table.index[self.rows]
+        return self.data.index[self.rows]
 
     def take(self, rows: Ints | Bools) -> "ModelFrame":
         """Some of this frame's rows. Factors keep every level, so the columns stay the same."""
@@ -103,7 +104,7 @@ class ModelFrame:
         return replace(found, dropped=DroppedRows(count, dict(causes), self.dropped.unshared))
 
     def row_name(self, position: int) -> str:
-        return str(self.data.table.index[self.rows[position]])
+        return str(self.data.index[self.rows[position]])
 
 
 def model_frame(
@@ -126,7 +127,13 @@ def model_frame(
     terms = formula if isinstance(formula, Terms) else parse_formula(formula, columns.names)
     options = FrameOptions.of(columns, weights, subset, offset, contrasts, functions)
     options.check_contrasts(terms, columns.names if spare_contrasts else ())
-    frame = evaluate_frame(terms, columns, options, keep_missing_predictors=keep_missing_predictors)
+    frame = evaluate_frame(
+        terms,
+        columns,
+        options,
+        keep_missing_predictors=keep_missing_predictors,
+        is_fresh=columns is not data,
+    )
     for message in frame.warnings:
         warn(message)
     return frame
@@ -139,14 +146,24 @@ def evaluate_frame(
     *,
     rows: Ints | None = None,
     keep_missing_predictors: bool = False,
+    is_fresh: bool = False,
 ) -> ModelFrame:
     """As in R, variables are evaluated on all rows; then the subset is taken, and NAs dropped.
 
-    `rows`, as positions in the data, replaces the subset.
+    `rows`, as positions in the data, replaces the subset. Data that `is_fresh` cannot have changed.
     """
+    if not is_fresh:
+        data.check()
     evaluator = Evaluator(data, options.functions)
     data.prefetch(node.name for node in terms.variables.values() if isinstance(node, Name))
     values = {label: evaluator.variable(node) for label, node in terms.variables.items()}
+    used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
+    for label, value in values.items():
+        if isinstance(value, Factor) and label in used:
+            value.settled()
+            node = terms.variables[label]
+            if isinstance(node, Name) and data.is_text_from_file(node.name):
+                evaluator.warnings += _near_levels(label, value)
     for name, given in (("weights", options.weights), ("offset", options.offset)):
         if given is not None:
             values[f"({name})"] = numeric_argument(name, given, evaluator)
@@ -165,17 +182,19 @@ def evaluate_frame(
     kept = np.arange(len(data)) if kept is None else kept
     if not len(kept):
         raise FeatreportError(_why_no_rows(len(data), rows, dropped))
-    if suspects:
-        used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
-        for label in filter(used.__contains__, suspects):
-            _refuse_infinities(label, values[label], data.table.index, kept)
+    for label in filter(used.__contains__, suspects):
+        _refuse_infinities(label, values[label], data.index, kept)
 
     messages = evaluator.warnings
     if terms.response_on_right:
         messages.append("The response appeared on the right-hand side and was dropped.")
+    if data.is_shared:
+        # The fit keeps these, and its design matrix stands in for the predictors.
+        for label in {terms.response, "(weights)"} & values.keys():
+            values[label] = take_rows(values[label], np.arange(len(kept)))
     weights = storage(values.pop("(weights)")) if "(weights)" in values else None
     if weights is not None:
-        _check_weights(weights, data.table.index, kept)
+        _check_weights(weights, data.index, kept)
     offset = total_offset(terms, values, values.pop("(offset)", None))
     variables = {
         label: as_variable(_drop_unused_levels(label, value, messages))
@@ -281,6 +300,19 @@ def _check_weights(weights: Floats, index: pd.Index, rows: Ints) -> None:
         )
     if not weights.any():
         raise FeatreportError("No usable rows: all weights are zero.")
+
+
+def _near_levels(label: str, text: Factor) -> list[str]:
+    """A warning if two levels differ only in case or spacing. They stay apart, as in R."""
+    seen: dict[str, str] = {}
+    for level in text.levels:
+        key = "".join(unicodedata.normalize("NFKD", level).lower().split())
+        if (earlier := seen.setdefault(key, level)) != level:
+            return [
+                f"{label} has levels that differ only in case or spacing: {earlier!r} and "
+                f"{level!r}. If one is a slip, correct it; if not, write factor({label})."
+            ]
+    return []
 
 
 def _drop_unused_levels(label: str, value: Value, messages: list[str]) -> Value:

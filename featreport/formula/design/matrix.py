@@ -4,6 +4,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,19 @@ def build_design(frame: ModelFrame, *, for_fit: bool = False) -> Design:
         )
     names = [name for coding in codings for name in column_names(coding, frame.values)]
     assign = np.arange(len(codings)).repeat(widths) + (not frame.terms.intercept)
-    return Design(build_matrix(codings, frame.values, len(frame)), tuple(names), assign, codings)
+    matrix = build_matrix(codings, frame.values, len(frame))
+    if for_fit and frame.data.is_shared and isinstance(frame.values, dict):
+        _detach(frame.values, codings, matrix)
+    return Design(matrix, tuple(names), assign, codings)
+
+
+def _detach(values: dict[str, Variable], codings: tuple[TermCoding, ...], matrix: Floats) -> None:
+    """Swap views of the user's arrays for equal ones of our own, mostly columns of the matrix."""
+    starts = accumulate(map(term_width, codings), initial=0)
+    alone = {c[0].label: start for c, start in zip(codings, starts, strict=False) if len(c) == 1}
+    for label in {part.label for coding in codings for part in coding}:
+        if isinstance(value := values[label], np.ndarray) and value.base is not None:
+            values[label] = matrix[:, alone[label]] if label in alone else value.copy()
 
 
 def build_matrix(

@@ -63,7 +63,7 @@ def code_new_rows(
         build_matrix(codings, variables, int(complete.sum())),
         total_offset(terms, values, values.get("(offset)")),
         complete,
-        columns.table.index,
+        columns.index,
     )
 
 
@@ -83,6 +83,8 @@ def _conform(label: str, given: Value, fitted: Variable) -> Variable:
                 f"Its levels are {listing(map(repr, fitted.levels))}."
             )
         return factor.with_levels(fitted.levels)
+    if isinstance(value, Factor) and value.is_text:
+        value.settled()
     if isinstance(value, Factor) or storage(value).shape[1:] != storage(fitted).shape[1:]:
         raise FeatreportError(
             f"{label} was {kind_of(fitted)} in the fit, but is {kind_of(given)} in the new data."

@@ -24,7 +24,7 @@ def _with_contrast(
     base: Value | None = None,
 ) -> Value:
     """As in patsy, it also makes a factor of any column."""
-    factor = replace(as_factor(object_), is_text=False)
+    factor = replace(as_factor(object_), is_text=False, contrast=None, question=None)
     if contr is None and base is None and how_many is None:
         return factor
     return replace(

@@ -72,7 +72,7 @@ def _with_na_level(factor: Factor) -> Factor:
 
 def _add_na(site: CallSite, x: Value, ifany: Value | None = None) -> Value:
     flag(ifany, "ifany")  # a model drops an unused level either way
-    return replace(_with_na_level(as_factor(x)), is_text=False, contrast=None)
+    return replace(_with_na_level(as_factor(x)), is_text=False, contrast=None, question=None)
 
 
 def _levels(site: CallSite, x: Value) -> Value:
@@ -102,7 +102,8 @@ def _ordered(
 
 
 def _as_factor(site: CallSite, x: Value) -> Value:
-    return replace(as_factor(x), is_text=False)
+    factor = as_factor(x)
+    return replace(factor, is_text=False, question=None) if factor.is_text else factor
 
 
 def _droplevels(site: CallSite, x: Value) -> Value:

@@ -114,6 +114,7 @@ def _rank(
 ) -> Value:
     method = "average" if ties_method is None else string(ties_method, "ties.method")
     check_choice("ties.method", method, ("average", "first", "min", "max"))
+    x = x.settled() if isinstance(x, Factor) else x
     places = np.array(pd.Series(_elements(x)).rank(method=method))
     if isinstance(na_last, Factor) and string(na_last, "na.last") == "keep":
         return places

@@ -1,6 +1,6 @@
 import pytest
 
-from featreport import read_table
+from featreport import FeatreportError, lm, read_table
 
 
 @pytest.fixture
@@ -13,3 +13,15 @@ def read(tmp_path):
         return read_table(path, **options)
 
     return read_text
+
+
+@pytest.fixture
+def question():
+    """The error that a formula gives for a column that the file leaves in doubt."""
+
+    def ask(table, name="x"):
+        with pytest.raises(FeatreportError) as caught:
+            lm(f"I(seq_along({name})) ~ {name}", table)
+        return str(caught.value)
+
+    return ask

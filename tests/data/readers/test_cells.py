@@ -1,10 +1,12 @@
 """What the cells of one column are read as."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from featreport import FeatreportError, FeatreportWarning
+from featreport import FeatreportError, FeatreportWarning, lm
 
 pytestmark = pytest.mark.filterwarnings("error::featreport.FeatreportWarning")
 
@@ -15,9 +17,10 @@ FEB_1, MAR_13 = pd.Timestamp("2024-02-01"), pd.Timestamp("2024-03-13")
 def column(read):
     """Read cells, given with bars between them, as column x of a tab-separated file."""
 
-    def read_cells(cells, **options):
+    def read_cells(cells, whole=False, **options):
         lines = [f"{i}\t{cell}\n" for i, cell in enumerate(cells.split("|"))]
-        return read("i\tx\n" + "".join(lines), **options).x
+        table = read("i\tx\n" + "".join(lines), **options)
+        return table if whole else table.x
 
     return read_cells
 
@@ -40,7 +43,9 @@ def column(read):
         ("$1,200.50|-$3|$-4", "f", [1200.5, -3, -4]),
         ("1,50 €|2 €", "f", [1.5, 2]),
         ("9007199254740993|1", "i", [9007199254740993, 1]),
-        ("9007199254740993|9007199254740992|", "O", ["9007199254740993", "9007199254740992", None]),
+        ("9007199254740993|9007199254740992|", "i", [9007199254740993, 9007199254740992, None]),
+        (f"{10**20}|{10**20 + 1}", "O", [str(10**20), str(10**20 + 1)]),
+        ("0 days 12:00:00|NA", "m", [pd.Timedelta(hours=12), None]),
         ("007|7|NA", "O", ["007", "7", None]),
         ("01.5|02.5", "f", [1.5, 2.5]),
         ("0x1F|0x20", "O", ["0x1F", "0x20"]),
@@ -85,7 +90,7 @@ def test_values(column, cells, kind, expected):
         ("5|1,234", 'thousands="," / --thousands ,', {"thousands": ","}, [5, 1234]),
         ("1.5|2,345", "'2,345' in row 3", {"thousands": ","}, [1.5, 2345]),
         ("1.234|2,5", "'1.234' in row 2", {"thousands": "."}, [1234, 2.5]),
-        ("1.5|2,5", "'1.5' in row 2 and '2,5' in row 3", {"text": "x"}, ["1.5", "2,5"]),
+        ("1.5|2,5", "'2,5' in row 3", {"text": "x"}, ["1.5", "2,5"]),
         ("5%|0.5|6%", "'5%' in row 2", {"text": "x"}, ["5%", "0.5", "6%"]),
         ("TRUE|?|FALSE", r"'\?' in row 3", {"na_values": "?"}, [True, False]),
         (
@@ -94,39 +99,105 @@ def test_values(column, cells, kind, expected):
             {"dates": "dmy"},
             [FEB_1],
         ),
+        (
+            "24/02/01|24/03/13",
+            "'24/02/01' in row 2.*--dates ymd",
+            {"dates": "ymd"},
+            [FEB_1, MAR_13],
+        ),
+        (
+            "13/03/68|14/07/70",
+            "'13/03/68' in row 2.*--years-from 1930",
+            {"years_from": 1930},
+            [pd.Timestamp("1968-03-13"), pd.Timestamp("1970-07-14")],
+        ),
+        ("05|10|15", r"'05' in row 2.*as.numeric", {"text": "x"}, ["05", "10", "15"]),
         ("02/01/2024", "--dates mdy", {"dates": "mdy"}, [FEB_1]),
         ("2024-02-01|2024-03-13|?", r"'\?' in row 4", {"na_values": "?"}, [FEB_1, MAR_13]),
         ("2024-02-01|2024-02-30", "'2024-02-30' in row 3", {"na_values": "2024-02-30"}, [FEB_1]),
     ],
 )
-def test_ambiguity_and_the_option_that_settles_it(column, cells, message, options, expected):
-    with pytest.raises(FeatreportError, match=f"Column 'x' .*{message}"):
-        column(cells)
+def test_ambiguity_and_the_option_that_settles_it(
+    column, question, cells, message, options, expected
+):
+    assert column(cells).tolist() == cells.split("|")
+    assert re.match(f"Column 'x' .*{message}", question(column(cells, whole=True)))
     assert column(cells, **options).dropna().tolist() == expected
 
 
-def test_other_columns_settle_the_decimal_mark(read):
+def test_other_columns_settle_the_decimal_mark(read, question):
     assert read("a;b\n1,234;2,5\n").a[0] == 1.234
     assert read("a;b\n1.234;2.5\n").a[0] == 1.234
     assert read("a;b\n1.234;1.000,5\n").a[0] == 1234
     assert read('"a";"b"\n1,234;2\n').a[0] == 1.234
     for text in ["a;b\n1.234;2\n", "a;b\n1.234;2,5\n", "a\tb\n1.234\t2,5\n", 'a,b\n"1,234",2\n']:
-        with pytest.raises(FeatreportError, match="two ways"):
-            read(text)
-    with pytest.raises(FeatreportError, match=r"'2.5' in row 2, which is no number"):
-        read("a;b\n1,5;2.5\n", decimal=",")
+        assert "two ways" in question(read(text), "a")
+    assert "'2.5' in row 2, which is no number" in question(
+        read("a;b\n1,5;2.5\n", decimal=","), "b"
+    )
 
 
-def test_stray_far_down_a_long_file(read):
+@pytest.mark.parametrize("sep", ",;\t")
+def test_lists_beside_decimal_points_settle_nothing(read, question, sep):
+    text = 'pay|picks|more|y\n"2,500"|"3,4"|"1,2"|0.5\n"31,000"|"1,3"|"2,4"|1.25\n750|2|1|4\n'
+    table = read(text.replace("|", sep))
+    assert table.picks.tolist() == ["3,4", "1,3", "2"]
+    assert table.y.tolist() == [0.5, 1.25, 4]
+    assert "--thousands ," in question(table, "pay")
+    table = read(text.replace("|", sep), thousands=",")
+    assert table.pay.tolist() == [2500, 31000, 750]
+    assert table.picks[0] == "3,4"
+
+
+def test_stray_far_down_a_long_file(read, question):
     lines = [f"{i},{i}.5\n" for i in range(30_000)]
     lines[25_000] = "\n1,1O.5\n"
-    with pytest.raises(FeatreportError, match=r"'1O.5' in row 25,004"):
-        read("Title\ni,x\n" + "".join(lines))
+    assert "'1O.5' in row 25,004" in question(read("Title\ni,x\n" + "".join(lines)))
 
 
-def test_numbers_with_units_are_not_levels(column):
-    with pytest.raises(FeatreportError, match=r"'0.5 kg' in row 2"):
-        column("|".join(f"{i}.5 kg" for i in range(30)))
+def test_numbers_with_units_are_not_levels(column, question):
+    assert "'0.5 kg' in row 2" in question(column("|".join(f"{i}.5 kg" for i in range(30)), True))
+
+
+ENGINES = "y,w,x\n1,2,4\n3,1,6\n4,5,4\n2,7,rotary\n8,3,6\n5,5,8\n"
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        *(
+            (f"y ~ {term}", {})
+            for term in ("x", ".", "w:x", "I(x)", "log(x)", "I(x > 4)", "I(x == 4)")
+        ),
+        ("x ~ w", {}),
+        ("y ~ w", {"weights": "x"}),
+        ("y ~ x", {"subset": "x != 'rotary'"}),
+    ],
+)
+def test_a_formula_that_uses_a_doubtful_column_asks(read, formula, options):
+    with pytest.raises(FeatreportError, match="'rotary' in row 5"):
+        lm(formula, read(ENGINES), **options)
+
+
+def test_a_formula_that_settles_or_avoids_it_does_not(read):
+    table = read(ENGINES)
+    assert lm("y ~ . - x", table).coef.equals(lm("y ~ w", table).coef)
+    assert len(lm("y ~ I(x == 'rotary')", table).coef) == 2
+    for term in ("factor(x)", "as.factor(x)", "C(x)"):
+        assert len(lm(f"y ~ {term}", table).coef) == 4
+    for settled in (read(ENGINES, text="x"), table.astype({"x": "category"})):
+        assert len(lm("y ~ x", settled).coef) == 4
+    assert len(lm("y ~ x", table.assign(x=list("ababab"))).coef) == 2
+    doses = read("x,y\n05,1\n05,3\n15,4\n")
+    assert lm("y ~ as.numeric(x)", doses).coef.iloc[1] == pytest.approx(0.2)
+
+
+def test_the_question_follows_the_column(read, question):
+    table = read(ENGINES)
+    assert "rotary" in question(table[table.x != "rotary"])
+    assert "rotary" in question(table.rename(columns={"x": "engine"}), "engine")
+    with pytest.raises(FeatreportError, match="'rotary' in row 5"):
+        lm("y ~ x", {"y": [1, 2, 4], "x": [4, 6, 8]}).predict(table)
 
 
 def test_numeric_missing_code_in_any_spelling(column):
@@ -134,12 +205,12 @@ def test_numeric_missing_code_in_any_spelling(column):
 
 
 def test_warnings(column):
-    with pytest.warns(FeatreportWarning, match="'Low dose' in row 2 and 'low  dose' in row 4"):
-        assert column("Low dose|high|low  dose").nunique() == 3
+    table = column("Low dose|high|low  dose|high", whole=True)
+    with pytest.warns(FeatreportWarning, match="'low  dose' and 'Low dose'"):
+        assert len(lm("i ~ x", table).coef) == 3
+    assert len(lm("i ~ factor(x)", table).coef) == 3
     with pytest.warns(FeatreportWarning, match="per cent"):
         assert column("5%|7.5 %").tolist() == [5, 7.5]
-    with pytest.warns(FeatreportWarning, match="leading zeros"):
-        assert column("|".join(f"{i:03}" for i in range(30)))[7] == "007"
 
 
 @pytest.mark.parametrize("mark", ".,")

@@ -137,15 +137,15 @@ def test_sheets(workbook):
         read_table(path, sheet=0)
 
 
-def test_sheet_cells(workbook):
+def test_sheet_cells(workbook, question):
     path = workbook(s=[["y", "x", "g"], [1.234, "1.000,5", "a"], [2.345, "#N/A"]], merge="C2:C3")
     for options in [{}, {"decimal": ","}]:
         table = read_table(path, **options)
         assert table.y.tolist() == [1.234, 2.345]
         assert table.x.dropna().tolist() == [1000.5]
         assert table.g.tolist() == ["a", "a"]
-    with pytest.raises(FeatreportError, match=r"Column 'x' .* '#DIV/0!' in row 4"):
-        read_table(workbook(s=[[], ["y", "x"], [1, 2], [3, "#DIV/0!"], [4, 5]]))
+    table = read_table(workbook(s=[[], ["y", "x"], [1, 2], [3, "#DIV/0!"], [4, 5]]))
+    assert "'#DIV/0!' in row 4" in question(table)
 
 
 @pytest.mark.parametrize("suffix", ["xlsx", "parquet", "rds", "RData", "dta", "sav", "csv.gz"])

@@ -44,7 +44,6 @@ SAME = {
     "title": "Growth trial\n" + CLEAN,
     "title of three words": "My growth trial\n" + CLEAN,
     "title with a comma": "Growth, second trial\n" + CLEAN,
-    "title as wide as the table": "Growth, spring, north\n\n" + CLEAN,
     "title with a year": "Growth, 2024\n" + CLEAN,
     "title with a quote": 'The 5" pots\n' + CLEAN,
     "padded title": "Growth trial,,\n,,\n" + CLEAN,
@@ -75,21 +74,14 @@ def test_same_table(read, text):
     [
         (CLEAN + "Source: our own trial\n", "note in row 5"),
         (CLEAN + ",,\nMeasured in May,,\n", "note in row 6"),
-        (CLEAN + "8,10,Total\n", "Row 5, 'Total', sums up"),
-        (CLEAN + "Total,10,\n", "Row 5, 'Total', sums up"),
-        (CLEAN.replace("g\n", "g\nkg,cm,\n"), r"Row 2 \(kg, cm\) was taken as units"),
+        (CLEAN + "8,10,Total\n", "summing up other rows: row 5"),
+        (CLEAN + "Total,10,\n", "summing up other rows: row 5"),
     ],
 )
 def test_rows_that_are_not_data(read, text, message):
     with pytest.warns(FeatreportWarning, match=message):
         assert_frame_equal(read(text), TABLE)
-
-
-def test_total_among_row_names(read):
-    with pytest.warns(FeatreportWarning, match="left out"):
-        assert read(",y\na,1\nb,2\nTotal,3\n").y.to_dict() == {"a": 1, "b": 2}
-    with pytest.warns(FeatreportWarning, match="read as data"):
-        assert len(read("firm,y\nBP,1\nEni,2\nTotal,7\n")) == 3
+    assert len(read(text, keep_rows=True)) == 4
 
 
 @pytest.mark.parametrize(
@@ -109,7 +101,9 @@ def test_total_among_row_names(read):
         ("a,b\n1.5,2,3\n2.5,3,4\n", "2 names.*3 cells"),
         ("a,b\n1,2,3\n1,3,4\n", "2 names.*3 cells"),
         ("a,b\n7,1,234\n3,2,345\n", "2 names.*3 cells"),
-        ("y,x\n1,2\ny,x\n3,4\n5,6\n", "row 3, which repeats the header"),
+        (CLEAN.replace("g\n", "g\nkg,cm,\n"), r"Row 2 \(kg, cm\) .*--drop-rows 2"),
+        ("Growth, spring, north\n\n" + CLEAN, r"Row 3 \(y, x, g\) .*--skip 2"),
+        ("g,a,b\np,LOD,LOD\nq,1,2\nr,4,3\n", "Row 2 .*--na-values LOD"),
         ("y,x\n", "no rows"),
         ("\n \n", "no rows"),
         ("", "nothing in"),
@@ -130,6 +124,9 @@ def test_options_settle_the_layout(read):
     assert read("Title\n1,2\n3,4\n", header=False).to_dict("list") == {"V1": [1, 3], "V2": [2, 4]}
     assert list(read("1,2\n3,4\n", header=True)) == ["1", "2"]
     assert_frame_equal(read("a,b,c\n9,9,9\n" + CLEAN, skip=2), TABLE)
+    assert_frame_equal(
+        read(CLEAN.replace("g\n", "g\nkg,cm\n") + "1,2,3,4", drop_rows=[2, 6]), TABLE
+    )
     assert_frame_equal(read(CLEAN.replace(",", ":"), sep=":"), TABLE)
     assert_frame_equal(read(CLEAN.replace(",", "\t"), sep="tab"), TABLE)
     assert_frame_equal(read(CLEAN.encode("utf-16"), encoding="utf-16"), TABLE)
@@ -138,6 +135,7 @@ def test_options_settle_the_layout(read):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
+        ("Our trial\na;b\np;q\nr;s\n", {"a": ["p", "r"], "b": ["q", "s"]}),
         ("y\n1.5\n2\n", {"y": [1.5, 2]}),
         ("y\n1,5\n2,5\n", {"y": [1.5, 2.5]}),
         ("body mass\n1\n2\n", {"body mass": [1, 2]}),
@@ -164,8 +162,25 @@ def test_first_row_of_data_is_not_lost(read):
     assert read("y,x\n1.5,2.5\n3.5,NA\n").y.tolist() == [1.5, 3.5]
     assert len(read("NA,NA\n1,2\n3,4\n", header=False)) == 3
     assert len(read("y,x\n1.5,2\nNA,NA\n,\n3.5,4\n")) == 3
-    with pytest.raises(FeatreportError, match="'x' in row 1"):
-        read("x,2\n1,2\n3,4\n", header=False)
+    assert read("x,2\n1,2\n3,4\n", header=False).V1.tolist() == ["x", "1", "3"]
+    assert len(read("g,a,b\np,LOD,LOD\nq,1,2\nr,4,3\n", na_values="LOD")) == 3
+
+
+@pytest.mark.parametrize("gap", ["\n", "\n\n", "\r\r\n"])
+@pytest.mark.parametrize("missing", ["NaN", "N/A", "n.a.", "lost"])
+@pytest.mark.parametrize("name", ["y", "y,1999"])
+def test_the_first_row_is_the_header(read, gap, missing, name):
+    more = "," in name
+    rows = [f"arm,{name}", f"a,{missing}" + (",NaN" if more else "")]
+    rows += [f"{arm},{y}" + (",7" if more else "") for arm, y in zip("abba", "3152", strict=True)]
+    table = read(gap.join(rows))
+    assert (",".join(table), len(table)) == (rows[0], 5)
+
+
+def test_a_repeated_header(read, question):
+    text = "y,x\n1,2\ny,x\n3,4\n5,7\n"
+    assert "--drop-rows 3" in question(read(text))
+    assert read(text, drop_rows=3).x.tolist() == [2, 4, 7]
 
 
 def test_row_names(read):

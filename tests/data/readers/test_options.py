@@ -44,10 +44,14 @@ def test_standard_input():
     assert run("-", stdin=pd.DataFrame({"y": [1]}).to_parquet()) == str({"y": [1]})
 
 
+def test_closed_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", None)  # as Python leaves it after `<&-`
+    with pytest.raises(FeatreportError, match="Standard input is closed"):
+        read_table("-")
+
+
 def test_options_import_no_heavy_library():
-    code = (
-        "import sys, featreport.cli; print({'pandas', 'numpy'} & set(sys.modules))"
-    )
+    code = "import sys, featreport.cli; print({'pandas', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -57,7 +61,7 @@ def test_options_import_no_heavy_library():
         ({"sep": "::"}, "sep must be"),
         ({"decimal": ";"}, "decimal must be"),
         ({"decimal": ",", "thousands": ","}, "must differ"),
-        ({"dates": "ymd"}, "dates must be"),
+        ({"dates": "ydm"}, "dates must be"),
         ({"skip": -1}, "skip must be"),
         ({"skip": 9}, "no rows after the first 9"),
         ({"header": 0}, "header must be True or False"),

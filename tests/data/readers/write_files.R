@@ -41,3 +41,34 @@ odd <- tibble::tibble(
   named = c(a = 1, b = 2, c = 3)
 )
 saveRDS(odd, "tibble.rds")
+
+# What a typed file stores beside its values. The numbers are R's own fits.
+set.seed(1)
+stored <- data.frame(y = round(rnorm(12), 2), g = gl(3, 4, labels = c("a", "b", "c")), x = 1:12 %% 5)
+stored$by_name <- stored$named <- stored$single <- stored$unknown <- stored$g
+contrasts(stored$g) <- contr.sum(3)
+contrasts(stored$by_name) <- "contr.helmert"
+contrasts(stored$named) <- cbind(lin = c(-1, 0, 1), mid = c(1, -2, 1))
+contrasts(stored$single, 1) <- c(-1, 0, 1)
+attr(stored$unknown, "contrasts") <- "contr.mine"
+stored$NIR <- I(matrix(round(rnorm(36), 2), 12, dimnames = list(NULL, c("900 nm", "902 nm", "904 nm"))))
+stored$counts <- matrix(rpois(24, 6), 12)
+stored$gappy <- replace(stored$counts, 3, NA)
+stored$age <- haven::labelled_spss(c(-99, 21:30, 998), c(refused = -99), -99, c(900, Inf))
+stored$vote <- haven::labelled_spss(rep(c(1, 2, 9), 4), c(no = 1, yes = 2, unsure = 9), 9)
+saveRDS(stored, "stored.rds")
+fits <- list(
+  lm(y ~ g * x, stored), lm(y ~ I(g == "a"):x + g, stored), lm(y ~ by_name, stored),
+  lm(y ~ named, stored), lm(y ~ single, stored), lm(y ~ factor(g), stored), lm(y ~ C(g), stored),
+  lm(y ~ as.factor(g), stored), lm(y ~ relevel(g, "b"), stored), lm(y ~ NIR, stored),
+  lm(y ~ gappy, stored), glm(counts ~ x + g, binomial, stored)
+)
+rows <- lapply(fits, function(fit) {
+  data.frame(formula = deparse(formula(fit)), term = names(coef(fit)), estimate = coef(fit))
+})
+write.csv(do.call(rbind, rows), "stored_fits.csv", row.names = FALSE)
+model <- glm(ok ~ 1, binomial, d)
+save(d, model, file = "with_glm.RData")
+small <- data.frame(y = c(1.5, 2.25, 7), g = c("a", "b", "a"))
+saveRDS(small, "small.rds")
+save(small, file = "small.RData")

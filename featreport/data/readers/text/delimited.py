@@ -4,26 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, counted, warn
-from featreport.data.readers.settings import Settings, option, shown
-from featreport.data.readers.text.grid import ROW_NAME_HEADERS, Grid, columns_of, to_frame
-from featreport.data.readers.text.layout import (
-    SAMPLE_ROWS,
-    Layout,
-    check_header,
-    find_layout,
-    is_number,
-    is_tabular,
-)
-from featreport.data.readers.text.margins import without_notes
-from featreport.data.readers.text.numerals import Clues
-from featreport.data.readers.text.regular_text import regular_columns, sure_floats
+from featreport.data.readers.settings import SAMPLE_ROWS, Settings, option, shown
+from featreport.data.readers.text.grid import columns_of, to_frame
+from featreport.data.readers.text.layout import Layout, check_header, find_layout, is_number
+from featreport.data.readers.text.margins import first_note
+from featreport.data.readers.text.regular_text import regular_columns
 
 _SEPARATORS = "\t;|,"
 _NO_SEPARATOR = "\x1f"
@@ -31,28 +24,22 @@ _SAMPLE_BYTES = 200_000
 _SINGLE_QUOTED = re.compile(r"'(?<!\S')([^']*)'(?!\S)")  # which read.table also takes
 
 
-@dataclass(frozen=True)
-class _Sample:
+class _Sample(NamedTuple):
     """The first rows of the file, split at one separator."""
 
     sep: str
     rows: list[list[str]]
     texts: list[str]  # each row as the file has it
     layout: Layout
-
-    @property
-    def names(self) -> list[str]:
-        return self.rows[self.layout.start]
-
-    @property
-    def quoted(self) -> bool:
-        """Whether the header starts and ends in quotes, as R writes it."""
-        line = self.texts[self.layout.start].strip()
-        return line.startswith('"') and line.endswith('"')
+    names: list[str]
+    quoted: bool  # whether the header starts and ends in quotes, as R writes it
 
 
 def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
-    content = _with_doubled_quotes(_as_utf8(content, settings.encoding))
+    content = _as_utf8(content, settings.encoding)
+    # `write.table` puts a backslash before a quote inside quotes, where CSV doubles it.
+    if b"\\" in content and re.search(rb'\\"(?:[^\s,;|"]|"(?:[\s,;|]|$))', content):
+        content = content.replace(b'\\"', b'""')
     sample = _sample(content, settings.sep, settings) if settings.sep else _best(content, settings)
     layout, has_header = sample.layout, settings.header is not False
     below = "".join(sample.texts[layout.start + 1 :])
@@ -65,46 +52,35 @@ def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
         names = names[:-1]
     width = max(len(names), layout.width)
     offset = len("".join(sample.texts[:first]).encode())
-    row_names = len(names) < width or names[0] in ROW_NAME_HEADERS
-    floats, mark = sure_floats(sample.rows[first:], width, row_names, settings)
-    columns = regular_columns(content, offset, sample.sep, width, floats, mark) if floats else None
-    known_mark = mark if columns else None
-    columns = columns or regular_columns(content, offset, sample.sep, width, set(), ".")
+    columns = regular_columns(content[offset:], sample.sep, width)
     if columns is None:
         rows = [row for row, _ in islice(_records(content, sample.sep), first, None)]
-        rows = without_notes(rows, first + 1, width)
         columns = columns_of(_evened(rows, first + 1, names, width, settings), width)
     while len(columns) > len(names) and columns[-1].null_count == len(columns[-1]):
         columns.pop()
     if len(columns) > len(names):
         _check_row_names(columns, names, sample)
         names = ["", *names]
-    clues = Clues(sample.sep, from_csv2=sample.sep == ";" and marked, decimal=known_mark)
-    return to_frame(Grid(names, columns, first + 1, clues), settings)
+    found = settings._replace(sep=sample.sep, from_csv2=sample.sep == ";" and marked)
+    return to_frame(names, columns, np.arange(len(columns[0])) + first + 1, found)
 
 
 def _as_utf8(content: bytes, encoding: str) -> bytes:
-    advice = (
-        f"Name its encoding, such as {option('encoding', 'cp1252')} for Excel's CSV on Windows "
-        f"or {option('encoding', 'utf-16')} for its Unicode text."
-    )
-    if encoding != "utf-8" or not content.isascii():
-        try:
+    try:
+        if encoding != "utf-8" or not content.isascii():
             content = content.decode(encoding).removeprefix("\ufeff").encode()
-        except (LookupError, TypeError):
-            raise FeatreportError(f"No text encoding is named {encoding!r}. {advice}") from None
-        except UnicodeError as error:
-            line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise FeatreportError(f"Line {line:,} is not {encoding} text. {advice}") from None
-    if b"\0" in content:
-        raise FeatreportError(f"The file holds NUL bytes, so is not {encoding} text. {advice}")
-    return content
-
-
-def _with_doubled_quotes(content: bytes) -> bytes:
-    """`write.table` puts a backslash before a quote inside quotes, where CSV doubles it."""
-    escaped = b"\\" in content and re.search(rb'\\"(?:[^\s,;|"]|"(?:[\s,;|]|$))', content)
-    return content.replace(b'\\"', b'""') if escaped else content
+        if b"\0" not in content:
+            return content
+        cause = f"The file holds NUL bytes, so is not {encoding} text."
+    except (LookupError, TypeError):
+        cause = f"No text encoding is named {encoding!r}."
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        cause = f"Line {line:,} is not {encoding} text."
+    raise FeatreportError(
+        f"{cause} Name its encoding, such as {option('encoding', 'cp1252')} for Excel's CSV on "
+        f"Windows or {option('encoding', 'utf-16')} for its Unicode text."
+    )
 
 
 def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
@@ -137,15 +113,17 @@ def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
 
 
 def _sample(content: bytes, sep: str, settings: Settings) -> _Sample:
-    rows, texts, size, filled, tabular = [], [], 0, 0, 0
+    rows, texts, size, filled = [], [], 0, 0
     for row, text in _records(content, sep):
         rows.append(row)
         texts.append(text)
         if len(rows) > (settings.skip or 0) and any(row):
-            size, filled, tabular = size + len(text), filled + 1, tabular + is_tabular(row)
-        if tabular >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and filled >= 8):
+            size, filled = size + len(text), filled + (not text.startswith("# "))
+        if filled >= SAMPLE_ROWS or (size > _SAMPLE_BYTES and filled >= 8):
             break
-    return _Sample(sep, rows, texts, find_layout(rows, settings))
+    layout = find_layout(rows, settings)
+    line = texts[layout.start].strip()
+    return _Sample(sep, rows, texts, layout, rows[layout.start], line[0] == line[-1] == '"')
 
 
 def _best(content: bytes, settings: Settings) -> _Sample:
@@ -157,8 +135,7 @@ def _best(content: bytes, settings: Settings) -> _Sample:
                 samples.append(_sample(content, sep, settings))
             except FeatreportError as failure:
                 failures.append(failure)
-    samples = [sample for sample in samples if _splits(sample)]
-    if not samples:
+    if not (samples := list(filter(_splits, samples))):
         if failures:
             raise failures[0]
         return _sample(content, _NO_SEPARATOR, settings)
@@ -196,7 +173,11 @@ def _evened(
     rows: list[list[str]], first_row: int, names: list[str], width: int, settings: Settings
 ) -> list[list[str]]:
     """Rows of one width. A row of another width may have its cells in the wrong columns."""
+    tail = ["".join(row) for row in takewhile(lambda row: not any(row[1:]), reversed(rows))][::-1]
+    note = first_note(tail)
+    end = len(rows) if note is None else len(rows) - len(tail) + note
     for i, row in enumerate(rows):
+        row = [] if first_row + i in settings.drop_rows else row
         if len(row) == width:
             continue
         # Rows may differ in their trailing separators, beyond the last named column.
@@ -211,7 +192,7 @@ def _evened(
                 "round a cell that holds the separator; or if that is another character, name "
                 f"it as in {option('sep', ';')}."
             )
-        if any(row) and len(row) < needed and not settings.fill:
+        if any(row) and len(row) < needed and i < end and not settings.fill:
             lacking = names[len(row) - (width == len(names) + 1)]
             raise FeatreportError(
                 f"{has}: it ends before column {lacking!r}. If the cells that it lacks are its "

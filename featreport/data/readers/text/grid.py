@@ -1,8 +1,7 @@
 """From a rectangle of text cells to a DataFrame: names, row names and typed columns."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -10,22 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featreport.core.errors import FeatreportError, suggestion, warn
-from featreport.data.readers.settings import Settings, option, shown
-from featreport.data.readers.text.cells import Column, trimmed
+from featreport.data.notes import KEY
+from featreport.data.readers.settings import Settings, option
+from featreport.data.readers.text.cells import HEAD, Column, matching, trimmed
 from featreport.data.readers.text.columns import convert_columns
-from featreport.data.readers.text.margins import data_rows, summary_label, sums_up
-from featreport.data.readers.text.numerals import Clues
-
-# What pandas and readr call a column of row names that they read and then saved again.
-ROW_NAME_HEADERS = ("", "Unnamed: 0", "...1")
-
-
-@dataclass(frozen=True)
-class Grid:
-    names: list[str]
-    columns: list[pa.ChunkedArray]  # of text, null where empty; or of floats already parsed
-    first_row: int  # the file's number, from 1, for the first row of cells
-    clues: Clues
+from featreport.data.readers.text.margins import data_rows, summary_rows
 
 
 def columns_of(rows: list[list[str]], width: int) -> list[pa.ChunkedArray]:
@@ -33,42 +21,41 @@ def columns_of(rows: list[list[str]], width: int) -> list[pa.ChunkedArray]:
     return [pa.chunked_array([[cell or None for cell in cells]], pa.string()) for cells in columns]
 
 
-def to_frame(grid: Grid, settings: Settings) -> pd.DataFrame:
-    kept = [
-        j
-        for j, (name, cells) in enumerate(zip(grid.names, grid.columns, strict=True))
-        if name or trimmed(cells).null_count < len(cells)
-    ]
-    rows = data_rows([grid.columns[j] for j in kept], grid.first_row) if kept else np.arange(0)
-    if not len(rows):
+def to_frame(
+    header: list[str], grid: list[pa.ChunkedArray], numbering: np.ndarray, settings: Settings
+) -> pd.DataFrame:
+    """The table of columns of text, null where empty. `numbering` has the file's row numbers."""
+    kept = [j for j, name in enumerate(header) if name or pc.count(trimmed(grid[j])).as_py()]
+    chosen = data_rows([grid[j] for j in kept], numbering, settings) if kept else ()
+    if not len(chosen):
         raise FeatreportError("The table has a header but no rows of data.")
-    has_row_names = len(kept) > 1 and grid.names[kept[0]] in ROW_NAME_HEADERS
-    named = kept[has_row_names:]
-    header = f" in row {grid.first_row - 1}"
+    # Row names have no name, or that which pandas or readr gave them on an earlier reading.
+    named = kept[len(kept) > 1 and header[kept[0]] in ("", "Unnamed: 0", "...1") :]
+    where = f" in row {numbering[0] - 1}"
     for j in named:
-        if not grid.names[j]:
-            warn(f"Column {j + 1} has no name{header}, so is named V{j + 1}.")
-    names = checked_names([grid.names[j] or f"V{j + 1}" for j in named], settings, named, header)
-    cells = [grid.columns[j] for j in kept]
-    if len(rows) < len(cells[0]):
-        cells = [column.take(rows) for column in cells]
-    numbers = rows + grid.first_row
-
-    def converted(chosen: Iterable[int]) -> list[Any]:
-        columns = [Column(names[j - has_row_names], cells[j], numbers) for j in chosen]
-        return convert_columns(columns, settings, grid.clues)
-
-    variables = range(has_row_names, len(cells))
-    if (labels := summary_label(cells)) is not None:
-        where = f"Row {numbers[-1]:,}, {shown(cells[labels][-1].as_py())},"
-        others = converted(j for j in variables if j != labels)
-        if any(sums_up(values) for values in others if values.dtype.kind in "if"):
-            warn(f"{where} sums up the rows above it, and was left out.")
-            cells = [column[:-1] for column in cells]
-        else:
-            warn(f"{where} was read as data. Delete it if it sums up the rows above it.")
-    index = _row_names(cells[0]) if has_row_names else None
-    return pd.DataFrame(dict(zip(names, converted(variables), strict=True)), index)
+        if not header[j]:
+            warn(f"Column {j + 1} has no name{where}, so is named V{j + 1}.")
+    names = checked_names([header[j] or f"V{j + 1}" for j in named], settings, named, where)
+    for is_final in (settings.keep_rows, True):
+        whole, rows = len(chosen) == len(numbering), numbering[chosen]
+        cells = {j: grid[j] if whole else grid[j].take(chosen) for j in kept}
+        columns = [Column(name, cells[j], rows) for name, j in zip(names, named, strict=True)]
+        values, notes = convert_columns(columns, settings)
+        if is_final:
+            break
+        texts = [column.cells for column in columns if column.name in notes]
+        texts += [cells[j] for j in kept if j < named[0]]
+        numbers = [np.asarray(each, float) for each in values if each.dtype.kind in "if"]
+        if not (summaries := summary_rows(texts, numbers, rows)):
+            break
+        chosen = np.delete(chosen, summaries)
+    for column, each in zip(columns, values, strict=True):
+        if each.dtype.kind in "if" and column.holding(column.cells[:HEAD]).has("%"):
+            warn(f"Column {column.name!r} was read in per cent: 5% is 5, not 0.05.")
+    index = _row_names(cells[kept[0]]) if kept[0] < named[0] else None
+    frame = pd.DataFrame(dict(zip(names, values, strict=True)), index)
+    frame.attrs = {KEY: notes} if notes else {}
+    return frame
 
 
 def checked_names(
@@ -84,22 +71,16 @@ def checked_names(
                     f"{where}. Rename one, or give {option('make_unique', True)} to call the "
                     f"second {name + '.1'!r}."
                 )
-            name = next(
-                f"{name}.{k}" for k in range(1, len(names) + 1) if f"{name}.{k}" not in taken
-            )
+            name = next(f"{name}.{k}" for k in count(1) if f"{name}.{k}" not in taken)
             taken.add(name)
         unique.append(name)
-    for name in settings.text:
-        if name not in taken:
-            raise FeatreportError(
-                f"{option('text', name)} names no column.{suggestion(name, unique)}"
-            )
+    for name in set(settings.text) - taken:
+        raise FeatreportError(f"{option('text', name)} names no column.{suggestion(name, unique)}")
     return unique
 
 
 def _row_names(cells: pa.ChunkedArray) -> pd.Index:
-    labels = trimmed(cells.cast(pa.string()))
-    whole = pc.match_substring_regex(labels, r"^(0|-?[1-9]\d{0,17})$")
-    if not labels.null_count and pc.all(whole).as_py():
+    labels = trimmed(cells)
+    if not labels.null_count and pc.all(matching(labels, r"^(0|-?[1-9]\d{0,17})$")).as_py():
         labels = labels.cast(pa.int64())
     return pd.Index(labels.to_pandas()).rename(None)

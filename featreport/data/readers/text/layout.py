@@ -1,21 +1,19 @@
-"""Find the header among the first rows of a text file or a sheet."""
+"""Find the header of a text file or a sheet: the first row, unless that plainly cannot be it."""
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
-from featreport.core.errors import FeatreportError, listing, warn
-from featreport.data.readers.settings import Settings, option
+import numpy as np
 
-SAMPLE_ROWS = 200
+from featreport.core.errors import FeatreportError, listing
+from featreport.data.readers.settings import NOT_AVAILABLE, Settings, option
+
 _JUDGED_COLUMNS = 100
-_NUMBER = re.compile(r"[-+−]?[$€£]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?")
-_LETTER = re.compile(r"[^\W\d]")
+is_number = re.compile(r"[-+−]?[$€£]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?").fullmatch
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     start: int  # the position of the header, or of the first row if there is no header
     width: int  # cells in a row of data
     agreeing: int  # sampled rows that fit this layout
@@ -23,101 +21,76 @@ class Layout:
     named: bool  # whether the row at `start` looks like names
     complete: bool  # whether it names every column but the first
     typed: bool  # whether any column of numbers tells names from data
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def is_tabular(row: list[str]) -> bool:
-    """Whether a row may belong to a table of several columns, unlike a title or comment."""
-    return len(row) - row.count("") > 1 and not _is_comment(row)
-
-
-def _is_comment(row: list[str]) -> bool:
-    return row[0].partition(" ")[0] == "#"
-
-
-def _is_word(cell: str) -> bool:
-    return cell != "NA" and not is_number(cell) and _LETTER.search(cell) is not None
+    rival: int | None  # a later row with words above every column of numbers
 
 
 def find_layout(rows: list[list[str]], settings: Settings) -> Layout:
-    """The layout of rows of stripped cells. Titles and notes above the header are passed over."""
-    filled = [i for i, row in enumerate(rows) if i >= (settings.skip or 0) and any(row)]
+    """The layout of rows of stripped cells."""
+    left_out = {*range(settings.skip or 0), *(number - 1 for number in settings.drop_rows)}
+    filled = [i for i, row in enumerate(rows) if i not in left_out and any(row)]
     if not filled:
         after = f" after the first {settings.skip:,}" if settings.skip else ""
         raise FeatreportError(f"The table has no rows{after}.")
-    tabular = [i for i in filled if is_tabular(rows[i])] or filled
+    plural = (i for i in filled if len(rows[i]) - rows[i].count("") > 1)
+    tabular = [i for i in plural if not rows[i][0].startswith("# ")] or filled  # no titles
     later = tabular[len(tabular) // 2 :]
     widths = Counter(len(rows[i]) for i in tabular)
     width = max((len(rows[i]) for i in later), key=lambda size: (widths[size], size))
     body = [rows[i][:_JUDGED_COLUMNS] for i in later if len(rows[i]) == width]
     columns = [[c for c in column if c not in ("", "NA")] for column in zip(*body, strict=True)]
-    numbers = [sum(map(is_number, column)) for column in columns]
-    numeric = [j for j, column in enumerate(columns) if 2 * numbers[j] > len(column)]
+    numbers = [sum(bool(is_number(cell)) for cell in column) for column in columns]
+    numeric = {j for j, column in enumerate(columns) if 2 * numbers[j] > len(column)}
     used = [j for j, column in enumerate(columns) if column]
     # Row names have no name of their own, so the first column says nothing about the header.
-    headed = used[1:] or used
+    headed = set(used[1:] or used)
+    measured = numeric & headed or numeric
 
-    def is_data(row: list[str]) -> bool:
-        cells = [row[j] for j in numeric] if len(row) == width else []
-        return any(map(is_number, cells)) and not any(map(_is_word, cells))
+    def cells(i: int) -> dict[int, str]:
+        shift = len(rows[i]) == width - 1
+        return {j + shift: cell for j, cell in enumerate(rows[i][:_JUDGED_COLUMNS]) if cell}
 
-    def words(row: list[str], among: list[int]) -> int:
-        row = [""] * (len(row) == width - 1) + row
-        return sum(
-            j < len(row) and (_is_word(row[j]) or (j not in numeric and is_number(row[j])))
-            for j in among
-        )
+    def words(i: int) -> set[int]:
+        texts = ((j, c) for j, c in cells(i).items() if re.search(r"[^\W\d]", c))
+        present = ((j, c) for j, c in texts if not re.match(NOT_AVAILABLE, c))
+        return {j for j, c in present if not is_number(c) and c not in settings.na_values}
 
-    def coverage(row: list[str]) -> float:
-        if width > 1 and sum(map(bool, row)) == 1 and row[0]:
-            # A lone cell is a title, or at best the one name beside row names.
-            return 0.5 if (width, len(row)) == (2, 1) else 0
-        return words(row, headed)
+    def is_data(i: int) -> bool:
+        figures = (cell for j, cell in cells(i).items() if j in numeric)
+        return len(rows[i]) == width and any(map(is_number, figures)) and not words(i) & numeric
 
-    def may_be_header(row: list[str]) -> bool:
-        # Most names may be numbers, as in "octane, 900, 902".
-        numbered = len(row) == width and all(row[j] for j in used) and words(row, numeric) > 0
-        return numbered or 2 * coverage(row) >= max(len(headed), 1)
+    def is_full(i: int) -> bool:
+        return len(rows[i]) != width - 1 and headed <= cells(i).keys() and i in tabular
 
-    def merit(i: int) -> tuple[bool, bool, int, float, bool, int]:
+    def may_be_header(i: int) -> bool:
         row = rows[i]
-        fits = len(row) >= width - 1 and not any(row[width:])
-        # A blank row often parts a title from the header.
-        blanks_above = i - filled.index(i)
-        full = len(row) == width and not is_number(row[0])
-        # A row of data with its numbers missing has words too, but not above numbers.
-        over_numbers = words(row, [j for j in numeric if j] or numeric)
-        return not _is_comment(row), fits, over_numbers, coverage(row), full, blanks_above
+        if width > 1 and row[0] and not any(row[1:]):  # a title, or one name beside row names
+            return (width, len(row)) == (2, 1) and bool(numeric or " " not in row[0])
+        fits = (not any(row[width:]) or not numeric) and len(row) > max(used, default=0) - 1
+        return fits and 2 * len(headed & cells(i).keys()) >= len(headed)
 
-    first_data = next((i for i in filled if is_data(rows[i])), None)
-    above = [i for i in filled if first_data is None or i < first_data]
-    plausible = [i for i in above if may_be_header(rows[i])]
-    if settings.skip is not None:
-        start = filled[0]
-    elif settings.header is False:
-        start = next(i for i in tabular if len(rows[i]) >= width - 1 or i == first_data)
-    elif first_data is None:
-        start = next((i for i in plausible if all(merit(i)[:2])), filled[0])
-    elif not plausible:
-        start = first_data
-    else:
-        start = max(plausible, key=merit)
+    first_data = next(filter(is_data, filled), len(rows))
+    candidates = [i for i in filled if i <= first_data and may_be_header(i)]
+    rivals = [i for i in candidates if numeric and measured <= words(i)]
+    start = filled[0] if settings.skip is not None else (candidates or filled)[0]
+    if settings.skip is None and settings.header is False:
+        start = next(i for i in tabular if len(rows[i]) >= width - 1)
+    elif settings.skip is None and not is_full(start):
+        # A row that lacks names gives way to one that has them all, as a subtitle does.
+        start = next(filter(is_full, rivals), start)
     return Layout(
         start=start,
         width=width,
         agreeing=sum(len(rows[i]) == width for i in filled if i >= start),
         numeric_share=sum(numbers) / max(1, sum(map(len, columns))),
-        named=not is_data(rows[start]) and any(map(_is_word, rows[start])),
-        complete=coverage(rows[start]) == len(headed),
+        named=not is_data(start) and bool(words(start)),
+        complete=headed <= cells(start).keys(),
         typed=bool(numeric),
+        rival=next((i for i in rivals if i > start and len(numeric) > 1), None),
     )
 
 
 def check_header(rows: list[list[str]], layout: Layout, settings: Settings, quoted: bool) -> None:
-    """Refuse a header that could be a row of data, since that row would be lost."""
+    """Ask if the header could be a row of data, or the row below it could be no data."""
     names = rows[layout.start]
     if settings.header is None and layout.typed and not (layout.named or quoted or _series(names)):
         raise FeatreportError(
@@ -125,22 +98,21 @@ def check_header(rows: list[list[str]], layout: Layout, settings: Settings, quot
             f"If the table has no header, give {option('header', False)}; "
             f"if these are its names, {option('header', True)}."
         )
-    passed = [i for i in range(layout.start) if sum(map(bool, rows[i])) > 1]
-    if passed and not layout.typed and settings.skip is None:
-        warn(
-            f"Row {layout.start + 1} was taken as the header. "
-            f"If row {passed[0] + 1} is the header, give {option('skip', passed[0])}."
+    if (i := layout.rival) and not (settings.keep_rows or settings.text):
+        raise FeatreportError(
+            f"Row {i + 1} ({listing(filter(None, rows[i]), 4)}) has words above the numbers. If "
+            f"they are units, give {option('drop_rows', i + 1)}; if they are the names, "
+            f"{option('skip', i)}; if they mean missing, give them as in "
+            f"{option('na_values', next(filter(None, rows[i][::-1])))}."
         )
 
 
 def _series(names: list[str]) -> bool:
     """Whether numeric names run as years, wavelengths or pandas' default names do."""
-    values = [float(name) for name in names if re.fullmatch(r"\d+(\.\d+)?", name)]
-    steps = [after - before for before, after in pairwise(values)]
-    if not names[0] and values == list(range(len(names) - 1)):
+    values = np.array([float(name) for name in names if re.fullmatch(r"\d+(\.\d+)?", name)])
+    if not names[0] and values.tolist() == list(range(len(names) - 1)):
         return True
-    if not steps or not (min(steps) > 0 or max(steps) < 0):
+    if not len(steps := np.diff(values)) or not ((steps > 0).all() or (steps < 0).all()):
         return False
-    years = all(value.is_integer() and 1900 <= value <= 2100 for value in values)
-    even = len(steps) >= 9 and max(map(abs, steps)) < 1.1 * min(map(abs, steps))
-    return (years and len(values) < len(names)) or (even and min(values) >= 100)
+    even = len(steps) >= 9 and np.ptp(steps) < 0.1 * min(abs(steps)) and min(values) >= 100
+    return bool(even or (np.isin(values, range(1900, 2101)).all() and len(values) < len(names)))

@@ -1,0 +1,110 @@
+"""The user's data as a DataFrame that later changes to it cannot reach unnoticed."""
+
+import hashlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from featreport.core.errors import FeatreportError
+from featreport.data.arrow_tables import arrow_frame, matrix_column
+
+# From pandas 3, whoever writes through pandas to a shallow copy gets a copy of their own.
+_COPY_IS_LAZY = int(pd.__version__.partition(".")[0]) >= 3
+_MOST_COPIED_CELLS = 1_000_000
+_WEIGHTS = np.random.default_rng(0).integers(2**63, size=1021, dtype=np.uint64) * 2 + 1
+
+
+class Snapshot:
+    """A copy of a small table. A large one's numbers are shared, and guarded by a checksum."""
+
+    def __init__(self, data: Any) -> None:
+        data = _as_frame(data)
+        if data.columns.nlevels > 1:
+            raise FeatreportError("The data's columns have several levels of names. Flatten them.")
+        # pandas has no public way to reach its arrays but one column at a time, which is slow.
+        blocks = getattr(getattr(data, "_mgr", None), "blocks", ())
+        self._shared: list[np.ndarray] = []
+        if not _COPY_IS_LAZY:
+            self.table = data.take(np.arange(len(data)))  # copy() would need thrice the memory
+            self.table.index, self.table.columns = data.index.copy(), data.columns.copy()
+        elif data.size <= _MOST_COPIED_CELLS or not blocks:
+            self.table = data.copy()
+        else:
+            self.table = data.copy(deep=False)
+            for block in blocks:
+                if isinstance(block.values, np.ndarray) and block.values.dtype.kind in "biuf":
+                    self._shared.append(block.values)
+                else:
+                    for position in block.mgr_locs:
+                        self.table.isetitem(position, data.iloc[:, position].copy())
+        self._checksum = _checksum(self._shared)
+
+    @property
+    def is_shared(self) -> bool:
+        return bool(self._shared)
+
+    def check(self) -> None:
+        if self._shared and _checksum(self._shared) != self._checksum:
+            raise FeatreportError(
+                "The array behind the data has been written to since the fit, and this needs the "
+                "data as it was. Fit again; to keep a fit apart from the array, give data.copy()."
+            )
+
+
+def _checksum(arrays: list[np.ndarray]) -> bytes:
+    """Weighted sums of runs of words, which cost a third of a CRC and also notice a shuffle."""
+    digest = hashlib.blake2b()
+    for array in arrays:
+        for part in [array] if array.flags.forc else array:
+            content = part.ravel(order="K").view(np.uint8)
+            # Half a word along, or two changes of sign would overflow and cancel.
+            end = 4 + max(len(content) - 4, 0) // _WEIGHTS.nbytes * _WEIGHTS.nbytes
+            runs = content[4:end].view(np.uint64).reshape(-1, len(_WEIGHTS))
+            for piece in (content[:4], np.einsum("ij,j->i", runs, _WEIGHTS), content[end:]):
+                digest.update(piece.tobytes())
+    return digest.digest()
+
+
+def _as_frame(data: Any) -> pd.DataFrame:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if isinstance(data, Mapping):
+        is_one_row = bool(data) and all(map(pd.api.types.is_scalar, data.values()))
+        try:
+            columns = {name: _dict_column(given) for name, given in data.items()}
+            return pd.DataFrame([columns] if is_one_row else columns, copy=True)
+        except (TypeError, ValueError, OverflowError) as error:
+            raise FeatreportError(f"The dict of columns is not a table: {error}") from error
+    if not (hasattr(data, "to_pandas") and hasattr(data, "schema")):
+        advice = " Read a file with read_table(), or bundled data with load_dataset()."
+        raise FeatreportError(
+            "data must be a pandas DataFrame, a dict of columns, or a Polars or Arrow table; "
+            f"got {type(data).__name__}.{advice if isinstance(data, str) else ''}"
+        )
+    if isinstance(data, pa.Table):
+        return arrow_frame(data)
+    table = data.to_pandas()
+    for name, column in table.select_dtypes(float).items():
+        # Integers with a null among them come as floats, which round the long ones.
+        if column.hasnans and column.abs().max() >= 2**53:
+            table[name] = data[name].to_pandas(integer_object_nulls=True).to_numpy()
+    if type(data).__module__.startswith("polars"):
+        # A Polars Categorical has no order of its own, and an Enum is a plain factor.
+        for name, dtype in data.schema.items():
+            if str(dtype).startswith("Categorical"):
+                table[name] = table[name].astype(object)
+            elif str(dtype).startswith("Enum"):
+                table[name] = table[name].cat.as_unordered()
+    return table
+
+
+def _dict_column(given: Any) -> Any:
+    if isinstance(given, list | tuple) and any(type(x) is int and abs(x) > 2**53 for x in given):
+        return np.array(given, object)  # pandas would round them if a None is among them
+    if getattr(given, "ndim", 1) != 2:
+        return given
+    column = matrix_column(np.array(given, float), getattr(given, "columns", None))
+    return pd.Series(column, given.index) if isinstance(given, pd.DataFrame) else column
