@@ -15,7 +15,7 @@ from featreport.core.errors import check_choice, import_extra
 from featreport.formula.columns import Columns
 from featreport.formula.language.deparse import quote_name
 from featreport.models.fitting import glm, lm
-from featreport.models.kinds.families import resolve_family
+from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.mrmr.mrmr import mrmr
 from featreport.selection.pls.pls_vip import pls_vip
 from featreport.selection.result import Selection
@@ -168,7 +168,9 @@ class _ModelSelector(_Selector):
 
     def _response(self, y: pd.Series) -> pd.Series:
         # Two labels of any kind, such as -1 and 1, are the outcomes of a logistic model.
-        if y.nunique() == 2 and (self.family is None or resolve_family(self.family).is_binomial):
+        if y.nunique() == 2 and (
+            self.family is None or resolve_kind(self.family).family.is_binomial
+        ):
             return y.astype("category")
         return y
 

@@ -49,9 +49,12 @@ def fit(
     **model: Any,
 ) -> None:
     """Fit one model, and print R's summary."""
+    from featreport.models.printing.printouts import print_notes
+
     check_output(output, data)
     result = fit_model(formula, load_data(data, reading), model)
-    deliver(result, result.summary().printout, output, as_json)
+    # The warnings have gone to stderr.
+    deliver(result, result.summary().printout + print_notes(result.cautions), output, as_json)
 
 
 @main.command()
@@ -60,9 +63,8 @@ def fit(
 @click.option(
     "--criterion",
     metavar="NAME",
-    default="aic",
-    show_default=True,
-    help="aic, aicc, bic, mallows_cp, adj_r_squared or cv.",
+    help="aic, aicc, bic, qaic, qaicc, qbic, mallows_cp, adj_r_squared or cv.  "
+    "[default: aic, or qaic for overdispersed counts]",
 )
 @click.option("--full", metavar="FORMULA", help="The full model of Cp.  [default: all the terms]")
 @click.option("--folds", metavar="N", help="Cross-validate: a number, loo, or a column of labels.")

@@ -13,6 +13,7 @@ def model_options(command: _Command) -> _Command:
         click.option("--family", metavar="NAME", help="Fit a glm: binomial, poisson, Gamma, ..."),
         click.option("--link", metavar="NAME", help="The glm's link: probit, log, ..."),
         click.option("--variance", metavar="NAME", help="The quasi family's variance: mu^2, ..."),
+        click.option("--event", metavar="CLASS", help="The class that a binomial model predicts."),
         click.option("--weights", metavar="EXPR", help="A column, or an R expression."),
         click.option("--subset", metavar="EXPR", help='The rows to use: "cyl > 4".'),
         click.option("--offset", metavar="EXPR", help='An offset: "log(exposure)".'),

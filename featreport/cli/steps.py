@@ -31,6 +31,8 @@ def load_data(data: str, reading: dict[str, Any]) -> Any:
 
 def fit_model(formula: str, table: Any, model: dict[str, Any]) -> Any:
     given = {name: value for name, value in model.items() if value is not None}
+    if "event" in given:
+        given.setdefault("family", "binomial")
     function = fr.glm if given.keys() & {"family", "link", "variance"} else fr.lm
     return function(formula, table, **given)
 

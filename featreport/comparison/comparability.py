@@ -5,14 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from featreport.comparison.alignment import share_values
-from featreport.comparison.criteria import LIKELIHOOD_CRITERIA
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
+from featreport.models.criteria import uses_likelihood
 from featreport.models.fit import Fit
-from featreport.models.inference.influence import residuals
-from featreport.numerics.distributions import chi_squared_p
-
-_MOST_DISPERSION = 1.5
 
 
 def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
@@ -20,14 +16,19 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     first, label = fits[0], statistic(criterion).in_sentence
     families = [fit.distribution for fit in fits]
     names = listing(dict.fromkeys(family.name for family in families))
-    by_likelihood = criterion in LIKELIHOOD_CRITERIA
+    by_likelihood = uses_likelihood(criterion)
     if not all(np.array_equal(fit.response.y, first.response.y) for fit in fits):
         labels = list(dict.fromkeys(fit.frame.terms.response for fit in fits))
-        responses = "; ".join(labels) if len(labels) > 1 else f"other values of {labels[0]}"
+        events = list(dict.fromkeys(f"{labels[0]} is {fit.event}" for fit in fits))
+        responses = "; ".join(labels if len(labels) > 1 else events)
+        if len(labels) == len(events) == 1:
+            responses = f"other values of {labels[0]}"
         return (
             f"The models have different responses ({responses}), and {label} can rank only models "
             "of the same response."
         )
+    if unsettled := [fit.formula for fit in fits if fit.has_diverged]:
+        return f"The fit of {unsettled[0]} did not converge, so its {label} is not yet known."
     if np.ptp(first.response.y) == 0 and first.distribution.estimates_dispersion:
         return "The response is the same in every row, so there is nothing to explain."
     if by_likelihood and not all(family.has_likelihood for family in families):
@@ -38,7 +39,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
             f'{label} values are on different scales. Rank by "cv".'
         )
     weights = [fit.response.full_weights for fit in fits]
-    if by_likelihood and all(family.name == "gaussian" for family in families):
+    if by_likelihood and all(family.is_normal for family in families):
         weights = [each > 0 for each in weights]  # here weights only model the variance
     if not all(np.array_equal(each, weights[0]) for each in weights):
         return (
@@ -68,24 +69,7 @@ def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
         )
     if held_out and not share_deviance(fits):
         notes.append("The families differ, so held-out error is the mean squared error for all.")
-    if (dispersion := min(map(_excess_dispersion, fits))) > _MOST_DISPERSION:
-        notes.append(
-            f"The counts are overdispersed: they vary at least {dispersion:.1f} times as much as "
-            "the family allows, so likelihoods and tests favour models that are too large. Use a "
-            'quasi family with "mallows_cp", or rank by "cv".'
-        )
     return notes
-
-
-def _excess_dispersion(fit: Fit) -> float:
-    """Pearson's dispersion of counts that should have 1, if chance cannot explain it; else 1."""
-    family, y = fit.distribution, fit.response.y
-    # Weights that count repeated rows inflate the estimate, and 0/1 outcomes cannot show it.
-    shows = ((y > 0) & (y < 1)).any() if family.is_binomial else fit.response.weights is None
-    if family.estimates_dispersion or not shows or not fit.df_residual:
-        return 1.0
-    pearson = np.sum(residuals(fit, "pearson") ** 2)
-    return float(pearson / fit.df_residual if chi_squared_p(pearson, fit.df_residual) < 1e-3 else 1)
 
 
 def share_deviance(fits: Sequence[Fit]) -> bool:
@@ -123,7 +107,7 @@ def spans(larger: Fit, smaller: Fit) -> bool:
     """
     mixture = np.random.default_rng(0).uniform(1, 2, smaller.rank)
     probe = smaller.design.matrix @ smaller.solution.spread(smaller.solution.inverse @ mixture, 0.0)
-    weights = larger.response.full_weights if larger.family is None else larger.working_weights
+    weights = 1 if larger.working_weights is None else larger.working_weights
     inner = ((weights * probe) @ larger.design.matrix)[
         larger.solution.kept
     ] @ larger.solution.inverse

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.comparison import criteria
 from featreport.comparison.alignment import align_frames, conflicting_variable
 from featreport.comparison.comparability import (
     caveats,
@@ -17,19 +16,23 @@ from featreport.comparison.comparability import (
     spans,
     why_not_comparable,
 )
-from featreport.comparison.cross_validation.cross_validate import held_out_error
-from featreport.comparison.cross_validation.folds import plan_folds
+from featreport.comparison.criteria import cp as tutorial_cp
+from featreport.comparison.cross_validation.errors import mean_and_se, paired_se
+from featreport.comparison.cross_validation.folds import are_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import held_out_means
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, warn
 from featreport.core.glossary import statistic
 from featreport.formula.columns import Columns
 from featreport.formula.design.frame import DroppedRows, model_frame
-from featreport.models.criteria import fit_information
+from featreport.models import criteria
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame, fit_like
 from featreport.models.inference.anova import nested_test
-from featreport.models.kinds.families import optional_family
+from featreport.models.kinds.events import EventLabel
+from featreport.models.kinds.linear import Linear
+from featreport.models.kinds.registry import resolve_kind
+from featreport.models.submodels import FullModel, Spread
 
 
 def compare(
@@ -39,7 +42,8 @@ def compare(
     family: str | None = None,
     link: str | None = None,
     variance: str | None = None,
-    criterion: str = "aic",
+    event: EventLabel | None = None,
+    criterion: str | None = None,
     full: str | Fit | None = None,
     cp: bool = False,
     folds: Any = None,
@@ -57,36 +61,47 @@ def compare(
     the tutorial form of Cp. `folds` adds cross-validated error. `family` and the arguments of `lm`
     apply to the models given as formulas.
     """
-    criterion = criteria.check_criterion(criterion, also=("cv",))
-    if criterion == "cv":
-        criterion, folds = "cv_error", 10 if folds is None else folds
+    asked = None if criterion is None else criteria.check_criterion(criterion, also=("cv",))
+    if asked == "cv":
+        asked, folds = "cv_error", 10 if folds is None else folds
     named = _name_models(models)
     entries = list(named.values())
     if full is not None:
         entries.append(named.get(full, full) if isinstance(full, str) else _as_model(full))
-    settings = {"family": family, "link": link, "variance": variance}
+    settings = {"family": family, "link": link, "variance": variance, "event": event}
     options = {"weights": weights, "subset": subset, "offset": offset}
     options |= {"contrasts": contrasts, "functions": functions}
     fits, dropped = _fit_on_common_rows(entries, data, settings, options)
     given_full = fits.pop() if full is not None else None
 
     full_fit, notes = _full_model(fits, given_full)
+    yardstick = None if full_fit is None else FullModel.of(full_fit)
+    counts = _yardstick_of_counts(fits, yardstick)
+    overdispersion = counts.spread.excess if counts else None
+    criterion = asked or ("qaic" if overdispersion else "aic")
     table = pd.DataFrame(
-        [_figures(fit, full_fit) for fit in fits], pd.Index(list(named), name="model")
+        [_figures(fit, yardstick) for fit in fits], pd.Index(list(named), name="model")
     )
+    quasi = criteria.QUASI_FORMS.get(criterion, criterion)
+    if criterion in criteria.QUASI_CRITERIA or (overdispersion and quasi != criterion):
+        if counts is None:
+            raise FeatreportError(f"{statistic(quasi).label} is for binomial and Poisson models.")
+        table[quasi] = [criteria.fit_information(quasi, fit, counts) for fit in fits]
     if cp:
-        yardstick = given_full or full_fit or fits[-1]
-        values = [criteria.cp(fit, yardstick) for fit in fits]
-        table.insert(table.columns.get_loc("aic"), "cp", values)
+        values = [tutorial_cp(fit, given_full or full_fit or fits[-1]) for fit in fits]
+        table.insert(list(table).index("aic"), "cp", values)
     held_out = {} if folds is None else _held_out_errors(fits, folds, seed)
     scores = np.array(held_out[criterion] if criterion in held_out else table[criterion])
     reason = why_not_comparable(fits, criterion) or _why_unscored(scores, list(named), criterion)
     table["delta"] = np.nan if reason else criteria.deltas(criterion, scores)
-    is_weighed = not reason and criterion in criteria.LIKELIHOOD_CRITERIA
+    is_weighed = not reason and criteria.uses_likelihood(criterion)
     table["weight"] = criteria.akaike_weights(table["delta"].to_numpy()) if is_weighed else np.nan
-    table = table.assign(**held_out, **_nested_tests(fits, list(named)))
+    gap_errors = held_out.pop("paired", None)
+    if criterion == "cv_error":
+        table["delta_se"] = gap_errors
+    table = table.assign(**held_out, **_nested_tests(fits, list(named), counts))
     # Of models that tie, the first with the fewest parameters wins.
-    best = None if reason else table["df"][table["delta"] == 0].idxmin()
+    best = None if reason else str(table["df"][table["delta"] == 0].idxmin())
     return Comparison(
         _fits=dict(zip(named, fits, strict=True)),
         _table=table,
@@ -97,7 +112,22 @@ def compare(
         full=full_fit,
         seed=None if folds is None else seed,
         notes=(*notes, *([] if reason else caveats(fits, folds is not None))),
+        overdispersion=overdispersion,
+        gap_errors=None if gap_errors is None else tuple(gap_errors),
     )
+
+
+def _yardstick_of_counts(fits: list[Fit], full: FullModel | None) -> FullModel | None:
+    """The model that measures overdispersion: the one that leaves the least to explain."""
+    if any(fit.distribution.estimates_dispersion for fit in fits):
+        return None
+    if full and full.rank < fits[0].nobs:
+        return full
+    unsaturated = [fit for fit in fits if fit.df_residual] or fits
+    tested = [FullModel.of(fit) for fit in unsaturated]
+    # A saturated model measures nothing, and a smaller one's lack of fit is what is being asked.
+    least = min(tested, key=lambda model: model.spread.pearson)
+    return least if len(unsaturated) == len(fits) else least._replace(spread=Spread())
 
 
 def _as_model(model: Any) -> str | Fit:
@@ -132,9 +162,10 @@ def _fit_on_common_rows(
         raise FeatreportError(f"{given[0]} applies to formulas, but every model is already a fit.")
     if data is None and not made:
         raise FeatreportError("compare() needs data to fit the formulas.")
-    family = optional_family(**settings)
+    kind = resolve_kind(**settings)
     if data is None:  # formulas among fits are fitted as the first fit was
-        data, family = made[0].frame.data, family or made[0].family
+        data = made[0].frame.data
+        kind = kind if any(value is not None for value in settings.values()) else made[0].kind
         options = {
             k: getattr(made[0].frame.options, k) if v is None else v for k, v in options.items()
         }
@@ -149,7 +180,7 @@ def _fit_on_common_rows(
     fits = []
     for entry, frame in zip(entries, aligned, strict=True):
         if isinstance(entry, str):
-            fits.append(fit_frame(frame, family))
+            fits.append(fit_frame(frame, kind))
         else:
             fits.append(entry if frame is entry.frame else fit_like(entry, frame))
     if any(fit is not entry for fit, entry in zip(fits, entries, strict=True) if entry in made):
@@ -188,17 +219,16 @@ def _union(fits: list[Fit]) -> Fit | None:
         return None
 
 
-def _figures(fit: Fit, full: Fit | None) -> dict[str, Any]:
+def _figures(fit: Fit, full: FullModel | None) -> dict[str, str | float]:
     summary = fit.summary()
-    scale = full.dispersion if full else np.nan
     return {
         "formula": fit.formula,
         "nobs": fit.nobs,
         "df": fit.n_parameters,
         "r_squared": summary.r_squared,
         "adj_r_squared": summary.adj_r_squared,
-        "mallows_cp": criteria.mallows(fit.deviance, fit.rank, scale, fit.nobs),
-        **{name: fit_information(name, fit) for name in criteria.LIKELIHOOD_CRITERIA},
+        "mallows_cp": float(criteria.mallows(fit.deviance, fit.rank, full)) if full else np.nan,
+        **{name: criteria.fit_information(name, fit) for name in criteria.LIKELIHOOD_CRITERIA},
     }
 
 
@@ -211,18 +241,27 @@ def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str |
 def _held_out_errors(fits: list[Fit], folds: Any, seed: int) -> dict[str, list[float]]:
     """On shared folds: mean deviance, or squared error where the families' deviances differ."""
     assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
-    pairs = [
-        held_out_error(
-            fit.response if share_deviance(fits) else replace(fit.response, family=None),
-            held_out_means(fit, assignments[0])[None],
-            assignments,
-        )
-        for fit in fits
-    ]
-    return {"cv_error": [error for error, _ in pairs], "cv_se": [se for _, se in pairs]}
+    weights, losses = fits[0].response.full_weights, []
+    for fit in fits:
+        kind = fit.kind if share_deviance(fits) else Linear()
+        losses.append(kind.losses(fit.response, held_out_means(fit, assignments[0])))
+    errors, spreads = zip(
+        *(
+            mean_and_se(loss[None], fit.response.full_weights, assignments)
+            for loss, fit in zip(losses, fits, strict=True)
+        ),
+        strict=True,
+    )
+    # The user's own folds may hold rows that depend on each other.
+    units = assignments[0] if are_labels(folds) else np.arange(len(weights))
+    lowest = losses[int(np.argmin(np.nan_to_num(errors, nan=np.inf)))]
+    paired = [paired_se(loss, lowest, weights, units) for loss in losses]
+    return {"cv_error": list(errors), "cv_se": list(spreads), "paired": paired}
 
 
-def _nested_tests(fits: list[Fit], names: list[str]) -> dict[str, list[Any]]:
+def _nested_tests(
+    fits: list[Fit], names: list[str], counts: FullModel | None
+) -> dict[str, list[Any]]:
     """Test each model against the largest of the others that it contains."""
     if conflicting_variable([fit.frame for fit in fits]):
         return {}
@@ -235,11 +274,12 @@ def _nested_tests(fits: list[Fit], names: list[str]) -> dict[str, list[Any]]:
             for i in sorted(smaller, key=lambda i: (-fits[i].rank, fits[i].deviance))
             if (has_terms_of(fit, fits[i]) or (abs(i - position) == 1 and spans(fit, fits[i])))
             and same_setting(fit, fits[i])
+            and not (fit.was_searched or fits[i].was_searched)  # the search has spent the test
         )
         if (other := next(nested, None)) is None:
             rows.append((None, None, np.nan, np.nan))
         else:
-            rows.append((names[other], *nested_test(fits[other], fit)))
+            rows.append((names[other], *nested_test(fits[other], fit, counts)))
     if all(row[0] is None for row in rows):
         return {}
     columns = map(list, zip(*rows, strict=True))

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.core.glossary import CLEAR_MARGINS, statistic
+from featreport.core.glossary import statistic
 from featreport.core.results import Result
 from featreport.core.tables import Table, format_column, format_statistic
 from featreport.formula.design.frame import DroppedRows
+from featreport.models.cautions import overdispersed, rows_used
+from featreport.models.criteria import QUASI_FORMS, deltas, is_too_close
 from featreport.models.fit import Fit
+from featreport.models.kinds.events import Event
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +27,8 @@ class Comparison(Result):
     full: Fit | None  # the full model of Cp
     seed: int | None  # of the folds, if any
     notes: tuple[str, ...]
+    overdispersion: float | None  # Pearson's dispersion of the full model, where that is excessive
+    gap_errors: tuple[float, ...] | None  # of each held-out error's distance from the lowest
 
     @property
     def table(self) -> pd.DataFrame:
@@ -40,6 +45,16 @@ class Comparison(Result):
         return len(next(iter(self._fits.values())).frame)
 
     @property
+    def event(self) -> str | None:
+        """The class that the models predict, if they are binomial and agree on it."""
+        return None if self._event is None else self._event.label
+
+    @property
+    def _event(self) -> Event | None:
+        first, *others = (fit.response.event for fit in self._fits.values())
+        return first if all(event == first for event in others) else None
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         return tuple(
             f"{name}: {message}"
@@ -52,22 +67,50 @@ class Comparison(Result):
         """The outcome in plain sentences."""
         if self.best is None:
             return f"No model is named best. {self.reason}"
-        known = statistic(self.criterion)
-        value = format_statistic(self.criterion, self._table.at[self.best, self.criterion])
+        if not self.overdispersion:
+            return self._ranking(self.criterion)
+        lead = overdispersed(self._fits[self.best].distribution, self.overdispersion)
+        if self.criterion not in QUASI_FORMS:
+            return f"{lead} Allowing for that, {self._ranking(self.criterion)}"
+        return (
+            f"{lead} Allowing for that, {self._ranking(QUASI_FORMS[self.criterion])} "
+            f"{statistic(self.criterion).label}, which does not, is lowest for {self.best}."
+        )
+
+    def _ranking(self, criterion: str) -> str:
+        table, known = self._table, statistic(criterion)
+        behind = pd.Series(deltas(criterion, table[criterion]), table.index)
+        best = str(table["df"][behind == 0].idxmin())
+        value = float(table[criterion][best])
         extreme = "highest" if known.better == "higher" else "lowest"
-        lead = f"{self.best} has the {extreme} {known.in_sentence}, {value}."
-        others = self._table["delta"].drop(self.best)
+        lead = (
+            f"{best} has the {extreme} {known.in_sentence}, {format_statistic(criterion, value)}."
+        )
+        if self._fits[best].is_separated:
+            lead += " It predicts some rows perfectly, so its estimates are really infinite."
+        others = behind.drop(best)
         if others.empty:
             return lead
-        runner_up, margin = others.idxmin(), others.min()
+        runner_up, margin = str(others.idxmin()), others.min()
         if margin == np.inf:
             return f"{lead} No other model has a finite one."
-        [gap] = format_column(self.criterion, pd.Series([margin]), self._table[self.criterion])
+        [gap] = format_column(criterion, pd.Series([margin]), table[criterion])
         if not gap.strip("0."):
             return f"{lead} {runner_up} ties with it."
-        if margin < (CLEAR_MARGINS.get(self.criterion) or self._table.at[self.best, "cv_se"]):
-            return f"{lead} {runner_up} is only {gap} behind, which is too close to call."
-        return f"{lead} The runner-up, {runner_up}, is {gap} behind."
+        if criterion == "cv_error":
+            close = others[others < table["delta_se"].drop(best)]
+        else:
+            close = others[[is_too_close(criterion, value, each, self.nobs) for each in others]]
+        if close.empty:
+            return f"{lead} The runner-up, {runner_up}, is {gap} behind."
+        rival = str(close.idxmin())
+        [gap] = format_column(criterion, pd.Series([close.min()]), table[criterion])
+        simplest = table["df"][[best, *close.sort_values().index]].idxmin()
+        grounds = "no larger" if simplest == best else "simpler"
+        return (
+            f"{lead} {rival} is only {gap} behind, which is too close to call. "
+            f"Use {simplest}, which is {grounds}."
+        )
 
     def __str__(self) -> str:
         shown = self._table.drop(
@@ -75,7 +118,7 @@ class Comparison(Result):
         )
         parts = [
             self.verdict,
-            f"{self.nobs:,} rows used. {self.dropped}",
+            rows_used(next(iter(self._fits.values())).frame, self._event, self.dropped),
             *self.notes,
             *(f"Warning: {message}" for message in self.warnings),
             "",
@@ -91,6 +134,8 @@ class Comparison(Result):
             "criterion": self.criterion,
             "best": self.best,
             "verdict": self.verdict,
+            "event": self.event,
+            "overdispersion": self.overdispersion,
             "nobs": self.nobs,
             "rows_dropped": self.dropped.count,
             "missing_by_variable": self.dropped.by_variable,

@@ -55,9 +55,18 @@ STATISTICS = {
     "bic": Statistic(
         "BIC", 3, "Like AIC, but each parameter costs log(N), which favours small models.", "lower"
     ),
+    "relative_aic": Statistic(
+        "Relative AIC", 3, "AIC less a constant, as R's drop1 and add1 print it.", "lower"
+    ),
+    "qaic": Statistic("QAIC", 3, "AIC that allows for overdispersion; lower is better.", "lower"),
+    "qaicc": Statistic("QAICc", 3, "QAIC corrected for small samples; lower is better.", "lower"),
+    "qbic": Statistic("QBIC", 3, "BIC that allows for overdispersion; lower is better.", "lower"),
+    "delta_se": Statistic(
+        "± SE", meaning="The standard error of the distance from the best, row for row."
+    ),
     "delta": Statistic("Delta", 3, "The distance from the best model on the chosen criterion."),
     "weight": Statistic(
-        "Weight", 3, "Akaike weight: each model's share of the evidence among those listed."
+        "Weight", 3, "Akaike weight: a model's share of the evidence among all that competed."
     ),
     "estimate": Statistic(
         "Estimate",
@@ -138,9 +147,6 @@ STATISTICS = {
         "higher",
     ),
 }
-
-# The smallest margin that counts as evidence: the usual 2 on the scale of AIC.
-CLEAR_MARGINS = {"aic": 2, "aicc": 2, "bic": 2, "mallows_cp": 2, "adj_r_squared": 0.005}
 
 
 def statistic(key: str) -> Statistic:

@@ -80,7 +80,7 @@ class Table:
         if frame.index.name is not None:
             frame = frame.reset_index(allow_duplicates=True)
         columns = [(str(key), column) for key, column in frame.items()]
-        leaders = {"delta": criterion, "cv_se": "cv_error"}
+        leaders = {"delta": criterion, "cv_se": "cv_error", "delta_se": "cv_error"}
         cells = [
             format_column(leader, column, frame[leader])
             if (leader := leaders.get(key)) and leader in frame

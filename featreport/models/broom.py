@@ -23,22 +23,6 @@ def tidy(fit: "Fit", conf_int: bool, level: float) -> pd.DataFrame:
 
 def glance(fit: "Fit") -> pd.DataFrame:
     summary = fit.summary()
-    if fit.family is None:
-        value, df, _ = summary.fstatistic or (np.nan, np.nan, 0)
-        particular = {
-            "r_squared": summary.r_squared,
-            "adj_r_squared": summary.adj_r_squared,
-            "sigma": fit.sigma,
-            "statistic": value,
-            "p_value": summary.f_p_value,
-            "df": df,
-        }
-    else:
-        particular = {
-            "null_deviance": fit.null_deviance,
-            "df_null": fit.df_null,
-            "dispersion": fit.dispersion,
-        }
     common = {
         "loglik": fit.loglik,
         "aic": summary.aic,
@@ -47,7 +31,7 @@ def glance(fit: "Fit") -> pd.DataFrame:
         "df_residual": fit.df_residual,
         "nobs": fit.nobs,
     }
-    return pd.DataFrame([particular | common])
+    return pd.DataFrame([fit.kind.glance(summary) | common])
 
 
 def augment(fit: "Fit") -> pd.DataFrame:
@@ -61,7 +45,7 @@ def augment(fit: "Fit") -> pd.DataFrame:
 
     added = {
         "fitted": fit.eta,
-        "resid": residuals(fit, "response" if fit.family is None else "deviance"),
+        "resid": residuals(fit, fit.kind.residual_type),
         "hat": on_all_rows(influence.leverage, 0.0),
         "sigma": on_all_rows(influence.deleted_sigma(), fit.sigma),
         "cooksd": on_all_rows(influence.cooks_distance(), 0.0),

@@ -1,6 +1,6 @@
 """A fitted model. The work behind each method lives in a module of its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,51 +12,45 @@ from featreport.core.results import Result
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design
 from featreport.models import broom, prediction
-from featreport.models.inference import covariance, influence, intervals
-from featreport.models.kinds.engines import statsmodels_result
+from featreport.models.cautions import cautions_of
+from featreport.models.inference import influence, intervals
+from featreport.models.inference.collinearity import variance_inflation
+from featreport.models.inference.covariance import Covariance, robust_covariance
 from featreport.models.kinds.families import Family
-from featreport.models.kinds.response import Response
-from featreport.models.printing import printouts
+from featreport.models.kinds.kind import Estimate, Kind
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.distributions import ratio
-from featreport.numerics.irls import Control
-from featreport.numerics.linear.least_squares import Solution, leverages
+from featreport.numerics.linear.least_squares import leverages
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit(Result):
-    """The result of `lm` or `glm`. An lm has no `family`, and otherwise acts as a Gaussian glm."""
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Fit(Estimate, Result):
+    """The result of `lm` or `glm`."""
 
     frame: ModelFrame
     design: Design
-    response: Response
-    solution: Solution  # of the last regression, in a glm
-    estimates: Floats  # NaN where aliased
-    eta: Floats
-    mu: Floats
-    working_weights: Floats | None
-    deviance: float
-    dispersion: float
-    warnings: tuple[str, ...]  # about the fit itself: separation, no convergence, a boundary
-    tol: float
-    control: Control
-    start: Floats | None = None
-    iterations: int = 0
-    converged: bool = True
-    outcome: Any = None
-    factor: Any = None
-    raw_residuals: Any = None
+    other_covariance: Covariance | None = None  # in place of the model's own
+    was_searched: bool = False  # whether these rows also chose the terms
 
     def __str__(self) -> str:
-        return printouts.print_fit(self)
+        return self.kind.print_fit(self)
+
+    @property
+    def kind(self) -> Kind:
+        return self.response.kind
 
     @property
     def family(self) -> Family | None:
-        return self.response.family
+        return None if self.kind.function == "lm" else self.kind.family
 
     @property
     def distribution(self) -> Family:
-        return self.response.distribution
+        return self.kind.family
+
+    @property
+    def event(self) -> str | None:
+        """The class that a binomial model predicts."""
+        return None if self.response.event is None else self.response.event.label
 
     @property
     def formula(self) -> str:
@@ -79,28 +73,60 @@ class Fit(Result):
         return self.nobs - self.frame.terms.intercept
 
     @property
-    def df_reference(self) -> float:
+    def df_dispersion(self) -> float:
         """The degrees of freedom of the dispersion: infinite where it is known."""
         return self.df_residual if self.distribution.estimates_dispersion else np.inf
 
     @cached_property
+    def covariance(self) -> Covariance:
+        own = Covariance(self.solution, self.dispersion, self.df_dispersion)
+        return self.other_covariance or own
+
+    @cached_property
+    def overdispersion(self) -> float | None:
+        """How many times as much as the family allows the counts vary, if that is clearly more."""
+        return self.kind.spread_of_counts(self).excess
+
+    def allowing_for_dispersion(self) -> "Fit":
+        """This fit, with its quasi family's standard errors if the counts are overdispersed."""
+        if self.other_covariance or not self.overdispersion:
+            return self
+        name = "corrected for overdispersion"
+        scaled = Covariance(self.solution, self.overdispersion, self.df_residual, name)
+        return replace(self, other_covariance=scaled)
+
+    @property
+    def cautions(self) -> tuple[str, ...]:
+        """What a reader of R's print-out must know, and R does not say."""
+        return cautions_of(self)
+
+    @cached_property
     def null_deviance(self) -> float:
-        return self.response.null_deviance(self.frame.terms.intercept, self.control, self.eta)
+        return self.kind.null_deviance(self.response, self.frame.terms.intercept, self.eta)
 
     @cached_property
     def loglik(self) -> float:
-        return float(self.response.log_likelihood(self.deviance, self.mu))
+        return float(self.kind.log_likelihood(self.response, self.deviance, self.mu))
 
     @property
     def n_parameters(self) -> int:
-        return int(self.response.parameters(self.rank))
+        return int(self.kind.parameters(self.rank))
+
+    @property
+    def is_separated(self) -> bool:
+        return any(message.startswith("separation") for message in self.warnings)
+
+    @property
+    def has_diverged(self) -> bool:
+        """Whether a better fit exists than the iteration found. Under separation none does."""
+        ran_away = any("diverged" in message for message in self.warnings)
+        return ran_away or not (self.converged or self.is_separated)
 
     @property
     def is_exact(self) -> bool:
         """Whether the noise that the fit estimates is nothing but rounding error."""
-        return (
-            self.distribution.estimates_dispersion and self.deviance <= 1e-22 * self.null_deviance
-        )
+        floor = self.response.exact_deviance
+        return self.distribution.estimates_dispersion and self.deviance <= floor
 
     @property
     def sigma(self) -> float:
@@ -108,8 +134,7 @@ class Fit(Result):
 
     @property
     def standard_errors(self) -> Floats:
-        variances = self.solution.unscaled_covariance.diagonal() * self.dispersion
-        return self.solution.spread(np.sqrt(variances))
+        return self.covariance.standard_errors
 
     @property
     def coef(self) -> pd.Series:
@@ -117,7 +142,7 @@ class Fit(Result):
 
     @property
     def vcov(self) -> pd.DataFrame:
-        return self.by_coefficients(self.solution.unscaled_covariance * self.dispersion)
+        return self.by_coefficients(self.covariance.matrix)
 
     @property
     def fitted(self) -> pd.Series:
@@ -126,7 +151,7 @@ class Fit(Result):
     @property
     def residuals(self) -> pd.Series:
         """R's default: observed less fitted for an lm, deviance residuals for a glm."""
-        return self.resid("response" if self.family is None else "deviance")
+        return self.resid(self.kind.residual_type)
 
     @property
     def model_matrix(self) -> pd.DataFrame:
@@ -134,8 +159,8 @@ class Fit(Result):
 
     @cached_property
     def statsmodels(self) -> Any:
-        """statsmodels' results for this fit. There an aliased coefficient is 0."""
-        return statsmodels_result(self)
+        """statsmodels' results for this fit, without aliased columns and rows of zero weight."""
+        return self.kind.statsmodels(self)
 
     def summary(self) -> Summary:
         return summarise(self)
@@ -207,11 +232,11 @@ class Fit(Result):
 
     def vif(self) -> Any:
         """Variance inflation as in `car`: a Series, or a table of GVIFs if a term is wider."""
-        return covariance.variance_inflation(self)
+        return variance_inflation(self)
 
     def vcov_hc(self, type: str = "HC3") -> pd.DataFrame:
         """A covariance robust to unequal variances, as `sandwich::vcovHC` gives."""
-        return self.by_coefficients(covariance.robust_covariance(self, type))
+        return self.by_coefficients(robust_covariance(self, type).matrix)
 
     def by_row(self, values: Floats) -> pd.Series:
         return pd.Series(values, self.frame.index.copy(), copy=True)
@@ -222,12 +247,15 @@ class Fit(Result):
 
     def _record(self) -> dict[str, Any]:
         return {
-            "model": "lm" if self.family is None else "glm",
+            "model": self.kind.function,
             "formula": self.formula,
             "family": self.distribution.name,
             "link": self.distribution.link,
+            "event": self.event,
+            "overdispersion": self.overdispersion,
             **self.glance().to_dict("records")[0],
             "rows_dropped": self.frame.dropped.count,
             "coefficients": self.tidy(),
             "warnings": self.frame.warnings + self.warnings,
+            "cautions": self.cautions,
         }

@@ -9,7 +9,7 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, counted, warn
 from featreport.formula.design.new_data import NewRows, code_new_rows
 from featreport.numerics.distributions import critical_value, ratio
-from featreport.numerics.linear.least_squares import inestimable_rows, quadratic_forms
+from featreport.numerics.linear.least_squares import inestimable_rows
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -41,10 +41,10 @@ def predict(
     columns = {"fit": family.mean(eta) if kind == "response" else eta}
     if interval == "none" and not se_fit:
         return _table(columns, rows)["fit"].rename(None)
-    variance = quadratic_forms(fit.solution, rows.matrix) * fit.dispersion
+    variance = fit.covariance.variances(rows.matrix)
     if interval != "none":
         noise = _noise(fit, new is None) if interval == "prediction" else 0
-        reach = critical_value(level, fit.df_reference) * np.sqrt(variance + noise)
+        reach = critical_value(level, fit.covariance.df) * np.sqrt(variance + noise)
         ends = [eta - reach, eta + reach]
         if kind == "response":
             ends = list(np.sort([family.mean(end) for end in ends], axis=0))
@@ -68,7 +68,9 @@ def _linear_predictor(fit: "Fit", new: Any, offset: Any, coef: Floats) -> tuple[
 
 
 def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
-    doubtful = inestimable_rows(fit.design.matrix, fit.response.weights, rows.matrix, fit.tol)
+    doubtful = inestimable_rows(
+        fit.design.matrix, fit.response.weights, rows.matrix, fit.kind.rank_tolerance
+    )
     if len(names := rows.index[rows.complete][doubtful]):
         warn(
             "The fit has aliased coefficients, and the data do not determine the prediction for "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from featreport.core.arrays import Floats
 from featreport.core.results import Result
-from featreport.models.criteria import fit_information
+from featreport.models.criteria import adjust_r_squared, fit_information
 from featreport.models.printing import printouts
 from featreport.numerics.distributions import f_p, ratio, two_sided_p
 
@@ -16,14 +16,9 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 
-def adjust_r_squared(r_squared: Any, df_null: Any, df_residual: Any) -> Any:
-    with np.errstate(all="ignore"):
-        return 1 - (1 - r_squared) * np.divide(df_null, df_residual)
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Summary(Result):
-    """`str()` is R's print-out, followed by any warning about the fit.
+    """`str()` is R's print-out, followed by any warnings and cautions.
 
     For a glm, R² is the share of the null deviance that the model explains.
     """
@@ -35,12 +30,13 @@ class Summary(Result):
     fstatistic: tuple[float, int, int] | None  # of an lm with terms: value and degrees of freedom
 
     def __str__(self) -> str:
-        return self.printout + printouts.print_warnings(self.warnings)
+        warnings, cautions = self.warnings, self.fit.cautions
+        return self.printout + printouts.print_warnings(warnings) + printouts.print_notes(cautions)
 
     @property
     def printout(self) -> str:
         """R's print-out alone."""
-        return printouts.print_summary(self)
+        return self.fit.kind.print_summary(self)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -48,7 +44,7 @@ class Summary(Result):
 
     @property
     def headers(self) -> list[str]:
-        letter = "z" if self.fit.df_reference == np.inf else "t"
+        letter = "z" if self.fit.covariance.df == np.inf else "t"
         return ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
 
     @property
@@ -92,17 +88,14 @@ def summarise(fit: "Fit") -> Summary:
     table = np.empty((len(fit.estimates), 4))
     table[:, 0], table[:, 1] = fit.estimates, fit.standard_errors
     table[:, 2] = ratio(table[:, 0], table[:, 1])
-    table[:, 3] = two_sided_p(table[:, 2], fit.df_reference)
+    table[:, 3] = two_sided_p(table[:, 2], fit.covariance.df)
     intercept = fit.frame.terms.intercept
     df_model = fit.rank - intercept
     if not df_model:
         return Summary(fit, table, 0.0, 0.0, None)
-    if fit.family is None:
-        effects = fit.solution.effects[intercept:]
-        explained = float(effects @ effects)
+    explained, fstatistic = fit.kind.explained(fit), None
+    if fit.distribution.is_linear:
         fstatistic = (float(ratio(explained / df_model, fit.dispersion)), df_model, fit.df_residual)
-    else:
-        explained, fstatistic = fit.null_deviance - fit.deviance, None
     r_squared = float(ratio(explained, explained + fit.deviance))
     adjusted = adjust_r_squared(r_squared, fit.df_null, fit.df_residual or np.nan)
     return Summary(fit, table, r_squared, float(adjusted), fstatistic)

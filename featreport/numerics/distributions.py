@@ -37,3 +37,14 @@ def f_p(statistic: Any, df: Any, df_residual: Any) -> Any:
     if np.all(df_residual == np.inf):
         return chi_squared_p(statistic * df, df)
     return special.fdtrc(df, df_residual, statistic)
+
+
+def binomial_tail(successes: int, trials: int, chance: float) -> float:
+    """The probability of at least so many."""
+    return float(special.bdtrc(successes - 1, trials, chance))
+
+
+def normal_log_likelihood(deviance: Floats | float, rows: int, weights: Floats | None) -> Floats:
+    with np.errstate(all="ignore"):
+        logs = 0 if weights is None else np.log(weights).sum()
+        return np.asarray((logs - rows * (np.log(2 * np.pi * deviance / rows) + 1)) / 2)

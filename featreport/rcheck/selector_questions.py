@@ -43,7 +43,7 @@ def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
         return
     yield from _ask_search(result)
     is_made_up = isinstance(result, BestSubsets) and result.unit == "column"
-    if (result.family or isinstance(result.frame.response, np.ndarray)) and not is_made_up:
+    if result.kind and not is_made_up:
         yield ask_fit(result.fit, result.formula)
     else:
         yield Unasked(f"the fit that {result.method} chose")
@@ -63,7 +63,7 @@ def _ask_search(result: Selection) -> Iterator[Question | Unasked]:
 
 def _ask_step(result: Stepwise) -> Question:
     start = result.frame.with_terms(result.rounds[0].model)
-    fit = fit_frame(start, result.family, tol=result.tol, control=result.control, quiet=True)
+    fit = fit_frame(start, result.kind, quiet=True)
     translation = Translation(start, pinned=True)
     lower, upper = translation(parse(result.lower)), translation(parse(result.upper))
     model = encode_call(translation, model_call(fit, translation), upper)
@@ -96,13 +96,13 @@ def _full_lm(frame: ModelFrame) -> dict[str, Any]:
 def _suits_leaps(result: BestSubsets) -> bool:
     """leaps picks single columns of a least-squares model of full rank."""
     count, terms = len(result.candidates), result.frame.terms
-    if result.family or result.best_only or not result.proven:
+    if result.kind.deviance_key != "rss" or result.best_only or not result.proven:
         return False
     if not len(result.include) + 1 < count <= _MOST_LEAPS_COLUMNS or result.max_size <= len(
         result.include
     ):
         return False
-    full = fit_frame(result.frame, None, quiet=True)
+    full = fit_frame(result.frame, result.kind, quiet=True)
     is_plain = result.unit == "column" or all(len(term.variables) == 1 for term in terms.terms)
     return is_plain and full.rank == len(full.estimates) == count + terms.intercept
 
@@ -124,7 +124,11 @@ def _ask_leaps(result: BestSubsets) -> Question:
 
 def _suits_plsr(result: VipResult) -> bool:
     frame = result.frame
-    is_plain = frame.weights is None and frame.offset is None and result.family is None
+    is_plain = (
+        frame.weights is None
+        and frame.offset is None
+        and (result.kind is None or result.kind.family.is_linear)
+    )
     return is_plain and not isinstance(frame.response, Factor) and not result.warnings
 
 

@@ -14,12 +14,11 @@ from featreport.reporting.formats.exports import entry_record, latex_tables
 from featreport.reporting.formats.rendering import render, render_html, render_markdown
 from featreport.reporting.formats.saving import check_report_path, figure_folder, write_report
 from featreport.reporting.outline import (
-    SECTIONS,
     Entry,
     outline,
-    section_of,
     versions,
 )
+from featreport.reporting.presentation import presentation_of, section_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +103,7 @@ def _entries(given: Any, heading: str | None) -> Iterator[Entry]:
     elif isinstance(given, list | tuple):
         for item in given:
             yield from _entries(item, heading)
-    elif isinstance(given, Result) and type(given).__name__ in SECTIONS:
+    elif presentation_of(type(given)):
         yield heading, given
     else:
         hint = " For a title, use title=..." if isinstance(given, str) else ""
@@ -116,7 +115,8 @@ def _entries(given: Any, heading: str | None) -> Iterator[Entry]:
 
 def notebook_html(result: Result) -> str:
     """A result's answer and its main table, styled so that the notebook around it is untouched."""
-    if type(result).__name__ in ("Summary", "AnovaTable"):  # people ask for these to see R's text
+    shown = presentation_of(type(result))
+    if shown and shown.is_printout:
         return render_html("result.html.j2", None, answer=(), blocks=[printout(str(result))])
     section = section_of(result)
     first = section.blocks[0] if section.blocks else None

@@ -1,13 +1,11 @@
 """From results to the outline of a whole report: its sections, then its closing matter."""
 
 import platform
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
-from typing import Any
 
 from featreport import __version__
-from featreport.core.errors import silenced
 from featreport.core.glossary import STATISTICS
 from featreport.core.results import Result
 from featreport.models.fit import Fit
@@ -25,26 +23,10 @@ from featreport.reporting.content import (
     walk,
 )
 from featreport.reporting.folding import left_out, page_bytes, shorten, shorten_sum
-from featreport.reporting.sections import models as model_sections
-from featreport.reporting.sections import selections as selection_sections
-from featreport.reporting.sections.comparison import comparison_section, fits_section
+from featreport.reporting.presentation import section_of
+from featreport.reporting.sections.comparison import fits_section
 from featreport.reporting.sections.model_table import is_formula
-from featreport.reporting.sections.study import study_section
 
-# By the name of the class, since importing the selection methods would load numba.
-SECTIONS: dict[str, Callable[[Any], Section]] = {
-    "Fit": model_sections.fit_section,
-    "Summary": model_sections.summary_section,
-    "AnovaTable": model_sections.anova_section,
-    "CrossValidation": model_sections.validation_section,
-    "RCheck": model_sections.check_section,
-    "Comparison": comparison_section,
-    "Stepwise": selection_sections.step_section,
-    "BestSubsets": selection_sections.subsets_section,
-    "MrmrResult": selection_sections.mrmr_section,
-    "VipResult": selection_sections.vip_section,
-    "Study": study_section,
-}
 _MOST_FITS_IN_FULL = 4
 _LONGEST_OPEN_CODE, _MOST_CODE = 2_500, 400_000
 _LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "patsy")
@@ -57,11 +39,6 @@ class Outline:
     title: str
     sections: tuple[Section, ...]
     closing: tuple[Part, ...]
-
-
-@silenced()  # a selection fits its model on first use, and the report holds what that warns of
-def section_of(result: Result) -> Section:
-    return SECTIONS[type(result).__name__](result)
 
 
 def outline(entries: Sequence[Entry], title: str | None) -> Outline:

@@ -1,23 +1,31 @@
 """The shape that every selection method returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import shorten
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
+from featreport.core.errors import FeatreportError, listing, warn
 from featreport.core.results import Result
 from featreport.core.tables import Table
 from featreport.formula.design.frame import ModelFrame
-from featreport.formula.language.terms import Term
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-    from featreport.models.kinds.families import Family
+from featreport.formula.language.terms import Term, Terms
+from featreport.formula.values import Factor, is_missing, storage
+from featreport.models.cautions import rows_used
+from featreport.models.fit import Fit
+from featreport.models.fitting import fit_frame
+from featreport.models.kinds.events import Event
+from featreport.models.kinds.kind import Kind
 
 _MOST_PRINTED_ROWS = 30
 _MOST_PRINTED_CHARACTERS = 400
+
+
+def names_of(labels: Sequence[str]) -> str:
+    return listing(labels, 8) or "no terms"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -25,10 +33,11 @@ class Selection(Result):
     method: ClassVar[str]  # as a heading names it
 
     frame: ModelFrame  # with every candidate term
-    family: "Family | None"  # None for an lm
+    kind: Kind | None  # None if no kind of model takes the response
     terms: tuple[Term, ...]  # the chosen ones
     _table: pd.DataFrame
     notes: tuple[str, ...] = ()  # sentences that the reader must not miss
+    raised: tuple[str, ...] = ()  # those of the notes that the public call raises as warnings
 
     @property
     def selected(self) -> list[str]:
@@ -39,22 +48,64 @@ class Selection(Result):
         return self._table.copy()
 
     @property
+    def model(self) -> Terms:
+        return self.frame.terms.keep(self.terms)
+
+    @property
     def formula(self) -> str:
-        return self.frame.terms.keep(self.terms).text
+        return self.model.text
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in plain sentences."""
+        return f"{self.method} chooses {names_of(self.selected)}."
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.raised
+
+    @property
+    def event(self) -> str | None:
+        """The class that the chosen model predicts, if it is binomial."""
+        return None if self._event is None else self._event.label
 
     @cached_property
-    def fit(self) -> "Fit":
-        """The chosen model, on the rows that the selection used."""
-        from featreport.models.fitting import fit_frame
+    def _event(self) -> Event | None:
+        if self.kind is None or not self.kind.family.is_binomial:
+            return None
+        return self.kind.read_response(self.frame).event
 
-        return fit_frame(self.frame.with_terms(self.terms), self.family)
+    @cached_property
+    def fit(self) -> Fit:
+        """The chosen terms as a plain model, on those of the selection's rows that have them."""
+        response, label = self.frame.response, self.frame.terms.response
+        if self.kind is None:
+            is_factor = isinstance(response, Factor)
+            count = (
+                len(response.levels) if isinstance(response, Factor) else storage(response).shape[1]
+            )
+            raise FeatreportError(
+                f"There is no .fit: the response {label} has {count:,} "
+                f"{'classes' if is_factor else 'columns'}, and an lm or glm takes one numeric "
+                "column or two classes. Use .selected with a model of your own."
+            )
+        frame = self.frame.with_terms(self.model)
+        if any(is_missing(frame.values[label]).any() for label in frame.terms.predictors):
+            frame = frame.complete_for(frame.terms)
+        return fit_frame(frame, self.kind, was_searched=True)
+
+    def raise_warnings(self) -> Self:
+        """What a public call does last."""
+        for message in self.raised:
+            warn(message)
+        return self
 
     def __str__(self) -> str:
         hidden = len(self._table) - _MOST_PRINTED_ROWS
         return "\n".join(
             [
                 self._lead(),
-                f"{len(self.frame):,} rows used. {self.frame.dropped}",
+                rows_used(self.frame, self._event),
                 *self.notes,
                 "",
                 str(Table.from_frame(self._printed_table().head(_MOST_PRINTED_ROWS))),
@@ -73,6 +124,8 @@ class Selection(Result):
             "method": self.method,
             "formula": self.formula,
             "selected": self.selected,
+            "verdict": self.verdict,
+            "event": self.event,
             "nobs": len(self.frame),
             "rows_dropped": self.frame.dropped.count,
             "notes": self.notes,

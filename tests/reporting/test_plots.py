@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import featreport as fr
-from featreport.reporting.plotting import plots_of
+from featreport.reporting.presentation import plots_of
 
 
 def points(axes, marker="o"):

@@ -7,42 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featreport.comparison.cross_validation.errors import mean_and_se
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import held_out_means
 from featreport.core.arrays import Floats, Ints
 from featreport.core.results import Result
 from featreport.core.tables import Table
+from featreport.models.cautions import rows_used
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
 from featreport.models.kinds.response import Response
 from featreport.numerics.distributions import ratio
-
-
-def held_out_error(response: Response, means: Floats, folds: Ints) -> tuple[float, float]:
-    """The weighted mean deviance (for an lm, squared error), and its standard error over folds.
-
-    `means` and `folds` have a row for each repeat. Repeats reuse the same data, so they steady
-    the standard error but do not shrink it.
-    """
-    losses, weights = _deviances(response, means), response.full_weights
-    variances = []
-    for loss, fold in zip(losses, folds, strict=True):
-        sizes = np.bincount(fold, weights)
-        shares, used = sizes / sizes.sum(), sizes > 0
-        errors = np.bincount(fold, loss)[used] / sizes[used]
-        with np.errstate(invalid="ignore"):
-            spread = shares[used] @ (errors - shares[used] @ errors) ** 2
-        variances.append(ratio(spread, used.sum() - 1))
-    return float(losses.sum(axis=1).mean() / weights.sum()), float(np.sqrt(np.mean(variances)))
-
-
-def _deviances(response: Response, means: Floats) -> Floats:
-    """Each row's weighted deviance. A prediction outside the family's range is infinitely bad."""
-    family, weights = response.distribution, response.full_weights
-    units = family.unit_deviance(response.y, means)
-    lowest, highest = family.mean_range
-    units = np.where((means < lowest) | (means > highest) | np.isnan(units), np.inf, units)
-    return np.where(weights > 0, units, 0) * weights
 
 
 def area_under_curve(response: Response, means: Floats) -> float:
@@ -88,7 +63,9 @@ class CrossValidation(Result):
 
     @cached_property
     def _error_and_se(self) -> tuple[float, float]:
-        return held_out_error(self.fit.response, self.means, self.assignments)
+        response = self.fit.response
+        losses = response.kind.losses(response, self.means)
+        return mean_and_se(losses, response.full_weights, self.assignments)
 
     @property
     def deviance(self) -> float:
@@ -130,11 +107,18 @@ class CrossValidation(Result):
         return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
 
     @property
+    def loss_key(self) -> str:
+        """The figure that measures the model's own kind of error."""
+        return {"rss": "mse"}.get(self.fit.kind.deviance_key, "deviance")
+
+    @property
     def overall(self) -> dict[str, float]:
         """The pooled figures that suit the model."""
         names = ["mse", "rmse", "mae", "r_squared"]
-        names += ["deviance"] * (self.fit.family is not None)
-        names += ["auc", "brier"] * self.fit.distribution.is_binomial
+        if self.loss_key == "deviance":
+            names.append("deviance")
+        if self.fit.distribution.is_binomial:
+            names += ["auc", "brier"]
         return {name: getattr(self, name) for name in names}
 
     @property
@@ -147,18 +131,24 @@ class CrossValidation(Result):
     def description(self) -> str:
         if self.n_folds == len(self.fit.frame):
             return "Leave-one-out cross-validation"
-        return f"{self.n_folds}-fold cross-validation" + f", repeated {self.repeats} times" * (
-            self.repeats > 1
-        )
+        repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
+        return f"{self.n_folds}-fold cross-validation{repeated}"
 
     def __str__(self) -> str:
         figures = Table.from_frame(pd.DataFrame([self.overall]))
-        rows = f"{len(self.fit.frame):,} rows used. {self.fit.frame.dropped}"
+        rows = rows_used(self.fit.frame, self.fit.response.event)
         return f"{self.description}: {self.fit.formula}\n{rows}\n\n{figures}"
 
     def _record(self) -> dict[str, Any]:
         about = {"formula": self.fit.formula, "folds": self.n_folds, "repeats": self.repeats}
-        return {**about, "seed": self.seed, **self.overall, "se": self.se, "table": self.table}
+        return {
+            **about,
+            "event": self.fit.event,
+            "seed": self.seed,
+            **self.overall,
+            "se": self.se,
+            "table": self.table,
+        }
 
     @property
     def _names(self) -> pd.Index:
@@ -191,8 +181,9 @@ class CrossValidation(Result):
             "mae": mean(abs(response.y - means)),
             "r_squared": 1 - ratio(mse, mean((response.y - response.y[counted].mean()) ** 2)),
         }
-        if self.fit.family is not None:
-            columns["deviance"] = ratio(np.bincount(folds, _deviances(response, means)), totals)
+        if self.loss_key == "deviance":
+            losses = response.kind.losses(response, means)
+            columns["deviance"] = ratio(np.bincount(folds, losses), totals)
         if self.fit.distribution.is_binomial:
             members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
             columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]

@@ -18,7 +18,6 @@ from featreport.formula.values import take_rows
 from featreport.models.fit import Fit
 from featreport.models.kinds.response import Response
 from featreport.numerics.blocks import take_matrix_rows
-from featreport.numerics.irls import Control, IrlsFit
 from featreport.numerics.linear.least_squares import (
     Solution,
     inestimable_rows,
@@ -26,8 +25,6 @@ from featreport.numerics.linear.least_squares import (
     solve_in_order,
     triangular_factor,
 )
-
-_SEPARATED_GAP = 1e-6
 
 
 def held_out_means(fit: Fit, folds: Ints) -> Floats:
@@ -43,7 +40,7 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
     elif linear and not _splines(fit.frame):
         members = np.split(np.argsort(folds, kind="stable"), np.bincount(folds).cumsum()[:-1])
         for rows, factor in zip(members, _training_factors(fit, members), strict=True):
-            solution = solve_in_order(factor, fit.tol)
+            solution = solve_in_order(factor, fit.kind.rank_tolerance)
             means[rows] = _predictor(design, response, solution, solution.coef, rows, fit.rank)
         return means
     with progress_bar("Cross-validating", len(pending)) as bar:
@@ -51,48 +48,18 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
             held = folds == fold
             frame = with_training_knots(fit.frame, ~held)
             coded = design if frame is fit.frame else build_design(frame)
-            means[held] = predict_fold(coded, response, held, fit.tol, fit.control)
+            means[held] = predict_fold(coded, response, held)
             bar.update()
     return means
 
 
-def predict_fold(
-    design: Design,
-    response: Response,
-    held: Bools,
-    tol: float = 1e-7,
-    control: Control = Control(),  # noqa: B008
-    *,
-    restrained: bool = False,
-) -> Floats:
-    """Fit the rows that are not `held`, and predict those that are.
-
-    `restrained` keeps a glm from predictions whose deviance is infinite or arbitrary.
-    """
-    rows = np.flatnonzero(held)
-    matrix, training = take_matrix_rows(design.matrix, np.flatnonzero(~held)), response.take(~held)
-    if response.family is None:
-        factor = triangular_factor(matrix, training.less_offset, training.weights)
-        solution = solve_in_order(factor, tol)
-        return _predictor(design, response, solution, solution.coef, rows, matrix.shape[1])
-    outcome = training.fit_somehow(matrix, control)
-    eta = _predictor(design, response, outcome.solution, outcome.coef, rows, matrix.shape[1])
-    return _restrained_means(eta, training, outcome) if restrained else response.family.mean(eta)
-
-
-def _restrained_means(eta: Floats, training: Response, outcome: IrlsFit) -> Floats:
-    family = training.family
-    assert family is not None
-    (lowest, highest), means = family.mean_range, family.mean(eta)
-    nearest_seen = family.mean(np.clip(eta, outcome.eta.min(), outcome.eta.max()))
-    means = np.where((lowest < means) & (means < highest), means, nearest_seen)
-    gap = np.minimum(outcome.mu - lowest, highest - outcome.mu).min()
-    if family.variance_name in ("mu", "mu(1-mu)") and gap < _SEPARATED_GAP:
-        # Under separation, how near the edge a mean gets depends only on when the iteration
-        # stopped. The data can show no rate below half an event in all of its trials.
-        margin = 0.5 / max(training.nobs, training.full_weights.sum())
-        return np.clip(means, lowest + margin, highest - margin)
-    return means
+def predict_fold(design: Design, response: Response, held: Bools) -> Floats:
+    """Fit the rows that are not `held`, and predict those that are."""
+    matrix = take_matrix_rows(design.matrix, np.flatnonzero(~held))
+    found = response.kind.solve(response.take(~held), matrix)
+    coef, rows = np.nan_to_num(found.estimates), np.flatnonzero(held)
+    eta = _predictor(design, response, found.solution, coef, rows, matrix.shape[1])
+    return response.distribution.mean(eta)
 
 
 def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:

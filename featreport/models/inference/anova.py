@@ -12,12 +12,13 @@ from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
 from featreport.models.inference.term_tests import (
     AnovaTable,
-    Submodels,
     check_test,
     score_statistic,
+    warn_unless_converged,
     where,
 )
 from featreport.models.printing.starred_tables import Column
+from featreport.models.submodels import FullModel
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 
 
@@ -29,27 +30,35 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     """
     first = check_fit(fits[0] if fits else None, "anova")
     default = "F" if first.distribution.estimates_dispersion else "Chisq"
-    if first.family and len(fits) == 1 and np.isnan(first.dispersion):
+    if len(fits) == 1 and np.isnan(first.dispersion):
         default = "none"
     chosen = check_test(test, first, default)
     if chosen == "F" and not first.distribution.estimates_dispersion:
         warn(f"Using an F test with a {first.distribution.name} family is inappropriate.")
     if len(fits) > 1:
         return _between([check_fit(fit, "anova") for fit in fits], chosen)
-    return _variance(first) if first.family is None else _deviance(first, chosen)
+    return _SEQUENTIAL[first.kind.headings.analysis](first, chosen)
 
 
-def nested_test(smaller: Fit, larger: Fit) -> tuple[str, float, float]:
-    """The name, statistic and p-value of the default test between two nested fits."""
+def nested_test(
+    smaller: Fit, larger: Fit, counts: FullModel | None = None
+) -> tuple[str, float, float]:
+    """The name, statistic and p-value of the test that suits two nested fits.
+
+    `counts` is the model that measures overdispersion, which turns the test into an F test.
+    """
     df, gain = larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0)
-    statistic = ratio(gain / df, larger.dispersion)
-    p_value = float(f_p(statistic, df, larger.df_reference))
     if larger.distribution.estimates_dispersion:
-        return "F", float(statistic), p_value
-    return "LRT", gain, p_value
+        scale, df_scale = larger.dispersion, larger.df_residual
+    elif counts and counts.spread.is_excessive:
+        scale, df_scale = counts.dispersion, larger.nobs - counts.rank
+    else:
+        return "LRT", gain, float(chi_squared_p(gain, df))
+    statistic = float(ratio(gain / df, scale))
+    return "F", statistic, float(f_p(statistic, df, df_scale))
 
 
-def _variance(fit: Fit) -> AnovaTable:
+def _variance(fit: Fit, test: str) -> AnovaTable:
     owners = fit.design.assign[fit.solution.kept]
     terms = np.unique(owners[owners > 0])
     df = np.append(np.bincount(owners)[terms], fit.df_residual)
@@ -68,13 +77,17 @@ def _variance(fit: Fit) -> AnovaTable:
     labels = fit.frame.terms.labels
     response = (f"Response: {line}" for line in deparse_lines(fit.frame.terms.left))
     heading = ("Analysis of Variance Table", "", *response)
-    return AnovaTable(heading, (*(labels[term - 1] for term in terms), "Residuals"), columns)
+    return AnovaTable(
+        heading, (*(labels[term - 1] for term in terms), "Residuals"), columns, fit, True
+    )
 
 
 def _deviance(fit: Fit, test: str) -> AnovaTable:
     labels, assign, matrix = fit.frame.terms.labels, fit.design.assign, fit.design.matrix
-    submodels = Submodels(fit, fit.response, matrix)
-    steps = [submodels.fit(assign <= term) for term in range(1, len(labels) + 1)]
+    models = fit.kind.submodels(fit.response, matrix, fit)
+    heads = [np.flatnonzero(assign <= term) for term in range(len(labels) + 1)]
+    steps = [models.fit(columns) for columns in heads[1:]]
+    warn_unless_converged(step.converged for step in steps[:-1])
     df_left = np.array([fit.df_null, *(fit.nobs - step.rank for step in steps)])
     left = np.array([fit.null_deviance, *(step.deviance for step in steps)])
     df, gain = _drops(df_left), np.maximum(_drops(left), 0)
@@ -86,8 +99,8 @@ def _deviance(fit: Fit, test: str) -> AnovaTable:
     }
     if test == "Rao":
         scores = [
-            score_statistic(smaller.outcome, fit, fit.response.y, matrix[:, assign <= term])
-            for term, smaller in enumerate([submodels.fit(assign == 0), *steps][:-1], 1)
+            score_statistic(models.estimate(smaller), matrix[:, larger], fit.frame.terms.intercept)
+            for smaller, larger in pairwise(heads)
         ]
         gain = np.array([np.nan, *scores])
     family = fit.distribution
@@ -97,7 +110,11 @@ def _deviance(fit: Fit, test: str) -> AnovaTable:
         *(f"Response: {fit.frame.terms.response}", ""),
         *("Terms added sequentially (first to last)", "", ""),
     )
-    return AnovaTable(heading, ("NULL", *labels), columns | _tests(test, gain, df, fit))
+    table = AnovaTable(heading, ("NULL", *labels), columns | _tests(test, gain, df, fit), fit, True)
+    return table.allowing_for_dispersion(fit, gain, df)
+
+
+_SEQUENTIAL = {"Variance": _variance, "Deviance": _deviance}
 
 
 def _between(fits: list[Fit], test: str) -> AnovaTable:
@@ -107,36 +124,37 @@ def _between(fits: list[Fit], test: str) -> AnovaTable:
     df_left = np.array([fit.df_residual for fit in fits])
     left = np.array([fit.deviance for fit in fits])
     df, gain = _drops(df_left), _drops(left)
-    is_lm = first.family is None
+    words = first.kind.headings
     columns: dict[str, Column] = {
-        "Res.Df" if is_lm else "Resid. Df": where(True, df_left),
-        "RSS" if is_lm else "Resid. Dev": where(True, left),
+        words.df_left: where(True, df_left),
+        words.left: where(True, left),
         "Df": where(~np.isnan(df), df),
-        "Sum of Sq" if is_lm else "Deviance": where(~np.isnan(df), gain),
+        words.gain: where(~np.isnan(df), gain),
     }
     if test == "Rao":
         gain = np.array([np.nan, *(_signed_score(*pair) for pair in pairwise(fits))])
-    heading = [f"Analysis of {'Variance' if is_lm else 'Deviance'} Table", ""]
+    heading = [f"Analysis of {words.analysis} Table", ""]
     for number, fit in enumerate(fits, 1):
         formula = "\n".join(deparse_lines(fit.frame.terms.tree))
         heading.append(f"Model {number:{len(str(len(fits)))}}: {formula}")
     names = tuple(str(number + 1) for number in range(len(fits)))
     largest = fits[int(df_left.argmin())]
-    return AnovaTable(tuple(heading), names, columns | _tests(test, gain, df, largest))
+    table = AnovaTable(tuple(heading), names, columns | _tests(test, gain, df, largest), largest)
+    return table.allowing_for_dispersion(largest, gain, df)
 
 
 def _signed_score(before: Fit, after: Fit) -> float:
     grows = after.rank > before.rank
     smaller, larger = (before, after) if grows else (after, before)
-    outcome = smaller.outcome
-    score = score_statistic(outcome, smaller, smaller.response.y, larger.design.matrix)
+    score = score_statistic(smaller, larger.design.matrix, smaller.frame.terms.intercept)
     return score if grows else -score
 
 
 def _check_comparable(first: Fit, other: Fit) -> None:
-    if (first.family is None) != (
-        other.family is None
-    ) or first.distribution.name != other.distribution.name:
+    if (first.kind.function, first.distribution.name) != (
+        other.kind.function,
+        other.distribution.name,
+    ):
         raise FeatreportError("anova() needs fits of one kind: all lm, or all glm of one family.")
     if len(first.frame) != len(other.frame) or not first.frame.index.equals(other.frame.index):
         raise FeatreportError(
@@ -162,7 +180,7 @@ def _tests(test: str, gain: Floats, df: Floats, largest: Fit) -> dict[str, Colum
     tested = (abs(df) > 0) & ~(scaled < 0)
     if test == "F":
         statistic = ratio(scaled, abs(df))
-        p_values = f_p(statistic, abs(df), largest.df_reference)
+        p_values = f_p(statistic, abs(df), largest.df_dispersion)
         return {"F": where(tested, statistic), "Pr(>F)": where(tested, p_values)}
     if test == "none":
         return {}

@@ -16,17 +16,18 @@ if TYPE_CHECKING:
 
 def residuals(fit: "Fit", kind: str) -> Floats:
     check_choice("type", kind, ("response", "working", "pearson", "deviance", "partial"))
-    family, y, weights = fit.family, fit.response.y, fit.response.weights
-    values = fit.raw_residuals if family is None else y - fit.mu
+    family, y, weights = fit.distribution, fit.response.y, fit.response.weights
+    values = y - fit.mu if fit.exact_residuals is None else fit.exact_residuals
     if kind == "response":
         return values
     if kind == "working":
-        return values if family is None else values / family.slope(fit.eta, fit.mu)
-    if family is not None and kind == "pearson":
+        return values if family.is_linear else values / family.slope(fit.eta, fit.mu)
+    if kind == "deviance":
+        if not family.is_linear:
+            values = np.copysign(np.sqrt(np.maximum(family.unit_deviance(y, fit.mu), 0)), values)
+        values = values * (fit.df_residual > 0)
+    elif not family.is_linear:
         values = values / np.sqrt(family.variance(fit.mu))
-    elif family is not None:
-        sizes = np.sqrt(np.maximum(family.unit_deviance(y, fit.mu), 0))
-        values = np.copysign(sizes, values) * (fit.df_residual > 0)
     return values if weights is None else values * np.sqrt(weights)
 
 

@@ -21,9 +21,8 @@ _MOST_STEPS = 9
 def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
     level = check_number("level", level, 0, 1, strict=True)
     check_choice("method", method, ("profile", "wald"))
-    if fit.family is None or method == "wald":
-        reach = critical_value(level, np.inf if method == "wald" else fit.df_reference)
-        ends = fit.estimates[:, None] + np.outer(fit.standard_errors, [-reach, reach])
+    if method == "wald" or fit.other_covariance or not fit.kind.profiles_intervals:
+        ends = fit.covariance.intervals(fit.estimates, level, np.inf if method == "wald" else None)
     else:
         ends = np.full((len(fit.estimates), 2), np.nan)
         for column in fit.solution.kept if 0 < fit.dispersion < np.inf else ():
@@ -59,7 +58,7 @@ def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
             value = fit.estimates[column] + side * step * stride
             shifted = replace(fit.response, offset=offset + held * value)
             try:
-                refit = shifted.fit(others, fit.control, start_eta=eta)
+                refit = fit.kind.solve(shifted, others, start_eta=eta)
             except FeatreportError:
                 break  # the grid has left the range that the link allows
             if not refit.converged:

@@ -4,22 +4,24 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_number, listing, warn
+from featreport.core.glossary import statistic as statistic_of
 from featreport.formula.design.matrix import build_design
 from featreport.formula.language.deparse import deparse_lines
 from featreport.formula.language.terms import Term, Terms
+from featreport.models.criteria import aic_of_moves, extract_aic
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit, fit_like
 from featreport.models.inference.term_tests import (
     AnovaTable,
-    Submodel,
-    Submodels,
     check_test,
     score_statistic,
+    warn_unless_converged,
     where,
 )
+from featreport.models.kinds.kind import Estimate
 from featreport.models.printing.starred_tables import Column
+from featreport.models.submodels import Submodel
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 
 
@@ -50,13 +52,14 @@ def drop1(
     chosen = droppable_terms(terms.terms) if scope is None else _scope(terms, scope).terms
     if strangers := [term.label for term in chosen if term.key not in positions]:
         raise FeatreportError(f"scope has terms that the model lacks: {listing(strangers)}.")
-    submodels, assign = Submodels(fit, fit.response, fit.design.matrix), fit.design.assign
-    smaller = [submodels.fit(assign != positions[term.key]) for term in chosen]
+    matrix, assign = fit.design.matrix, fit.design.assign
+    models = fit.kind.submodels(fit.response, matrix, fit)
+    narrowed = [np.flatnonzero(assign != positions[term.key]) for term in chosen]
     scores = [
-        score_statistic(model.outcome, fit, fit.response.y, fit.design.matrix)
-        for model in (smaller if test == "Rao" else ())
+        score_statistic(models.estimate(columns), matrix, terms.intercept)
+        for columns in (narrowed if test == "Rao" else ())
     ]
-    return _table("deletions", fit, chosen, smaller, scores, test, k)
+    return _table("deletions", fit, fit, chosen, list(map(models.fit, narrowed)), scores, test, k)
 
 
 def add1(fit: Fit, scope: str | Sequence[str], *, test: str = "none", k: float = 2) -> AnovaTable:
@@ -77,13 +80,18 @@ def add1(fit: Fit, scope: str | Sequence[str], *, test: str = "none", k: float =
     design = build_design(wider)
     positions = {term.key: position for position, term in enumerate(terms.terms, 1)}
     base = np.isin(design.assign, [0, *(positions[term.key] for term in frame.terms.terms)])
-    widened = [base | (design.assign == positions.get(term.key)) for term in chosen]
-    submodels = Submodels(fit, fit.response, design.matrix)
+    widened = [np.flatnonzero(base | (design.assign == positions.get(term.key))) for term in chosen]
+    models = fit.kind.submodels(fit.response, design.matrix)
     scores = [
-        score_statistic(fit.outcome, fit, fit.response.y, design.matrix[:, columns])
+        score_statistic(fit, design.matrix[:, columns], terms.intercept)
         for columns in (widened if test == "Rao" else ())
     ]
-    return _table("additions", fit, chosen, list(map(submodels.fit, widened)), scores, test, k)
+    # What looks like overdispersion may be only the lack of the terms on offer.
+    has_room = fit.overdispersion and len(design.columns) < fit.nobs
+    largest = models.estimate(np.arange(len(design.columns))) if has_room else fit
+    return _table(
+        "additions", fit, largest, chosen, list(map(models.fit, widened)), scores, test, k
+    )
 
 
 def _enclosed(term: Term) -> str:
@@ -101,6 +109,7 @@ def _scope(terms: Terms, scope: str | Sequence[str]) -> Terms:
 def _table(
     change: str,
     fit: Fit,
+    largest: Estimate,
     terms: Sequence[Term],
     others: list[Submodel],
     scores: list[float],
@@ -112,18 +121,18 @@ def _table(
     sign = 1 if change == "additions" else -1
     df, gain = sign * (rank - fit.rank), sign * (fit.deviance - deviance)
     changed = np.arange(len(rank)) > 0
-    misfit = _misfit(fit, deviance)
+    warn_unless_converged(model.converged for model in others)
+    family, words = fit.distribution, fit.kind.headings
+    misfit = family.misfit(deviance, len(fit.frame), fit.dispersion)
     columns: dict[str, Column] = {"Df": where(changed, df)}
-    if fit.family is None:
+    if words.lists_gain:
         gain[(df == 0) & (abs(gain) < 1e-10 * fit.deviance)] = 0  # rounding, where nothing changed
-        columns |= {"Sum of Sq": where(changed, gain), "RSS": where(True, deviance)}
-        columns["AIC"] = where(True, misfit + k * rank)
-    else:
-        columns["Deviance"] = where(True, deviance)
-        if fit.family.has_likelihood:
-            aic = fit.summary().aic + (k - 2) * fit.rank
-            with np.errstate(invalid="ignore"):
-                columns["AIC"] = where(True, aic + misfit - misfit[0] + k * (rank - fit.rank))
+        columns[words.gain] = where(changed, gain)
+    columns[statistic_of(fit.kind.deviance_key).label] = where(True, deviance)
+    if family.has_likelihood:
+        current = extract_aic(fit.response, fit.deviance, fit.loglik, fit.rank, k)
+        values = aic_of_moves(fit.response, deviance, rank, fit.dispersion, k, current)
+        columns["AIC"] = where(True, values)
 
     if test == "F":
         if not fit.distribution.estimates_dispersion:
@@ -137,19 +146,13 @@ def _table(
     elif test != "none":
         with np.errstate(invalid="ignore"):
             statistic = np.maximum(sign * (misfit[0] - misfit), 0)
-        names = ("LRT", "scaled dev.")
+        name = words.chi_squared
         if test == "Rao":
-            statistic, names = ratio([0, *scores], fit.dispersion), ("Rao score", "scaled Rao sc.")
-        if fit.family is not None:
-            columns[names[fit.family.estimates_dispersion]] = where(changed, statistic)
+            statistic = ratio([0, *scores], fit.dispersion)
+            name = "scaled Rao sc." if family.estimates_dispersion else "Rao score"
+        if name:
+            columns[name] = where(changed, statistic)
         columns["Pr(>Chi)"] = where(df > 0, chi_squared_p(statistic, df))
     heading = (f"Single term {change}", "", "Model:", *deparse_lines(fit.frame.terms.tree))
-    return AnovaTable(heading, ("<none>", *(term.label for term in terms)), columns)
-
-
-def _misfit(fit: Fit, deviance: Floats) -> Floats:
-    """Minus twice the log-likelihood, up to a constant, as R's `extractAIC` has it."""
-    if fit.distribution.name != "gaussian":
-        return np.asarray(ratio(deviance, fit.dispersion))
-    with np.errstate(divide="ignore"):
-        return np.asarray(len(fit.frame) * np.log(deviance / len(fit.frame)))
+    table = AnovaTable(heading, ("<none>", *(term.label for term in terms)), columns, fit)
+    return table.allowing_for_dispersion(largest, gain, df)

@@ -1,26 +1,22 @@
-"""What `anova`, `drop1` and `add1` share: their table, and fits of some of a design's columns."""
+"""What `anova`, `drop1` and `add1` share: their table, its verdict, and the score test."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Bools, Floats
-from featreport.core.errors import check_choice, warn
+from featreport.core.errors import check_choice, listing, warn
 from featreport.core.results import Result
+from featreport.models.cautions import overdispersed, remedy
 from featreport.models.fit import Fit
-from featreport.models.kinds.response import Response
+from featreport.models.kinds.kind import Estimate
 from featreport.models.printing.printouts import printed_names
 from featreport.models.printing.starred_tables import Column, print_tests
-from featreport.numerics.irls import IrlsFit
-from featreport.numerics.linear.least_squares import (
-    solve_columns,
-    solve_in_order,
-    triangular_factor,
-)
+from featreport.numerics.distributions import f_p, ratio
+from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,71 +26,101 @@ class AnovaTable(Result):
     heading: tuple[str, ...]
     row_names: tuple[str, ...]
     columns: Mapping[str, Column]
+    model: Fit  # the largest, or the one whose terms are tested
+    is_sequential: bool = False
+    # Where the counts are overdispersed: by how much, and each row's p-value allowing for that.
+    overdispersion: float | None = None
+    corrected: Column | None = None
 
     @property
     def table(self) -> pd.DataFrame:
         return pd.DataFrame(dict(self.columns), list(self.row_names), dtype=float)
 
+    @property
+    def verdict(self) -> str:
+        """The outcome in plain sentences. It is empty if the table has no test and no AIC."""
+        if self.model.was_searched and self._p_values is not None:
+            return "These rows also chose the model's terms, so its tests are no evidence for them."
+        if self.corrected is not None:
+            found = self._significant(self.corrected)
+            return f"{self._overdispersed} Allowing for that, {found[0].lower()}{found[1:]}"
+        if self._p_values is not None:
+            return self._significant(self._p_values)
+        if (values := self.table.get("AIC")) is None or values.isna().all():
+            return ""
+        verb = "Dropping" if "deletion" in self.heading[0] else "Adding"
+        if (lowest := values.idxmin()) == self.row_names[0]:
+            return f"{verb} any one term would not lower AIC."
+        return f"{verb} {lowest} lowers AIC most."
+
+    def allowing_for_dispersion(self, largest: Estimate, gain: Floats, df: Floats) -> Self:
+        """With the quasi family's F tests, and a warning, if the counts are overdispersed."""
+        if not (scale := largest.response.kind.spread_of_counts(largest).excess):
+            return self
+        left = largest.response.nobs - largest.solution.rank
+        p_values = f_p(np.maximum(ratio(gain, df * scale), 0), abs(df), left)
+        table = replace(self, overdispersion=scale, corrected=where(abs(df) > 0, p_values))
+        warn(f"{table.verdict} {remedy(self.model.distribution)}")
+        return table
+
+    @property
+    def _overdispersed(self) -> str:
+        return overdispersed(self.model.distribution, self.overdispersion or 1)
+
+    @property
+    def _p_values(self) -> Column | None:
+        return next((cells for name, cells in self.columns.items() if name.startswith("Pr(")), None)
+
+    def _significant(self, p_values: Column) -> str:
+        pairs = zip(self.row_names, p_values, strict=True)
+        tested = {name: p for name, p in pairs if p is not None and not np.isnan(p)}
+        if not tested:
+            return "Nothing in this table can be tested."
+        named = [
+            f"model {name}" if name.isdigit() else name for name in tested if tested[name] < 0.05
+        ]
+        verdict = "No test is significant at the 5% level."
+        if named:
+            verdict = f"Significant at the 5% level: {listing(named)}."
+        if self.is_sequential:
+            verdict += " Each term is tested after those above it, so their order matters."
+        return verdict
+
     def __str__(self) -> str:
         return "\n".join([*self.heading, *print_tests(printed_names(self.row_names), self.columns)])
 
     def _record(self) -> dict[str, Any]:
-        return {"title": self.heading[0], "table": self.table.rename_axis("term")}
+        return {
+            "title": self.heading[0],
+            "verdict": self.verdict,
+            "event": self.model.event,
+            "overdispersion": self.overdispersion,
+            "table": self.table.rename_axis("term"),
+        }
 
 
-def where(condition: Any, values: Any) -> list[float | None]:
+def where(condition: Bools | bool, values: Iterable[float]) -> list[float | None]:
     """A column that is NA wherever the condition fails."""
-    pairs = zip(np.broadcast_to(condition, len(values)), values, strict=True)
+    cells = list(values)
+    pairs = zip(np.broadcast_to(condition, len(cells)), cells, strict=True)
     return [float(value) if keep else None for keep, value in pairs]
 
 
 def check_test(test: str | None, fit: Fit, default: str) -> str:
     """ "F", "Chisq", "Rao" or "none"."""
-    allowed = ["F", "Chisq", "LRT", "none", *(["Rao"] if fit.family else [])]
-    chosen = check_choice("test", default if test is None else test, allowed)
+    chosen = check_choice("test", default if test is None else test, fit.kind.tests)
     return "Chisq" if chosen == "LRT" else chosen
 
 
-@dataclass(frozen=True, eq=False)
-class Submodel:
-    deviance: float
-    rank: int
-    outcome: IrlsFit | None = None
+def warn_unless_converged(converged: Iterable[bool]) -> None:
+    if not all(converged):
+        warn("glm.fit: algorithm did not converge for one of the table's models")
 
 
-@dataclass(frozen=True, eq=False)
-class Submodels:
-    """Fits a response, as `like` was fitted, on chosen columns of a matrix."""
-
-    like: Fit
-    response: Response
-    matrix: Floats
-
-    @cached_property
-    def _factor(self) -> Floats:
-        if self.like.family is None and self.matrix is self.like.design.matrix:
-            return np.asarray(self.like.factor)
-        return triangular_factor(self.matrix, self.response.less_offset, self.response.weights)
-
-    def fit(self, columns: Bools) -> Submodel:
-        if self.like.family is None:
-            solution = solve_columns(self._factor, np.flatnonzero(columns), self.like.tol)
-            return Submodel(solution.rss, solution.rank)
-        if columns.all() and self.matrix is self.like.design.matrix:
-            outcome = self.like.outcome
-        else:
-            # R refits from the proportions, which changes its starting values.
-            proportions = replace(self.response, trials=None)
-            outcome = proportions.fit(self.matrix[:, columns], self.like.control)
-            if not outcome.converged:
-                warn("glm.fit: algorithm did not converge for one of the table's models")
-        return Submodel(outcome.deviance, outcome.solution.rank, outcome)
-
-
-def score_statistic(smaller: IrlsFit | None, like: Fit, y: Floats, larger: Floats) -> float:
+def score_statistic(smaller: Estimate, larger: Floats, intercept: bool) -> float:
     """Rao's statistic: what the larger model's columns explain of the smaller's residuals."""
-    assert smaller is not None
-    working = (y - smaller.mu) / like.distribution.slope(smaller.eta, smaller.mu)
+    response = smaller.response
+    working = (response.y - smaller.mu) / response.distribution.slope(smaller.eta, smaller.mu)
     factor = triangular_factor(larger, working, smaller.working_weights)
-    effects = solve_in_order(factor, like.tol).effects[like.frame.terms.intercept :]
+    effects = solve_in_order(factor, response.kind.rank_tolerance).effects[intercept:]
     return float(effects @ effects)

@@ -3,16 +3,15 @@
 These models make no copy of the matrix and do not scan it for its rank, which the solve finds.
 """
 
+from collections.abc import Callable
+
 from statsmodels.genmod.generalized_linear_model import GLM
 from statsmodels.regression.linear_model import WLS
 
 from featreport.core.arrays import Floats
 from featreport.models.kinds.response import Response
-from featreport.models.kinds.statsmodels_results import statsmodels_result
-from featreport.numerics.irls import Control, IrlsFit
+from featreport.numerics.irls import IrlsFit
 from featreport.numerics.linear.least_squares import Solution, least_squares
-
-__all__ = ["fit_generalized", "fit_linear", "statsmodels_result"]
 
 
 class _LeanWLS(WLS):
@@ -32,7 +31,7 @@ def fit_linear(response: Response, matrix: Floats, tol: float) -> tuple[Solution
 
 
 def fit_generalized(
-    response: Response, matrix: Floats, control: Control, start: Floats | None
+    response: Response, matrix: Floats, iterate: Callable[[Response, Floats], IrlsFit]
 ) -> IrlsFit:
     # The constructor allocates scratch space as large as its matrix, and warns of links that can
     # leave the family's range, where we halve the step. So it is given neither.
@@ -44,6 +43,6 @@ def fit_generalized(
         hasconst=False,
     )
     model.exog, model.family = matrix, response.distribution.statsmodels
-    outcome = response.fit(model.exog, control, start=start)
+    outcome = iterate(response, model.exog)
     outcome.solution.check_range()
     return outcome

@@ -49,6 +49,7 @@ _FAMILIES = {
     "quasipoisson": ("log", "mu"),
     "quasi": ("identity", "constant"),
 }
+FAMILY_NAMES = tuple(_FAMILIES)
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,44 @@ class Family:
     @property
     def estimates_dispersion(self) -> bool:
         return self.name not in ("binomial", "poisson")
+
+    @property
+    def is_normal(self) -> bool:
+        """Whether the likelihood is Gaussian, so that weights only model the variance."""
+        return self.name == "gaussian"
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether a mean can run to the edge of its range, as it does under separation."""
+        return self.variance_name in ("mu", "mu(1-mu)")
+
+    @property
+    def is_canonical(self) -> bool:
+        return (self.link, self.variance_name) in (("logit", "mu(1-mu)"), ("log", "mu"))
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize() if self.name in ("gaussian", "poisson") else self.name
+
+    @property
+    def loss_name(self) -> str:
+        return "Mean squared error" if self.variance_name == "constant" else "Mean deviance"
+
+    @property
+    def ratio_key(self) -> str | None:
+        """The glossary's entry for an exponentiated coefficient, if that means anything."""
+        return {"logit": "odds_ratio", "log": "mean_ratio"}.get(self.link)
+
+    def scale_name(self, response: str) -> str:
+        """What a coefficient is a change in."""
+        names = {"identity": response, "logit": "the log odds", "log": "the log of the mean"}
+        return names.get(self.link, "the linear predictor")
+
+    def misfit(self, deviance: Floats | float, rows: int, dispersion: float) -> Floats:
+        """Minus twice the log-likelihood, up to a constant, as R's tables of terms have it."""
+        with np.errstate(all="ignore"):
+            scaled = np.divide(deviance, rows if self.is_normal else dispersion)
+            return np.asarray(rows * np.log(scaled) if self.is_normal else scaled)
 
     @property
     def mean_range(self) -> tuple[float, float]:
@@ -127,13 +166,15 @@ class Family:
 GAUSSIAN = Family("gaussian", "identity", "constant")
 
 
-def resolve_family(family: Any, link: str | None = None, variance: str | None = None) -> Family:
+def resolve_family(
+    family: str | Family, link: str | None = None, variance: str | None = None
+) -> Family:
     """A family from its name, or from R's call: `binomial(link = "probit")`."""
     if isinstance(family, Family):
         if link is None and variance is None:
             return family
         variance = variance or (family.variance_name if family.name == "quasi" else None)
-        family, link = family.name, link or family.link
+        link, family = link or family.link, family.name
     if isinstance(family, str) and "(" in family:
         family, given = _read_call(family)
         link, variance = link or given.get("link"), variance or given.get("variance")
@@ -146,15 +187,6 @@ def resolve_family(family: Any, link: str | None = None, variance: str | None = 
         default_link if link is None else check_choice("link", link, LINKS),
         default_variance if variance is None else check_choice("variance", variance, _BY_VARIANCE),
     )
-
-
-def optional_family(
-    family: Any, link: str | None = None, variance: str | None = None
-) -> Family | None:
-    """None, which stands for `lm`, where no family, link or variance is given."""
-    if family is None and link is None and variance is None:
-        return None
-    return resolve_family("gaussian" if family is None else family, link, variance)
 
 
 def _read_call(text: str) -> tuple[str, dict[str, str]]:

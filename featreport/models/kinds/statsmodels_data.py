@@ -47,7 +47,7 @@ class FitData(PandasData):
         data.used, data.frame_rows = used, frame.rows
         data.source = Columns(pd.DataFrame(index=frame.data.table.index))
         data.blank, data.codings = _without_rows(frame), design.codings
-        data.columns, data.kept, data.tol = list(design.columns), kept, fit.tol
+        data.columns, data.kept, data.tol = list(design.columns), kept, fit.kind.rank_tolerance
         data.triangle = None  # stands for the rows, where there are dependencies to remember
         if len(kept) < len(names):
             zeros = np.zeros(len(frame))

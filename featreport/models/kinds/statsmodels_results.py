@@ -20,6 +20,7 @@ from statsmodels.regression import linear_model as linear
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, warn
+from featreport.models.kinds.glm.likelihood import has_fractional_counts
 from featreport.models.kinds.statsmodels_data import FitData
 
 if TYPE_CHECKING:
@@ -30,20 +31,19 @@ else:
     _Mixin = object
 
 
-def statsmodels_result(fit: "Fit") -> Any:
+def _results(fit: "Fit", model: Any, constants: int) -> Any:
     """The results as statsmodels hands them out, with pandas labels."""
-    model = _linear_model(fit) if fit.family is None else _generalized_model(fit)
     model.estimates = fit.estimates[fit.solution.kept]
     model.normalized_cov_params = fit.solution.unscaled_covariance.copy()
     model.k_constant = model.data.k_constant
     # statsmodels' own rank is lower than R's where columns differ greatly in size.
     model.rank, model.df_resid = fit.rank, float(fit.df_residual)
-    model.df_model = float(fit.rank - (model.k_constant if fit.family is None else 1))
+    model.df_model = float(fit.rank - constants)
     model._data_attr.extend(FitData.ROW_DATA)
     return model.fit()
 
 
-def _linear_model(fit: "Fit") -> Any:
+def linear_result(fit: "Fit") -> Any:
     data, weights = FitData.of(fit, fit.response.less_offset), fit.response.weights
     if weights is None:
         model = OLS(data.endog, data.exog, hasconst=False)
@@ -52,15 +52,15 @@ def _linear_model(fit: "Fit") -> Any:
     model.data, model.triangle = data, fit.solution.triangle.copy()
     model.pinv_wexog = fit.solution.inverse @ (model.wexog @ fit.solution.inverse).T
     model.wexog_singular_values = np.linalg.svd(model.triangle, compute_uv=False)
-    return model
+    return _results(fit, model, data.k_constant)
 
 
-def _generalized_model(fit: "Fit") -> Any:
+def generalized_result(fit: "Fit") -> Any:
     response, distribution = fit.response, fit.distribution
     y, weights, trials = response.y, response.weights, response.trials
     if trials is not None:
         weights = fit.frame.weights
-    elif distribution.name == "binomial" and (y % 1).any() and not response.has_fractional_counts:
+    elif distribution.name == "binomial" and (y % 1).any() and not has_fractional_counts(response):
         trials, weights = weights, None  # R's other way to write counts
     data = FitData.of(fit, y if trials is None else np.column_stack([y, 1 - y]) * trials[:, None])
 
@@ -76,7 +76,7 @@ def _generalized_model(fit: "Fit") -> Any:
     model.data, model.mu = data, fit.mu[data.used]
     model.weights = np.asarray(fit.working_weights)[data.used]
     model.outcome = fit.dispersion, fit.iterations, fit.converged
-    return model
+    return _results(fit, model, 1)
 
 
 def _native(ours: Any) -> Any:

@@ -1,19 +1,15 @@
-"""What R prints for a fit and for its summary.
-
-Each text lacks R's final newline, which `print` supplies.
-"""
+"""The parts of what R prints for a fit and for its summary."""
 
 from collections.abc import Sequence
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.formatting import (
-    format_general,
     format_number,
     format_numbers,
-    format_p_values,
     layout_named,
     round_significant,
     zap_small,
@@ -21,6 +17,7 @@ from featreport.core.formatting import (
 from featreport.formula.language.deparse import deparse, quote_text
 from featreport.formula.language.syntax import Node
 from featreport.models.inference.influence import residuals
+from featreport.models.printing.r_code import with_event
 from featreport.models.printing.starred_tables import print_coefficients
 
 if TYPE_CHECKING:
@@ -28,15 +25,15 @@ if TYPE_CHECKING:
     from featreport.models.summaries import Summary
 
 
-def print_call(fit: "Fit") -> str:
+def call(fit: "Fit") -> str:
     terms, options = fit.frame.terms, fit.frame.options
-    parts = [f"formula = {deparse(terms.written or terms.tree)}"]
-    if fit.family is not None:
-        parts.append(f"family = {fit.family}")
+    formula = with_event(terms.written or terms.tree, fit.response.event)
+    parts = [f"formula = {deparse(formula)}"]
+    parts += [f"{name} = {deparse(node)}" for name, node in fit.kind.r_arguments()[0].items()]
     for name in ("subset", "weights", "offset"):
         if (given := getattr(options, name)) is not None:
             parts.append(f"{name} = {deparse(given) if isinstance(given, Node) else '<array>'}")
-    return f"{'lm' if fit.family is None else 'glm'}({', '.join(parts)})"
+    return f"{fit.kind.function}({', '.join(parts)})"
 
 
 def print_warnings(messages: Sequence[str]) -> str:
@@ -44,6 +41,10 @@ def print_warnings(messages: Sequence[str]) -> str:
     if len(messages) < 2:
         return "".join(f"\nWarning message:\n{message}" for message in messages)
     return "\nWarning messages:" + "".join(f"\n{i}: {m}" for i, m in enumerate(messages, 1))
+
+
+def print_notes(notes: Sequence[str]) -> str:
+    return "".join("\n" + fill(f"Note: {note}", 100, break_on_hyphens=False) for note in notes)
 
 
 def printed_names(names: Sequence[str]) -> list[str]:
@@ -54,45 +55,24 @@ def printed_names(names: Sequence[str]) -> list[str]:
     ]
 
 
-def print_fit(fit: "Fit") -> str:
-    lines = ["No coefficients"] if fit.family is None else ["No coefficients", ""]
-    if fit.design.columns:
-        texts = format_numbers(fit.estimates, 4)
-        lines = ["Coefficients:", *layout_named(printed_names(fit.design.columns), texts, gap=2)]
-    if fit.family is None:
-        return "\n".join(["", "Call:", print_call(fit), "", *lines, ""])
-    null, residual = _short(fit.null_deviance), _short(fit.deviance)
-    aic = _short(fit.summary().aic) if fit.family.has_likelihood else "NA"
-    lines += [
-        "",
-        f"Degrees of Freedom: {fit.df_null} Total (i.e. Null);  {fit.df_residual} Residual",
-        *_missingness(fit),
-        f"Null Deviance:\t    {null} ",
-        f"Residual Deviance: {residual} \tAIC: {aic}",
-    ]
-    return "\n".join(["", f"Call:  {print_call(fit)}", "", *lines])
+def estimates(fit: "Fit") -> list[str]:
+    if not fit.design.columns:
+        return []
+    texts = format_numbers(fit.estimates, 4)
+    return ["Coefficients:", *layout_named(printed_names(fit.design.columns), texts, gap=2)]
 
 
-def print_summary(summary: "Summary") -> str:
-    fit = summary.fit
-    if fit.family is None:
-        body = [*_residuals(fit), "", *_coefficients(summary), "", *_lm_figures(summary)]
-    else:
-        body = [*_coefficients(summary), "", *_glm_figures(summary)]
-    return "\n".join(["", "Call:", print_call(fit), "", *body, ""])
-
-
-def _short(value: float) -> str:
+def short(value: float) -> str:
     return format_number(round_significant(value, 4), nan="NaN")
 
 
-def _missingness(fit: "Fit") -> list[str]:
+def missingness(fit: "Fit") -> list[str]:
     count = fit.frame.dropped.count
     noun = "observation" if count == 1 else "observations"
     return [f"  ({count} {noun} deleted due to missingness)"] if count else []
 
 
-def _residuals(fit: "Fit") -> list[str]:
+def residual_quartiles(fit: "Fit") -> list[str]:
     weights, values = fit.response.weights, residuals(fit, "pearson")
     title = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
     if not fit.df_residual:
@@ -115,7 +95,7 @@ def _quartiles(values: np.ndarray) -> list[float]:
     ]
 
 
-def _coefficients(summary: "Summary") -> list[str]:
+def coefficients(summary: "Summary") -> list[str]:
     fit = summary.fit
     if not fit.design.columns:
         return ["No Coefficients"]
@@ -126,36 +106,3 @@ def _coefficients(summary: "Summary") -> list[str]:
         for header, column in zip(summary.headers, summary.table.T.tolist(), strict=True)
     }
     return [f"Coefficients:{note}", *print_coefficients(printed_names(fit.design.columns), columns)]
-
-
-def _lm_figures(summary: "Summary") -> list[str]:
-    fit = summary.fit
-    sigma = _short(summary.sigma)
-    lines = [f"Residual standard error: {sigma} on {fit.df_residual} degrees of freedom"]
-    lines += _missingness(fit)
-    if summary.fstatistic:
-        value, df_model, df_residual = summary.fstatistic
-        lines += [
-            f"Multiple R-squared:  {format_general(summary.r_squared, 4)},\t"
-            f"Adjusted R-squared:  {format_general(summary.adj_r_squared, 4)} ",
-            f"F-statistic: {format_general(value, 4)} on {df_model} and {df_residual} DF,  "
-            f"p-value: {format_p_values([summary.f_p_value], 4)[0]}",
-        ]
-    return lines
-
-
-def _glm_figures(summary: "Summary") -> list[str]:
-    fit, family = summary.fit, summary.fit.distribution
-    null, residual = format_numbers((fit.null_deviance, fit.deviance), 5, "NaN")
-    width = len(str(max(fit.df_null, fit.df_residual)))
-    dispersion = format_number(fit.dispersion, nan="NaN")
-    return [
-        f"(Dispersion parameter for {family.name} family taken to be {dispersion})",
-        "",
-        f"    Null deviance: {null}  on {fit.df_null:{width}}  degrees of freedom",
-        f"Residual deviance: {residual}  on {fit.df_residual:{width}}  degrees of freedom",
-        *_missingness(fit),
-        f"AIC: {format_number(summary.aic, 5, 'NaN' if family.has_likelihood else 'NA')}",
-        "",
-        f"Number of Fisher Scoring iterations: {fit.iterations}",
-    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import (
     Call,
     Chain,
+    Group,
     Name,
     Node,
     Number,
@@ -25,8 +27,10 @@ from featreport.formula.language.syntax import (
     walk,
 )
 from featreport.formula.values import Factor, Logical, Value, is_missing, take_rows
-from featreport.models.fit import Fit
-from featreport.numerics.irls import Control
+from featreport.models.kinds.events import Event
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
 
 _R_NAMES = {f"np.{theirs}": ours for theirs, ours in NUMPY_NAMES.items()}
 
@@ -93,9 +97,16 @@ class Translation:
 
     def arguments(self) -> dict[str, Node | None]:
         options = self.frame.options
+        # A column may bring contrasts of its own, which the data as R gets it could lack.
+        stored = {
+            label: value.contrast
+            for label, value in self.frame.values.items()
+            if isinstance(value, Factor) and value.contrast
+            if isinstance(self.frame.terms.variables.get(label), Name)
+        }
         contrasts = {
             label: contrast
-            for label, contrast in options.contrasts.items()
+            for label, contrast in {**stored, **options.contrasts}.items()
             if label in self.frame.terms.predictors
         }
         listed = Call(
@@ -181,24 +192,25 @@ def _contrast(contrast: Contrast) -> Node:
     return Call("cbind", columns, contrast.names or (None,) * len(columns))
 
 
-def model_call(fit: Fit, translation: Translation, as_written: bool = False) -> Call:
-    formula, arguments = translation.formula(as_written), translation.arguments()
-    if fit.family is None:
-        tol = None if fit.tol == 1e-7 else Number(fit.tol)
-        return call("lm", formula, data=Name("data"), **arguments, tol=tol)
-    control = call("glm.control", Number(fit.control.epsilon), Number(float(fit.control.maxit)))
-    return call(
-        "glm",
-        formula,
-        family=parse(str(fit.family)),
-        data=Name("data"),
-        **arguments,
-        start=None if fit.start is None else vector(fit.start),
-        control=None if fit.control == Control() else control,
-    )
+def with_event(formula: Node, event: Event | None) -> Node:
+    """The formula with a response whose event R would take to be the same."""
+    if event is None or event.is_usual or not isinstance(formula, Chain):
+        return formula
+    left, right = formula.operands
+    value = Number(float(event.label)) if event.is_number else Text(event.label)
+    test = joined("==", [left if isinstance(left, Name | Call) else Group(left), value])
+    return replace(formula, operands=(call("I", test), right))
 
 
-def r_script(fits: Mapping[str, Fit]) -> str:
+def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -> Call:
+    formula = with_event(translation.formula(as_written), fit.response.event)
+    first, last = fit.kind.r_arguments()
+    start = None if fit.start is None else vector(fit.start)
+    arguments = {**first, "data": Name("data"), **translation.arguments(), "start": start, **last}
+    return call(fit.kind.function, formula, **arguments)
+
+
+def r_script(fits: Mapping[str, "Fit"]) -> str:
     """R code that refits the models, given the table as `data`."""
     translations = [Translation(fit.frame) for fit in fits.values()]
     calls = [

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -20,6 +20,15 @@ class LinearSubmodel(NamedTuple):
     rank: int
 
 
+class Fitted(Protocol):
+    @property
+    def columns(self) -> Ints: ...
+    @property
+    def deviance(self) -> float: ...
+    @property
+    def rank(self) -> int: ...
+
+
 @dataclass(frozen=True, eq=False)
 class LinearSubmodels:
     factor: Floats  # of the weighted design, with the response as its last column
@@ -29,7 +38,7 @@ class LinearSubmodels:
         solution = solve_columns(self.factor, columns, self.tolerance)
         return LinearSubmodel(columns, solution.rss, solution.rank)
 
-    def drop_each(self, base: LinearSubmodel, groups: Sequence[Ints]) -> tuple[Floats, Ints]:
+    def drop_each(self, base: Fitted, groups: Sequence[Ints]) -> tuple[Floats, Ints]:
         """The deviance and rank without each group of the base's columns in turn."""
         size = len(base.columns)
         if 0 < size == base.rank:
@@ -51,7 +60,7 @@ class LinearSubmodels:
         fits = [self.fit(base.columns[~np.isin(base.columns, group)]) for group in groups]
         return np.array([fit.deviance for fit in fits]), np.array([fit.rank for fit in fits])
 
-    def add_each(self, base: LinearSubmodel, groups: Sequence[Ints]) -> tuple[Floats, Ints]:
+    def add_each(self, base: Fitted, groups: Sequence[Ints]) -> tuple[Floats, Ints]:
         """The deviance and rank with each group of further columns in turn."""
         deviances, ranks = np.zeros(len(groups)), np.full(len(groups), base.rank + 1)
         sound = len(base.columns) == base.rank < len(self.factor) - 1

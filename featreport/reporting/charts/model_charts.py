@@ -9,12 +9,13 @@ from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
+from featreport.models.kinds.families import GAUSSIAN
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, MUTED
 from featreport.reporting.charts.residual_charts import MOST_POINTS, Cloud
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-from featreport.reporting.sections.model_table import short_names, wald_intervals
+from featreport.reporting.sections.model_table import short_names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,11 +23,11 @@ if TYPE_CHECKING:
     from featreport.comparison.cross_validation.cross_validate import CrossValidation
     from featreport.comparison.result import Comparison
     from featreport.models.fit import Fit
-    from featreport.models.kinds.families import Family
 
 
 def coefficient_charts(fit: "Fit") -> list[Chart]:
     """Slopes per standard deviation, since raw ones in unlike units cannot share an axis."""
+    fit = fit.allowing_for_dispersion()
     strength = abs(fit.summary().table[:, 2])
     slopes = np.flatnonzero((fit.design.assign > 0) & np.isfinite(strength))
     if not slopes.size:
@@ -34,15 +35,17 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
     shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
     columns = (np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown)
     units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
-    lows, highs = wald_intervals(fit)[shown].T * units
+    lows, highs = fit.covariance.intervals(fit.estimates, 0.95)[shown].T * units
     names, clear = [fit.design.columns[j] for j in shown], (lows > 0) | (highs < 0)
 
     def draw(axes: "Axes") -> None:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
 
-    link, response = fit.distribution.link, fit.frame.terms.response
-    scale = {"identity": response, "logit": "the log odds", "log": "the log of the mean"}
+    scale = fit.distribution.scale_name(fit.frame.terms.response)
+    about = f" Intervals are {fit.covariance.name}." if fit.covariance.name else ""
+    if fit.was_searched:
+        about = " These rows also chose the terms, so the intervals are too narrow."
     apart = listing(shorten(name, 40) for name, held in zip(names, clear, strict=True) if held)
     return [
         Chart(
@@ -50,10 +53,11 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
             "Coefficients, with 95% intervals",
             "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
             "indicator, so that they share a scale. A filled dot's interval excludes zero."
+            + about
             + marks.top_of(len(shown), len(slopes), "coefficients, those of smallest p-value"),
             f"Intervals that exclude zero: {apart or 'none'}.",
             draw,
-            f"Change in {scale.get(link, 'the linear predictor')}",
+            f"Change in {scale}",
             rows=tuple(names),
         )
     ]
@@ -62,16 +66,15 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
 def error_chart(
     labels: list[str], errors: Floats, spreads: Floats, chosen: Bools, what: str, filled: str
 ) -> Chart:
-    """Held-out errors, with the band that lies within one standard error of the lowest."""
+    """Held-out errors, each with the standard error of its distance from the lowest."""
     best = int(np.nanargmin(errors))
-    reach = np.nan_to_num(spreads[best])
     # An error far above the rest would squeeze them into a corner, so it is written out instead.
-    limit = max(errors[best] + 12 * reach, 1.5 * np.sort(errors)[(len(errors) - 1) // 2])
+    limit = 2 * np.sort(errors)[(len(errors) - 1) // 2]
     near = np.isfinite(errors) & ((errors <= limit) | chosen)
 
     def draw(axes: "Axes") -> None:
         centres = np.where(near, errors, np.nan)
-        axes.axvspan(errors[best], errors[best] + reach, color=ACCENT, alpha=0.12, lw=0)
+        axes.axvline(errors[best], color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, centres, np.maximum(centres - spreads, 0), centres + spreads, chosen)
         style = {"size": 8, "color": MUTED, "ha": "right", "va": "center_baseline"}
         for row in np.flatnonzero(~near).tolist():
@@ -82,18 +85,13 @@ def error_chart(
     return Chart(
         "error",
         "Held-out error",
-        "Lower is better. Bars reach one standard error each way, and the band holds what is "
-        f"within one standard error of the lowest. The filled dot is {filled}",
+        "Lower is better. A bar is one standard error of the distance from the lowest, so one that "
+        f"crosses the dotted line is too close to call. The filled dot is {filled}",
         f"The lowest is {lowest}, for {shorten(labels[best])}.",
         draw,
         what,
         rows=tuple(labels),
     )
-
-
-def error_name(family: "Family | None") -> str:
-    is_squared = family is None or family.variance_name == "constant"
-    return "Mean squared error" if is_squared else "Mean deviance"
 
 
 def size_chart(key: str, sizes: Floats, values: Floats, chosen: Bools, unit: str) -> Chart:
@@ -123,10 +121,9 @@ def size_chart(key: str, sizes: Floats, values: Floats, chosen: Bools, unit: str
     )
 
 
-def cp_charts(family: "Family | None", ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
+def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
     finite = np.isfinite(values)
-    # With a fixed dispersion Cp is AIC less a constant, and the line Cp = p means nothing.
-    if finite.sum() < 2 or (family and not family.estimates_dispersion):
+    if finite.sum() < 2:
         return []
     # A few hopeless models would flatten the part of the plot that matters.
     ceiling = max(
@@ -172,18 +169,17 @@ def comparison_size_charts(comparison: "Comparison") -> list[Chart]:
 
 def comparison_cp_charts(comparison: "Comparison") -> list[Chart]:
     ranks, best = _ranks_and_best(comparison)
-    family = comparison.full.family if comparison.full else None
-    return cp_charts(family, ranks, comparison.table["mallows_cp"].to_numpy(), best)
+    return cp_charts(ranks, comparison.table["mallows_cp"].to_numpy(), best)
 
 
 def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
     table, fits = comparison.table, list(comparison.fits.values())
     if comparison.best is None or not np.isfinite(table.get("cv_error", np.nan)).any():
         return []
-    errors, spreads = table["cv_error"].to_numpy(), table["cv_se"].to_numpy()
+    errors, spreads = table["cv_error"].to_numpy(), np.array(comparison.gap_errors)
     shown = np.argsort(errors, kind="stable")[: marks.MOST_ROWS]
     labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
-    what = error_name(fits[0].family if share_deviance(fits) else None)
+    what = (fits[0].distribution if share_deviance(fits) else GAUSSIAN).loss_name
     labels = [labels[row] for row in shown]
     filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
     return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
@@ -234,7 +230,7 @@ def _calibration_chart(predicted: Floats, observed: Floats, weights: Floats) -> 
 
 def fold_charts(validation: "CrossValidation") -> list[Chart]:
     fit = validation.fit
-    key = "mse" if fit.family is None else "deviance"
+    key = validation.loss_key
     errors, overall = validation.table[key].to_numpy(), getattr(validation, key)
     if not np.isfinite(errors).any():
         return []
@@ -256,6 +252,6 @@ def fold_charts(validation: "CrossValidation") -> list[Chart]:
             f"The folds' errors run from {low} to {high}.",
             draw,
             "Fold",
-            error_name(fit.family),
+            fit.distribution.loss_name,
         )
     ]

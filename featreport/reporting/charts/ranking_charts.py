@@ -21,7 +21,9 @@ _MOST_IN_PROFILE = 2_000
 
 
 def relevance_charts(ranking: "MrmrResult") -> list[Chart]:
-    table = ranking.table.head(marks.MOST_ROWS)
+    table = ranking.table.head(min(marks.MOST_ROWS, ranking.n_relevant))
+    if table.empty:
+        return []
     relevance, redundancy = table["relevance"].to_numpy(), table["redundancy"].to_numpy()
     rows = np.arange(len(table))
 
@@ -34,8 +36,8 @@ def relevance_charts(ranking: "MrmrResult") -> list[Chart]:
         Chart(
             "relevance",
             "mRMR: relevance and redundancy",
-            "In rank order. The thick bar is what a feature tells of the response; the thin one is "
-            "what it shares with the features above it."
+            "The relevant features, in rank order. The thick bar is what each tells of the "
+            "response; the thin one is what it shares with those above it."
             + marks.top_of(len(table), len(ranking.ranked_terms), "features"),
             f"The ranking begins {listing(map(shorten, table['feature'].head(5)))}.",
             draw,

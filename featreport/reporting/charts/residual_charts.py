@@ -139,13 +139,15 @@ def residual_chart(fit: "Fit") -> Chart:
         f"The largest residuals are in rows {', '.join(cloud.names)}.",
         draw,
         x_label,
-        "Residual" if fit.family is None and fit.response.weights is None else "Pearson residual",
+        "Residual"
+        if fit.distribution.is_linear and fit.response.weights is None
+        else "Pearson residual",
     )
 
 
 def quantile_chart(fit: "Fit") -> Chart:
     """As in R, a glm's plot is half-normal, of the sizes of its deviance residuals."""
-    is_half, values = fit.family is not None, fit.influence.standardised()
+    is_half, values = not fit.distribution.is_linear, fit.influence.standardised()
     y = abs(values) if is_half else values
     order = np.argsort(y)[: np.isfinite(y).sum()]
     shift = 3 / 8 if len(order) <= 10 else 1 / 2  # R's ppoints
@@ -225,7 +227,7 @@ def leverage_chart(fit: "Fit") -> Chart:
         finding,
         draw,
         "Leverage",
-        "Standardised residual" if fit.family is None else "Std. Pearson residual",
+        "Standardised residual" if fit.distribution.is_linear else "Std. Pearson residual",
     )
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featreport.core.errors import counted, listing
-from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.model_charts import cp_charts, size_chart
@@ -24,24 +23,17 @@ if TYPE_CHECKING:
 _MOST_SUBSETS = 12
 
 
-def step_criterion(search: "Stepwise") -> str:
-    """R heads the column "AIC" whatever the penalty; a report says what it is."""
-    if search.criterion == "aic" and search.k not in (None, 2):
-        return f"AIC (k = {search.k:.3g})"
-    return statistic(search.criterion).label
-
-
 def path_charts(search: "Stepwise") -> list[Chart]:
-    table, label = search.table, step_criterion(search)
+    table, label = search.table, search.criterion_label
     moves = ["Start", *table["Step"].iloc[1:]][-marks.MOST_ROWS :]
-    values = table.iloc[-len(moves) :, -1].to_numpy(float)
+    values = search.values[-len(moves) :]
     rows = np.arange(len(moves))
 
     def draw(axes: "Axes") -> None:
         axes.plot(values, rows, color=MUTED, lw=0.8)
         marks.dots(axes, values, rows, rows == rows[-1])
 
-    first, last = (format_statistic(search.criterion, value) for value in table.iloc[[0, -1], -1])
+    first, last = (format_statistic(search.criterion, value) for value in search.values[[0, -1]])
     return [
         Chart(
             "path",
@@ -69,9 +61,7 @@ def subset_size_charts(search: "BestSubsets") -> list[Chart]:
 def subset_cp_charts(search: "BestSubsets") -> list[Chart]:
     table = search.table
     chosen = np.arange(len(table)) == search.best
-    return cp_charts(
-        search.family, table["coefficients"].to_numpy(), table["mallows_cp"].to_numpy(), chosen
-    )
+    return cp_charts(table["coefficients"].to_numpy(), table["mallows_cp"].to_numpy(), chosen)
 
 
 def subset_grid_charts(search: "BestSubsets") -> list[Chart]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from featreport.core.errors import listing
 from featreport.reporting.charts import marks
-from featreport.reporting.charts.model_charts import error_chart, error_name
+from featreport.reporting.charts.model_charts import error_chart
 from featreport.reporting.charts.palette import ACCENT, INK, MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
@@ -36,7 +36,7 @@ def held_out_charts(study: "Study") -> list[Chart]:
             table["cv_error"].to_numpy(),
             table["cv_se"].to_numpy(),
             (table["method"] == study.recommended).to_numpy(),
-            error_name(study.family),
+            study.kind.family.loss_name,
             "the recommendation.",
         )
     ]

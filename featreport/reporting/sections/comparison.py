@@ -30,11 +30,9 @@ from featreport.reporting.sections.model_table import (
     side_by_side_blocks,
 )
 from featreport.reporting.sections.models import (
-    AFTER_SELECTION,
     facts,
     fit_warnings,
     formula_line,
-    model_name,
     r_summaries,
     residual_blocks,
 )
@@ -67,7 +65,7 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
     blocks = (
         *part("Criteria", *_criteria(comparison, labels, order), *gallery(*charts)),
         *part("Tests of nested models", *_tests(comparison, labels)),
-        *part("Coefficients", *coefficients, *([] if best is None else [AFTER_SELECTION])),
+        *part("Coefficients", *coefficients),
         *part("Residuals of the chosen model", *residuals),
         *part("R's summaries", *r_summaries({_titled(labels[n], n): fits[n] for n in order})),
     )
@@ -100,15 +98,14 @@ def model_key(label: str, name: str, fit: Fit, with_family: bool) -> str:
     """A model's name and formula, as far as its label does not give them."""
     formula = shorten_sum(fit.formula, _LONGEST_NAME)
     text = formula if name == label or is_formula(name, fit) else f"{shorten(name, 80)}: {formula}"
-    return f"{text} ({model_name(fit)})" if with_family else text
+    return f"{text} ({fit.kind.title})" if with_family else text
 
 
 def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str]) -> list[Block]:
     fits, criterion = comparison.fits, comparison.criterion
     frame = comparison.table.loc[order].drop(columns=["formula", "nobs", *_TESTS], errors="ignore")
     # What decides comes first, where a phone shows it without scrolling.
-    first = [criterion, *["cv_se"] * (criterion == "cv_error"), "delta", "weight"]
-    first += ["cp"] * ("cp" in frame)
+    first = [key for key in (criterion, "delta", "delta_se", "weight", "cp") if key in frame]
     frame = frame[[*first, *(key for key in frame if key not in first)]].dropna(axis=1, how="all")
     mixed = len({fit.distribution for fit in fits.values()}) > 1
     key = [(labels[name], model_key(labels[name], name, fits[name], mixed)) for name in order]
@@ -140,6 +137,8 @@ def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
     tests = comparison.table[_TESTS].dropna(subset="versus").rename(index=labels)
     tests["versus"] = tests["versus"].map(labels)
     note = "A small p-value says that the model fits better than the smaller one inside it."
+    if comparison.overdispersion:
+        note += " These F tests allow for overdispersion."
     return folded_table(Tabulation(Table.from_frame(tests), note), 10, "test")
 
 

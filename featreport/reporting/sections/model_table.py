@@ -1,23 +1,32 @@
 """Coefficients as tables: one model in full, or several side by side."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from featreport.core.arrays import Floats
+from featreport.core.arrays import Bools
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, decimals_for, format_statistic
+from featreport.formula.design.coding import Coding, column_names, term_width
+from featreport.formula.language.syntax import Call, names_in, walk
 from featreport.formula.values import Factor
 from featreport.models.criteria import fit_information
 from featreport.models.fit import Fit
-from featreport.numerics.distributions import critical_value
 from featreport.reporting.content import Block, Fold, RowStyle, Tabulation
 from featreport.reporting.folding import folded_table, shorten
 
 ALIASED = "aliased"
+AFTER_SELECTION = (
+    "These rows also chose the terms, so the usual p-values and intervals would overstate the "
+    "evidence, and are left out."
+)
 MOST_ABREAST = 6
+_AGAINST_A_BASELINE = ("treatment", "SAS")
+_BASES = {"poly", "polym", "ns", "bs"}
 _LONGEST_HEADER = 28
 _MOST_COEFFICIENTS = 24
 _MOST_IN_ORDER = 48  # with more coefficients than this, the strongest go first
@@ -55,22 +64,41 @@ def _rounded(places: int | None, error: float, *values: float) -> list[str]:
     return [f"{value:z.{places}f}" for value in values]
 
 
-def wald_intervals(fit: Fit) -> Floats:
-    """95% intervals from the same distribution as the p-values, so that the two never disagree."""
-    reach = critical_value(0.95, fit.df_reference)
-    return fit.estimates[:, None] + np.outer(fit.standard_errors, [-reach, reach])
-
-
 def _baselines(fit: Fit) -> list[str]:
     """For each factor in treatment coding, the level that the others are measured against."""
-    columns, found = set(fit.design.columns), []
-    for label in fit.frame.terms.predictors:
-        if isinstance(factor := fit.frame.values[label], Factor):
-            absent = [level for level in factor.levels if label + level not in columns]
-            is_treatment = label not in fit.frame.options.contrasts and not label.startswith("C(")
-            if is_treatment and len(absent) == 1:
-                found.append(shorten(f"{label} = {absent[0]}", 60))
-    return found
+    found = {}
+    for part in (part for coding in fit.design.codings for part in coding):
+        factor = fit.frame.values[part.label]
+        if (
+            isinstance(factor, Factor)
+            and part.contrast
+            and part.contrast.kind in _AGAINST_A_BASELINE
+        ):
+            level = factor.levels[part.contrast.base if part.contrast.kind == "treatment" else -1]
+            found[part.label] = shorten(f"{part.label} = {level}", 60)
+    return list(found.values())
+
+
+def has_ratio(fit: Fit) -> Bools:
+    """For each column, whether its exponentiated coefficient compares two sets of conditions.
+
+    That takes a main effect which can change alone: a plain number, or a level against a baseline.
+    """
+    variables = fit.frame.terms.variables
+    sources = Counter(frozenset(names_in(variables[label])) for label in fit.frame.terms.predictors)
+
+    def compares(part: Coding) -> bool:
+        node = variables[part.label]
+        if part.contrast:
+            return part.contrast.kind in _AGAINST_A_BASELINE
+        functions = {
+            each.function.rpartition("::")[2] for each in walk(node) if isinstance(each, Call)
+        }
+        return not functions & _BASES and sources[frozenset(names_in(node))] == 1
+
+    terms = [len(coding) == 1 and compares(coding[0]) for coding in fit.design.codings]
+    widths = [term_width(coding) for coding in fit.design.codings]
+    return np.repeat(terms, widths).astype(bool) & bool(fit.distribution.ratio_key)
 
 
 def _ratio(logarithm: float) -> str:
@@ -84,26 +112,21 @@ def _ratio(logarithm: float) -> str:
 def fit_figures(fit: Fit) -> dict[str, float]:
     """The figures of the whole model that suit its family."""
     summary, family = fit.summary(), fit.distribution
-    figures = {"nobs": fit.nobs, "r_squared": summary.r_squared}
-    if fit.family is None:
-        figures |= {"adj_r_squared": summary.adj_r_squared, "sigma": fit.sigma}
-    else:
-        figures["deviance"] = fit.deviance
-        if family.estimates_dispersion:
-            figures["dispersion"] = fit.dispersion
+    figures = {"nobs": fit.nobs, "r_squared": summary.r_squared, **fit.kind.figures(summary)}
     if family.has_likelihood:
         figures |= {name: fit_information(name, fit) for name in ("aic", "bic")}
     return figures
 
 
 def coefficient_table(fit: Fit) -> list[Block]:
-    """One model's estimates, intervals and tests."""
+    """One model's estimates, intervals and tests. A searched model has only the first."""
     if not fit.design.columns:
         return []
-    ratio = {"logit": ["odds_ratio"], "log": ["mean_ratio"]}.get(fit.distribution.link, [])
-    test = "z_value" if fit.df_reference == np.inf else "t_value"
+    fit, ratios = fit.allowing_for_dispersion(), has_ratio(fit)
+    ratio = [str(fit.distribution.ratio_key)] if ratios.any() else []
+    test = "z_value" if fit.covariance.df == np.inf else "t_value"
     keys = ("term", "estimate", "std_error", test, "p_value", *ratio, "interval")
-    figures, ends = fit.summary().table, wald_intervals(fit)
+    figures, ends = fit.summary().table, fit.covariance.intervals(fit.estimates, 0.95)
     places, rows = _shared_places([fit]), []
     for j, name in enumerate(fit.design.columns):
         estimate, error, size, p_value = figures[j]
@@ -112,21 +135,34 @@ def coefficient_table(fit: Fit) -> list[Block]:
             continue
         cells = _rounded(places, error, estimate, error)
         cells += [format_statistic(test, size), format_statistic("p_value", p_value)]
-        if ratio and not fit.design.assign[j]:  # an intercept is no ratio
-            cells += ["", ""]
-        elif ratio:
+        if ratios[j]:
             centre, low, high = map(_ratio, (estimate, *ends[j]))
             cells += [centre, f"{low} to {high}" if np.isfinite(error) else MISSING]
+        elif ratio:
+            cells += ["", ""]
         else:
             cells += [" to ".join(_rounded(places, error, *ends[j])) if error >= 0 else MISSING]
         rows.append((shorten(name), *cells))
-    notes = [f"Baselines: {listing(baselines, 8)}."] if (baselines := _baselines(fit)) else []
+    notes = [*_events([fit])]
+    if baselines := _baselines(fit):
+        notes.append(f"Baselines: {listing(baselines, 8)}.")
     if len(rows) > _MOST_IN_ORDER:
         rows = [rows[j] for j in np.argsort(-abs(figures[:, 2]), kind="stable")]
-        notes.append("In order of p-value.")
-    if fit.family is not None:
-        of_ratio = " of the ratio" * bool(ratio)
+        notes.append("The strongest come first.")
+    if fit.was_searched:
+        shown = [keys.index(key) for key in ("term", "estimate", *ratio)]
+        keys, rows = (
+            tuple(keys[at] for at in shown),
+            [tuple(row[at] for at in shown) for row in rows],
+        )
+        notes.append(AFTER_SELECTION)
+    elif fit.covariance.name:
+        notes.append(f"Standard errors, tests and intervals are {fit.covariance.name}.")
+    elif fit.kind.profiles_intervals:
+        of_ratio = " of the ratio" if ratio else ""
         notes.append(f"These are Wald intervals{of_ratio}; confint() gives profile intervals.")
+    if ratio and not ratios[fit.design.assign > 0].all():
+        notes.append("Only a main effect that can change alone, from a baseline, has a ratio.")
     if fit.rank < len(rows):
         notes.append(_ALIASED_NOTE)
     headers = tuple(statistic(key).label for key in keys)
@@ -135,14 +171,46 @@ def coefficient_table(fit: Fit) -> list[Block]:
     return folded_table(Tabulation(table, " ".join(notes)), top, "coefficient")
 
 
+def _events(fits: Sequence[Fit]) -> list[str]:
+    """A note that names the event, if the models share one."""
+    first, *others = (fit.response.event for fit in fits)
+    if first is None or any(event != first for event in others):
+        return []
+    return [shorten(f"The event is {first.response} = {first.label}.", 200)]
+
+
+def _shared_names(fits: Sequence[Fit]) -> list[list[str]]:
+    """Each model's columns, under the first name that any model gives: `hp:wt` is `wt:hp`."""
+    first: dict[frozenset[str], str] = {}
+    shared = []
+    for fit in fits:
+        keys = [
+            frozenset(pieces)
+            for coding in fit.design.codings
+            for pieces in product(
+                *(column_names((part,), fit.frame.values) for part in reversed(coding))
+            )
+        ]
+        shared.append(list(map(first.setdefault, keys, fit.design.columns)))
+    return shared
+
+
 def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     """A column for each model: estimates with standard errors beneath, then its figures."""
-    places = _shared_places(fits)
-    columns = [_estimates_and_errors(fit, places) for fit in fits]
+    fits = [fit.allowing_for_dispersion() for fit in fits]
+    places, own_names = _shared_places(fits), _shared_names(fits)
+    columns = [_estimates_and_errors(*pair, places) for pair in zip(fits, own_names, strict=True)]
     names = list(dict.fromkeys(name for each in columns for name in each))
-    notes = ["Standard errors are in parentheses."]
+    notes = [*_events(fits), "Standard errors are in parentheses."]
+    covariances = [fit.covariance.name or "as in R" for fit in fits]
+    if len(set(covariances)) == 1 and fits[0].covariance.name:
+        notes.append(f"They are {covariances[0]}.")
+    if any(fit.was_searched for fit in fits):
+        notes.append(
+            "A model has none if these rows also chose its terms: they would be too small."
+        )
     if len(names) > _MOST_IN_ORDER:
-        names = _strongest_first(fits)
+        names = _strongest_first(fits, own_names)
         notes.append("Terms are in order of their smallest p-value.")
     rows: list[tuple[str, ...]] = []
     styles: dict[int, RowStyle] = {}
@@ -154,9 +222,12 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     for label, cells in (
         ("Response", [shorten(fit.frame.terms.response, _LONGEST_HEADER) for fit in fits]),
         ("Family", [fit.distribution.name for fit in fits]),
+        ("Event", [shorten(fit.event or "", _LONGEST_HEADER) for fit in fits]),
+        ("Standard errors", covariances),
         ("Link", [fit.distribution.link for fit in fits]),
     ):
-        rows += [(label, *cells)] * (len(set(cells)) > 1)
+        if len(set(cells)) > 1:
+            rows.append((label, *cells))
     foot = Table.from_frame(pd.DataFrame([fit_figures(fit) for fit in fits]))
     # Beneath the rule a dash would pass for "not in model".
     figures = [["" if cell == MISSING else cell for cell in row] for row in foot.rows]
@@ -169,18 +240,19 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     return Tabulation(table, " ".join(notes), styles, ("estimate", "std_error", *foot.keys))
 
 
-def _strongest_first(fits: Sequence[Fit]) -> list[str]:
-    sizes = pd.concat(pd.Series(abs(fit.summary().table[:, 2]), fit.design.columns) for fit in fits)
+def _strongest_first(fits: Sequence[Fit], names: list[list[str]]) -> list[str]:
+    strengths = (abs(fit.summary().table[:, 2]) for fit in fits)
+    sizes = pd.concat(map(pd.Series, strengths, names))
     return list(sizes.sort_values(ascending=False, kind="stable").index.unique())
 
 
-def _estimates_and_errors(fit: Fit, places: int | None) -> dict[str, tuple[str, str]]:
+def _estimates_and_errors(
+    fit: Fit, names: list[str], places: int | None
+) -> dict[str, tuple[str, str]]:
     cells = {}
-    for name, estimate, error in zip(
-        fit.design.columns, fit.estimates, fit.standard_errors, strict=True
-    ):
+    for name, estimate, error in zip(names, fit.estimates, fit.standard_errors, strict=True):
         above, beneath = _rounded(places, error, estimate, error)
-        beneath = f"({beneath})" if np.isfinite(error) else ""
+        beneath = f"({beneath})" if np.isfinite(error) and not fit.was_searched else ""
         cells[name] = (ALIASED, "") if np.isnan(estimate) else (above, beneath)
     return cells
 

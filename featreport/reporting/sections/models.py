@@ -1,16 +1,18 @@
 """What a report says of a fit, a table of tests, a cross-validation and a check against R."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.errors import counted, listing
+from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, format_column, format_statistic
 from featreport.formula.design.frame import DroppedRows
-from featreport.formula.values import Factor
+from featreport.models.cautions import lost_to_origin, overdispersed, remedy
 from featreport.models.fit import Fit
+from featreport.numerics.distributions import binomial_tail
 from featreport.reporting.charts.model_charts import (
     coefficient_charts,
     fold_charts,
@@ -42,10 +44,6 @@ if TYPE_CHECKING:
     from featreport.models.summaries import Summary
     from featreport.rcheck.result import RCheck
 
-AFTER_SELECTION = Paragraph(
-    "These rows also chose the model, so its p-values are optimistic and its intervals too narrow.",
-    "aside",
-)
 _ANOVA_KEYS = {
     "Df": "df_term",
     "Res.Df": "df_residual",
@@ -61,37 +59,21 @@ _ANOVA_KEYS = {
 }
 
 
-def model_name(fit: Fit) -> str:
-    """The link is named only where it is not the family's usual one."""
-    family = fit.family
-    if family is None:
-        return "linear model"
-    if (family.name, family.link) == ("binomial", "logit"):
-        return "logistic model"
-    name = family.name.capitalize() if family.name in ("gaussian", "poisson") else family.name
-    return f"{name} model" if str(family) == family.name else f"{name} model ({family.link} link)"
-
-
 def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
     """The rows used and dropped, and whatever else is needed to know what was fitted."""
     sentences = [f"{counted(count, 'row')} used.", shorten(str(dropped), 600)]
     if fit is not None:
-        response = fit.frame.response
-        if fit.distribution.is_binomial and isinstance(response, Factor):
-            event = shorten(f"{fit.frame.terms.response} is " + _event(response))
-            sentences.append(f"The {model_name(fit)} gives the probability that {event}.")
-        elif fit.family is not None:
-            sentences.append(f"The family is {fit.family.name}, with the {fit.family.link} link.")
+        family, event = fit.distribution, fit.response.event
+        if event:
+            sentences.append(shorten(event.sentence, 600))
+        elif not family.is_linear:
+            sentences.append(f"The family is {family.name}, with the {family.link} link.")
         if fit.frame.weights is not None:
             idle = len(fit.frame) - fit.nobs
             sentences.append(f"Rows are weighted{f'; {idle:,} have no weight' if idle else ''}.")
         if isinstance(subset := fit.frame.options.subset, str):
             sentences.append(f"Only rows where {shorten(subset)} were considered.")
     return Paragraph(" ".join(sentences))
-
-
-def _event(response: Factor) -> str:
-    return response.levels[1] if len(response.levels) == 2 else f"not {response.levels[0]}"
 
 
 def formula_line(formula: str) -> Code:
@@ -117,11 +99,8 @@ def figure_table(figures: Mapping[str, float]) -> Tabulation:
 
 
 def model_blocks(fit: Fit) -> list[Block]:
-    return [
-        *coefficient_table(fit),
-        figure_table(fit_figures(fit)),
-        *gallery(*coefficient_charts(fit)),
-    ]
+    charts = [] if fit.was_searched else coefficient_charts(fit)
+    return [*coefficient_table(fit), figure_table(fit_figures(fit)), *gallery(*charts)]
 
 
 def residual_blocks(fit: Fit) -> list[Block]:
@@ -149,14 +128,16 @@ def fit_section(fit: Fit) -> Section:
         *part("Residuals", *residual_blocks(fit)),
         *part("R's summary", *r_summaries({fit.formula: fit})),
     )
-    name = model_name(fit)
+    name = fit.kind.title
     heading = f"{name[0].upper()}{name[1:]}: {response}"
     return Section(heading, answer, blocks, {"fit": fit})
 
 
 def _fit_verdict(fit: Fit) -> str:
     summary, response = fit.summary(), shorten(fit.frame.terms.response)
-    subject = f"This {model_name(fit)}"
+    subject = f"This {fit.kind.title}"
+    if fit.has_diverged:
+        return f"{subject} of {response} did not converge, so none of its figures can be trusted."
     if not fit.frame.terms.terms:
         return f"{subject} of {response} has no terms: it is a baseline for others."
     if not fit.df_residual:
@@ -165,24 +146,49 @@ def _fit_verdict(fit: Fit) -> str:
         return f"{subject} has nothing to explain: {response} does not vary."
     what = "variation in" if fit.distribution.is_linear else "deviance of"
     about = "" if fit.frame.terms.intercept else ", measured from zero as there is no intercept"
-    lead = f"{subject} explains {percent(summary.r_squared)} of the {what} {response}{about}."
+    share = f"{subject} explains {percent(summary.r_squared)} of the {what} {response}{about}"
+    if (
+        fit.rank > 1
+        and summary.r_squared > summary.adj_r_squared + 0.1
+        and fit.distribution.is_linear
+    ):
+        fair = percent(max(summary.adj_r_squared, 0))
+        share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
+    sentences = [*lost_to_origin(fit), f"{share}.", _tests_of_slopes(fit)]
+    if fit.is_separated:
+        sentences.insert(
+            0, "Some rows are predicted perfectly, so some estimates are really infinite."
+        )
+    elif fit.overdispersion and not fit.other_covariance:
+        sentences = [
+            overdispersed(fit.distribution, fit.overdispersion),
+            _tests_of_slopes(fit, "Allowing for that, "),
+            *sentences[:-1],
+            remedy(fit.distribution),
+        ]
+    return " ".join(filter(None, sentences))
+
+
+def _tests_of_slopes(fit: Fit, opening: str = "") -> str:
     slopes = np.flatnonzero((fit.design.assign > 0) & ~np.isnan(fit.estimates))
+    if fit.was_searched:
+        return "These rows also chose its terms, so its own tests are no evidence for them."
     if fit.warnings or not slopes.size:  # the tests of a troubled fit are not worth a headline
-        return lead
-    ordered = slopes[np.argsort(-abs(summary.table[slopes, 2]), kind="stable")]
-    clear = [shorten(fit.design.columns[j], 60) for j in ordered if summary.table[j, 3] < 0.05]
+        return ""
+    table = fit.allowing_for_dispersion().summary().table
+    ordered = slopes[np.argsort(-abs(table[slopes, 2]), kind="stable")]
+    clear = [shorten(fit.design.columns[j], 60) for j in ordered if table[j, 3] < 0.05]
+    noun = "slope" if fit.frame.terms.intercept else "coefficient"
+    verb, level = "differs" if len(clear) == 1 else "differ", "from zero at the 5% level"
     if len(slopes) == 1:
-        verb = "differs" if clear else "does not differ"
-        return f"{lead} Its slope {verb} from zero at the 5% level."
-    if not clear:
-        return f"{lead} No slope differs from zero at the 5% level."
-    if len(clear) == len(slopes):
-        return f"{lead} Every slope differs from zero at the 5% level."
-    verb = "differs" if len(clear) == 1 else "differ"
-    return (
-        f"{lead} At the 5% level, {len(clear):,} of {counted(len(slopes), 'slope')} {verb} from "
-        f"zero: {listing(clear)}."
-    )
+        found = f"its {noun} {verb if clear else 'does not differ'} {level}."
+    elif len(clear) in (0, len(slopes)):
+        found = f"{'every' if clear else 'no'} {noun} differs {level}."
+    else:
+        found = f"{len(clear):,} of {counted(len(slopes), noun)} {verb} {level}: {listing(clear)}."
+        if binomial_tail(len(clear), len(slopes), 0.05) > 0.2:
+            found += " Among so many, chance alone would often give that."
+    return opening + found if opening else found[0].upper() + found[1:]
 
 
 def percent(share: float) -> str:
@@ -194,8 +200,17 @@ def summary_section(summary: "Summary") -> Section:
 
 
 def anova_section(anova: "AnovaTable") -> Section:
-    frame = anova.table
+    frame, notes = anova.table, []
     keys = ["p_value" if name.startswith("Pr(") else _ANOVA_KEYS.get(name, "") for name in frame]
+    if "AIC" in frame and abs(frame["AIC"].iloc[0] - anova.model.summary().aic) > 1e-6:
+        keys[list(frame).index("AIC")] = "relative_aic"
+        frame = frame.rename(columns={"AIC": statistic("relative_aic").label})
+    if anova.corrected is not None:
+        keys.append("p_value")
+        frame["Corrected p"] = np.array(anova.corrected, float)
+        notes.append(
+            "Go by the corrected p-values: they are F tests that allow for overdispersion."
+        )
     columns = [_anova_cells(key, frame[name]) for key, name in zip(keys, frame, strict=True)]
     table = Table(
         headers=("Model" if anova.row_names[0].isdigit() else "Term", *frame.columns),
@@ -204,21 +219,15 @@ def anova_section(anova: "AnovaTable") -> Section:
         keys=("", *keys),
     )
     title, *about = (line for line in "\n".join(anova.heading).splitlines() if line.strip())
-    answer: list[Block] = [printout("\n".join(about), 0.1)] if about else []
-    if "p_value" in keys and (p_values := frame.iloc[:, keys.index("p_value")].dropna()).size:
-        verdict = _test_verdict(p_values.index[p_values < 0.05])
-        if anova.row_names[0] == "NULL" or anova.row_names[-1] == "Residuals":
-            verdict += " Each term is tested after those above it, so their order matters."
-        answer.insert(0, Paragraph(verdict, "verdict"))
-    elif "AIC" in frame and frame["AIC"].notna().any():
-        lowest = shorten(frame["AIC"].idxmin())
-        verb = "Dropping" if "deletion" in title else "Adding"
-        verdict = f"{verb} {lowest} lowers AIC most."
-        if lowest == anova.row_names[0]:
-            verdict = f"{verb} any one term would not lower AIC."
-        answer.insert(0, Paragraph(verdict, "verdict"))
+    answer: list[Block] = (
+        [Paragraph(shorten(anova.verdict, 900), "verdict")] if anova.verdict else []
+    )
+    if about:
+        answer.append(printout("\n".join(about), 0.1))
+    if event := anova.model.response.event:
+        answer.append(Paragraph(shorten(event.sentence, 600)))
     blocks = (
-        *folded_table(Tabulation(table), 40),
+        *folded_table(Tabulation(table, " ".join(notes)), 40),
         Fold("R's print-out", (printout(str(anova)),)),
     )
     return Section(title, tuple(answer), blocks)
@@ -227,13 +236,6 @@ def anova_section(anova: "AnovaTable") -> Section:
 def _anova_cells(key: str, column: pd.Series) -> list[str]:
     counts = column.astype("Int64") if column.name.endswith("Df") else column
     return [cell.replace(MISSING, "") for cell in format_column(key, counts)]
-
-
-def _test_verdict(names: Iterable[str]) -> str:
-    named = listing(f"model {name}" if name.isdigit() else shorten(name, 60) for name in names)
-    if not named:
-        return "No test is significant at the 5% level."
-    return f"Significant at the 5% level: {named}."
 
 
 def validation_section(validation: "CrossValidation") -> Section:

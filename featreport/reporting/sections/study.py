@@ -7,11 +7,9 @@ from featreport.core.glossary import statistic
 from featreport.core.tables import Table
 from featreport.models.fit import Fit
 from featreport.reporting.charts import study_charts
-from featreport.reporting.charts.marks import MOST_ROWS
 from featreport.reporting.charts.study_charts import METHOD_LABELS
 from featreport.reporting.content import (
     Block,
-    Chart,
     Definitions,
     Fold,
     Paragraph,
@@ -21,10 +19,8 @@ from featreport.reporting.content import (
     part,
 )
 from featreport.reporting.folding import folded_table, shorten, shorten_sum, warning_blocks
-from featreport.reporting.plotting import plots_of
 from featreport.reporting.sections.model_table import side_by_side_blocks
 from featreport.reporting.sections.models import (
-    AFTER_SELECTION,
     facts,
     fit_warnings,
     formula_line,
@@ -32,7 +28,7 @@ from featreport.reporting.sections.models import (
     r_summaries,
     residual_blocks,
 )
-from featreport.reporting.sections.selections import names_of
+from featreport.selection.result import names_of
 from featreport.selection.study.result import INTERCEPT, Study
 
 _CUT = "The ranking is cut where the refitted model's BIC is lowest"
@@ -59,14 +55,14 @@ def study_section(study: Study) -> Section:
     several = side_by_side_blocks(list(fits.values()), list(fits)) if len(fits) > 1 else []
     rivals = list(fits.items())[1:]
     several += warning_blocks(f"{name}: {text}" for name, one in rivals for text in one.warnings)
-    recommended = [AFTER_SELECTION] * bool(study.terms) + model_blocks(fit)
+    recommended = model_blocks(fit)
     blocks = (
         *part("How well each method predicts", *_methods(study)),
         *part("Which terms, and how steadily", *_terms(study)),
         *part("The recommended model", *recommended),
         *part("Its residuals", *(residual_blocks(fit) if study.terms else ())),
         *part("The models side by side", *several),
-        *part("Inside each method", _method_accounts(study), *gallery(*_method_charts(study))),
+        *part("Inside each method", _method_accounts(study)),
         *part("R's summaries", *r_summaries(fits)),
     )
     heading = f"Which features predict {shorten(study.frame.terms.response, 60)}?"
@@ -173,21 +169,3 @@ def _method_accounts(study: Study) -> Definitions:
             account = account.format(statistic(result.criterion).in_sentence)
         entries.append((METHOD_LABELS[method], account))
     return Definitions(tuple(entries))
-
-
-def _method_charts(study: Study) -> list[Chart]:
-    is_wide = len(study.frame.terms.terms) > 3 * MOST_ROWS
-    kinds = {
-        "best_subsets": ("criterion", "cp", "subsets"),
-        "stepwise": ("path",),
-        "mrmr": ("relevance",),
-        "pls_vip": ("profile" if is_wide else "vip",),
-    }
-    results = study.results
-    return [
-        chart
-        for method, wanted in kinds.items()
-        if method in results
-        for kind in wanted
-        for chart in plots_of(results[method])[kind]()
-    ]

@@ -1,8 +1,7 @@
 """`mrmr` and `mutual_information`."""
 
 from collections.abc import Callable, Mapping, Sequence, Set, Sized
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,38 +17,16 @@ from featreport.core.errors import (
 from featreport.formula.columns import read_column
 from featreport.formula.design.frame import ModelFrame, Variable, as_variable, model_frame
 from featreport.formula.values import Factor, Matrix, is_missing
+from featreport.models.kinds.events import EventLabel
+from featreport.models.kinds.kind import Kind
+from featreport.models.kinds.registry import resolve_kind
 from featreport.numerics.information.binning import default_bins, encode
 from featreport.numerics.information.greedy_ranking import rank_columns
 from featreport.numerics.information.mutual import default_alpha, estimator, information_with_last
-from featreport.selection.ranked import Advance, Ranked, announced, progress, read_target
-
-if TYPE_CHECKING:
-    from featreport.models.kinds.families import Family
+from featreport.selection.mrmr.result import MrmrResult
+from featreport.selection.ranked import Advance, progress, read_target
 
 _MOST_BINS = 1_000
-
-
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MrmrResult(Ranked):
-    """`.table` holds the features placed: `n_features` of them, or else all."""
-
-    method: ClassVar[str] = "mRMR"
-
-    criterion: str
-    n_features: int | None
-    bins: int  # for a numeric column with no missing values
-    alpha: float | None
-    seed: int
-    _relevance: Floats
-
-    @property
-    def relevance(self) -> pd.Series:
-        """The relevance of every candidate, in the formula's order."""
-        return pd.Series(self._relevance, self.frame.terms.labels, name="relevance", copy=True)
-
-    def _record(self) -> dict[str, Any]:
-        names = ("criterion", "n_features", "bins", "alpha", "seed")
-        return super()._record() | {name: getattr(self, name) for name in names}
 
 
 def mrmr(
@@ -61,6 +38,7 @@ def mrmr(
     bins: int | None = None,
     alpha: float | str | None = "auto",
     seed: int = 0,
+    event: EventLabel | None = None,
     subset: Any = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
 ) -> MrmrResult:
@@ -77,6 +55,7 @@ def mrmr(
     with progress("mRMR") as advance:
         result = mrmr_frame(
             frame,
+            None if event is None else resolve_kind(event=event),
             n_features=n_features,
             criterion=criterion,
             bins=bins,
@@ -84,12 +63,12 @@ def mrmr(
             seed=seed,
             advance=advance,
         )
-    return announced(result)
+    return result.raise_warnings()
 
 
 def mrmr_frame(
     frame: ModelFrame,
-    family: "Family | None" = None,
+    kind: Kind | None = None,
     *,
     n_features: int | None = None,
     criterion: str = "miq",
@@ -99,7 +78,7 @@ def mrmr_frame(
     advance: Advance | None = None,
 ) -> MrmrResult:
     """`mrmr` on a frame, with no warnings raised. Rows of any weight above zero count alike."""
-    target = read_target(frame, family)
+    target = read_target(frame, kind)
     terms, values, rows = frame.terms.terms, target.frame.values, len(target.frame)
     criterion = check_choice("criterion", criterion, ("miq", "mid"))
     seed = check_integer("seed", seed)
@@ -132,12 +111,12 @@ def mrmr_frame(
     }
     return MrmrResult(
         frame=frame,
-        family=target.family,
+        kind=target.kind,
         terms=ranked[: n_features or relevant],
         _table=pd.DataFrame(table),
         notes=(*warnings, *notes),
         ranked_terms=ranked,
-        warnings=tuple(warnings),
+        raised=tuple(warnings),
         criterion=criterion,
         n_features=n_features,
         bins=bins or int(default_bins(np.array(rows))),

@@ -1,7 +1,7 @@
 """`pls_vip`: PLS regression, and selection by variable importance in the projection."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,13 @@ from featreport.core.errors import (
 )
 from featreport.formula.design.frame import ModelFrame, model_frame
 from featreport.formula.values import Factor, Matrix
+from featreport.models.kinds.events import EventLabel
+from featreport.models.kinds.kind import Kind
+from featreport.models.kinds.registry import resolve_kind
 from featreport.numerics.pls.regression import ErrorCurve, PlsModel, fit_pls
 from featreport.selection.pls.result import VipResult, selectivity
 from featreport.selection.predictors import predictor_columns
-from featreport.selection.ranked import Advance, Target, announced, progress, read_target
-
-if TYPE_CHECKING:
-    from featreport.models.kinds.families import Family
+from featreport.selection.ranked import Advance, Target, progress, read_target
 
 _DIGITS = 12  # beyond these, a VIP differs from another, or from the threshold, by rounding
 _MOST_CLASSES = 1_000
@@ -41,6 +41,7 @@ def pls_vip(
     threshold: float = 1,
     folds: Any = _DEFAULT_FOLDS,
     seed: int = 0,
+    event: EventLabel | None = None,
     subset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
@@ -55,6 +56,7 @@ def pls_vip(
     with progress("PLS") as advance:
         result = pls_vip_frame(
             frame,
+            None if event is None else resolve_kind(event=event),
             n_components=n_components,
             max_components=max_components,
             scale=scale,
@@ -63,12 +65,12 @@ def pls_vip(
             seed=seed,
             advance=advance,
         )
-    return announced(result)
+    return result.raise_warnings()
 
 
 def pls_vip_frame(
     frame: ModelFrame,
-    family: "Family | None" = None,
+    kind: Kind | None = None,
     *,
     n_components: int | str = "cv",
     max_components: int = 20,
@@ -79,7 +81,7 @@ def pls_vip_frame(
     advance: Advance | None = None,
 ) -> VipResult:
     """`pls_vip` on a frame, with no warnings raised. The frame's weights apply."""
-    target = read_target(frame, family)
+    target = read_target(frame, kind)
     most = max_components = check_integer("max_components", max_components, 1)
     threshold, seed = check_number("threshold", threshold), check_integer("seed", seed)
     if not isinstance(scale, bool | np.bool_):
@@ -121,12 +123,12 @@ def pls_vip_frame(
     warnings = _warnings(model, names, None if curve else most)
     return VipResult(
         frame=frame,
-        family=target.family,
+        kind=target.kind,
         terms=ranked[: np.count_nonzero(rounded > threshold)],
         _table=pd.DataFrame(table),
         notes=(*_notes(model, curve, max_components), *warnings),
         ranked_terms=ranked,
-        warnings=warnings,
+        raised=warnings,
         scale=bool(scale),
         threshold=threshold,
         max_components=max_components,

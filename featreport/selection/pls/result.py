@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Floats, Ints
-from featreport.core.errors import FeatreportError, check_choice, check_integer
+from featreport.core.errors import FeatreportError, check_choice, check_integer, counted
 from featreport.formula.design.coding import code_terms
 from featreport.formula.design.matrix import build_matrix
 from featreport.formula.design.new_data import NewRows, code_new_rows
 from featreport.formula.values import Factor
 from featreport.numerics.pls.regression import ErrorCurve, PlsModel
 from featreport.selection.ranked import Ranked, Target
+from featreport.selection.result import names_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -38,6 +39,19 @@ class VipResult(Ranked):
     @property
     def n_components(self) -> int:
         return self._model.size
+
+    @property
+    def verdict(self) -> str:
+        named = f": {names_of(self.selected)}" if self.terms else ""
+        found = (
+            f"With {counted(self.n_components, 'PLS component')}, VIP is above "
+            f"{self.threshold:g} for {self.share_kept}{named}."
+        )
+        if self._curve is None or self._curve.mse[self.n_components] < self._curve.mse[0]:
+            return found
+        return (
+            f"On held-out rows PLS does no better than the mean, so its VIPs may be noise. {found}"
+        )
 
     @property
     def vip(self) -> pd.Series:

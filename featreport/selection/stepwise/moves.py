@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,7 @@ from featreport.formula.design.matrix import build_design, build_matrix
 from featreport.formula.language.terms import Term, Terms
 from featreport.models.fit import Fit
 from featreport.models.kinds.response import Response
-from featreport.numerics.irls import Control
-from featreport.numerics.linear.submodels import LinearSubmodels
-from featreport.selection.generalized_submodels import GeneralizedSubmodels
-from featreport.selection.search_scores import Submodels, submodels_of
+from featreport.models.submodels import Submodel
 
 # Up to this many rows, fitting each glm alone as R does is quick, and gives R's very digits.
 _MOST_ROWS_FITTED_ALONE = 500
@@ -35,26 +32,19 @@ class Mover:
     How a factor is coded depends on the other terms, so the matrix holds each coding met so far.
     """
 
-    def __init__(
-        self, frame: ModelFrame, response: Response, tol: float, control: Control, like: Fit | None
-    ) -> None:
+    def __init__(self, frame: ModelFrame, response: Response, like: Fit | None) -> None:
         """`like` is a fit of this very frame, whose matrix and factor need not be made again."""
-        self._frame, self._settings = frame, (tol, control)
-        self.response = response
+        self._frame, self.response = frame, response
         design = like.design if like else build_design(frame)
         self._codings, self._matrix = list(design.codings), design.matrix
         self.overlooked: dict[str, None] = {}  # see `_relabelled`
-        self._recent: dict[bytes, Any] = {}
-        if like and like.family is None:
-            self._adopt(LinearSubmodels(like.factor, tol))
-        else:
-            self._adopt(submodels_of(response, design.matrix, tol, control))
+        self._adopt(like)
         self.full_columns = np.arange(len(design.columns))
 
-    def _adopt(self, models: Submodels) -> None:
-        if isinstance(models, GeneralizedSubmodels):
-            models = replace(models, together=len(self._frame) > _MOST_ROWS_FITTED_ALONE)
-        self.models, self._spans, start = models, {}, 0
+    def _adopt(self, whole: Fit | None = None) -> None:
+        self.models = self.response.kind.submodels(self.response, self._matrix, whole)
+        self.models.may_share = len(self._frame) > _MOST_ROWS_FITTED_ALONE
+        self._spans, start = {}, 0
         for coding in self._codings:
             self._spans[frozenset(coding)] = np.arange(start, start := start + term_width(coding))
 
@@ -68,29 +58,21 @@ class Mover:
             self._matrix = np.hstack(
                 [self._matrix, build_matrix(tuple(new), frame.values, len(frame))]
             )
-            self._adopt(submodels_of(self.response, self._matrix, *self._settings))
+            self._adopt()
             return self._columns(terms)
         keys = [frozenset[str]()] * frame.terms.intercept + [term.key for term in terms]
         return dict(zip(keys, spans, strict=True))  # type: ignore[arg-type]
 
-    def visit(self, terms: Terms) -> Any:
+    def visit(self, terms: Terms) -> Submodel:
         """Fit a model, and make it the current one."""
         self._terms, self._own = terms, self._columns(terms.terms)
-        columns = _joined(*self._own.values())
-        # A glm met as a candidate is fitted already, unless its dispersion is needed too.
-        known = self._recent.get(np.sort(columns).tobytes())
-        self._recent.clear()
-        self._current: Any = known or self.models.fit(columns)
+        self._current = self.models.move_to(_joined(*self._own.values()))
         return self._current
 
     def drops(self, terms: Sequence[Term]) -> Moves:
         """As R's `drop1`, which removes a term's columns and recodes nothing."""
         base, groups = self._current, [self._own[term.key] for term in terms]
-        if isinstance(self.models, LinearSubmodels):
-            return _moves(base, *self.models.drop_each(base, groups))
-        return self._fit_near(
-            base, [base.columns[(base.columns[:, None] != group).all(axis=1)] for group in groups]
-        )
+        return _moves(base, *self.models.drop_each(base, groups))
 
     def adds(self, terms: Sequence[Term]) -> Moves:
         """As R's `add1`, which codes the model with all these terms in it at once."""
@@ -102,16 +84,7 @@ class Mover:
         groups = [own[term.key] for term in terms]
         if not np.array_equal(np.sort(kept), np.sort(base.columns)):
             base = self.models.fit(kept)
-        if isinstance(self.models, LinearSubmodels):
-            return _moves(base, *self.models.add_each(base, groups))
-        return self._fit_near(base, [_joined(kept, group) for group in groups])
-
-    def _fit_near(self, base: Any, column_sets: list[Ints]) -> Moves:
-        assert isinstance(self.models, GeneralizedSubmodels)
-        fits = self.models.fit_near(base, column_sets)
-        if not self.models.family.estimates_dispersion:
-            self._recent |= {np.sort(fit.columns).tobytes(): fit for fit in fits}
-        return _moves(base, [fit.deviance for fit in fits], [fit.rank for fit in fits])
+        return _moves(base, *self.models.add_each(base, groups))
 
 
 def _relabelled(model: Terms, added: Sequence[Term]) -> dict[frozenset[str], str]:
@@ -143,5 +116,5 @@ def _joined(*groups: Ints) -> Ints:
     return np.concatenate([np.zeros(0, np.intp), *groups])
 
 
-def _moves(base: Any, deviances: Any, ranks: Any) -> Moves:
+def _moves(base: Submodel, deviances: Floats, ranks: Ints) -> Moves:
     return Moves(np.append(base.deviance, deviances), np.append(base.rank, ranks))

@@ -7,11 +7,15 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Floats
+from featreport.core.errors import counted
 from featreport.core.formatting import format_number, round_decimals
+from featreport.core.glossary import statistic
 from featreport.formula.language.deparse import deparse_lines
 from featreport.formula.language.terms import Terms
+from featreport.models.criteria import as_loss
 from featreport.models.printing.printouts import printed_names
 from featreport.models.printing.starred_tables import print_tests
+from featreport.selection.result import names_of
 from featreport.selection.searched import Searched
 
 
@@ -20,7 +24,8 @@ class Round:
     """A model on the path, and the moves weighed from it, best first. There may be none."""
 
     model: Terms
-    value: float
+    value: float  # as R's trace has it
+    usual_value: float  # as `AIC()` and the like give it
     moves: tuple[str, ...] = ()
     figures: Floats | None = None  # by move: df, fall in deviance, deviance, criterion
 
@@ -46,8 +51,50 @@ class Stepwise(Searched):
     def anova(self) -> pd.DataFrame:
         return self.table
 
+    @property
+    def criterion_label(self) -> str:
+        if self.criterion == "aic" and self.k not in (None, 2):
+            return f"AIC (k = {self.k:.3g})"
+        return statistic(self.criterion).label
+
+    @property
+    def values(self) -> Floats:
+        """The criterion for each row of `table`, with the constant that R's trace leaves out."""
+        return np.array([visited.usual_value for visited in self.rounds[: len(self._table)]])
+
+    @property
+    def verdict(self) -> str:
+        count = len(self._table) - 1
+        steps = f"after {counted(count, 'step')}" if count else "where it started"
+        by = self.criterion_label if self.k is not None else statistic(self.criterion).in_sentence
+        ending = f"Stepwise search by {by} ends {steps}, with {names_of(self.selected)}."
+        return self.dispersion_lead + ending + self._nearest_rival()
+
+    def _nearest_rival(self) -> str:
+        """A move that was weighed at the end, or the model one step back."""
+        last, rivals = self.rounds[-1], {}
+        if len(self._table) > 1:
+            sign, _, term = self._table["Step"].iloc[-1].partition(" ")
+            rivals["-" if sign == "+" else "+", term] = self.rounds[len(self._table) - 2].value
+        for move, figures in zip(
+            last.moves, () if last.figures is None else last.figures, strict=False
+        ):
+            sign, _, term = move.partition(" ")
+            if term:
+                rivals[sign, term] = figures[3]
+        gaps = {
+            move: np.diff(as_loss(self.criterion, [last.value, value]))[0]
+            for move, value in rivals.items()
+        }
+        (sign, term), gap = min(gaps.items(), key=lambda pair: pair[1], default=(("", ""), np.nan))
+        if not 0 <= gap < np.inf:
+            return ""
+        change = f"{'adds' if sign == '+' else 'drops'} {term}"
+        return self.margin(f"The runner-up, which {change},", last.value, gap)
+
     def __str__(self) -> str:
         name, lines = self._table.columns[-1], list[str]()
+        words, measure = self.kind.headings, statistic(self.kind.deviance_key).label
         # R heads a round with "AIC" even when the figure is Cp.
         title, places = {"Cp": ("AIC", 2), "Adj. R2": (name, 4)}.get(name, (name, 2))
         for number, visited in enumerate(self.rounds):
@@ -56,10 +103,8 @@ class Stepwise(Searched):
             lines += [*deparse_lines(visited.model.tree), ""]
             if visited.figures is not None:
                 df, fall, deviance, values = visited.figures.T.tolist()
-                columns = {"Df": _blank_nan(df), "Deviance": deviance, name: values}
-                if self.family is None:
-                    sums = {"Sum of Sq": _blank_nan(fall), "RSS": deviance}
-                    columns = {"Df": columns["Df"], **sums, name: values}
+                gain = {words.gain: _blank_nan(fall)} if words.lists_gain else {}
+                columns = {"Df": _blank_nan(df), **gain, measure: deviance, name: values}
                 lines += print_tests(printed_names(visited.moves), columns)
         return "\n".join(lines)
 

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from featreport.comparison.criteria import Scoring, as_loss, check_criterion
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import (
     FeatreportError,
@@ -15,26 +14,20 @@ from featreport.core.errors import (
     check_integer,
     check_number,
     listing,
-    warn,
 )
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.terms import Term, Terms
+from featreport.models.cautions import lost_to_origin
+from featreport.models.criteria import QUASI_FORMS, Scoring, as_loss, check_criterion, equivalent_df
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
 from featreport.models.inference.single_terms import addable_terms, droppable_terms
-from featreport.models.kinds.families import Family
-from featreport.models.kinds.response import read_response
-from featreport.numerics.irls import Control
-from featreport.selection.search_scores import (
-    blas_threads_for,
-    check_defined,
-    exact_fit,
-    full_dispersion,
-)
+from featreport.models.kinds.kind import Kind
+from featreport.models.submodels import Submodel
 from featreport.selection.stepwise.moves import Mover
 from featreport.selection.stepwise.result import Round, Stepwise
 from featreport.selection.stepwise.scope import read_scope, scope_frame
-from featreport.selection.stepwise.scores import COLUMN_NAMES, StepScores
+from featreport.selection.stepwise.scores import StepScores
 
 _PathRow = tuple[str, int, float, float]  # the move, residual df, deviance and criterion
 _STAY = "<none>"
@@ -63,7 +56,7 @@ def step(
     frame = scope_frame(fit.frame, upper)
     result = step_frame(
         frame,
-        fit.family,
+        fit.kind,
         start=model,
         lower=lower,
         upper=() if upper is None else upper.terms,
@@ -73,7 +66,7 @@ def step(
         steps=steps,
         like=fit,
     )
-    notes = list(result.notes)
+    notes = [*lost_to_origin(fit), *result.notes]
     has_nothing_to_add = upper is None or len(upper.terms) == len(model.terms)
     if has_nothing_to_add and (direction == "forward" or not model.terms):
         notes.append(
@@ -85,14 +78,13 @@ def step(
             f"Using the {len(frame):,} of the fit's {len(fit.frame):,} rows that have every "
             "variable in the scope."
         )
-    for message in (*(text for text in frame.warnings if text not in fit.frame.warnings), *notes):
-        warn(message)
-    return replace(result, notes=tuple(notes)).announced()
+    fresh = (text for text in frame.warnings if text not in fit.frame.warnings)
+    return replace(result, notes=tuple(notes), raised=(*fresh, *notes)).raise_warnings()
 
 
 def step_frame(
     frame: ModelFrame,
-    family: Family | None,
+    kind: Kind,
     *,
     start: Terms | Sequence[Term] | None = None,
     lower: Sequence[Term] = (),
@@ -105,7 +97,7 @@ def step_frame(
 ) -> Stepwise:
     """`step` within a frame, quietly. `start` and `upper` are all its terms unless given.
 
-    `like` lends its tolerances, and its matrix if it is a fit of this frame.
+    `like` lends its matrix if it is a fit of this frame.
     """
     check_choice("direction", direction, ("both", "backward", "forward"))
     criterion, k, steps = (
@@ -118,31 +110,34 @@ def step_frame(
     model = frame.terms if start is None else start
     model = model if isinstance(model, Terms) else frame.terms.keep(model)
     upper = frame.terms.terms if upper is None else upper
-    tol, control = (like.tol, like.control) if like else (1e-7, Control())
 
-    response = read_response(frame, family)
-    mover = Mover(frame, response, tol, control, like if like and like.frame is frame else None)
+    response = kind.read_response(frame)
+    mover = Mover(frame, response, like if like and like.frame is frame else None)
     scoring = Scoring(response, frame.terms.intercept)
-    if criterion == "mallows_cp":
-        scoring = replace(scoring, scale=full_dispersion(mover.models, scoring, mover.full_columns))
-    check_defined(criterion, scoring)
+    if criterion == "mallows_cp" or kind.can_be_overdispersed(response):
+        scoring = replace(scoring, full=mover.models.full(mover.full_columns))
+    scoring.check_defined(criterion)
     penalty = {"aic": k, "bic": float(np.log(response.nobs))}.get(criterion)
-    scores = StepScores(criterion, penalty, scoring, mover)
-
-    with blas_threads_for(mover.models):
-        rounds, path, notes = _walk(model, lower, upper, direction, steps, scores, frame.terms)
+    scores, allowing = StepScores(criterion, penalty, scoring, mover), None
+    walk = partial(_walk, model, lower, upper, direction, steps, scope=frame.terms)
+    with mover.models.threads():
+        rounds, path, notes = walk(scores=scores)
+        if scoring.full.spread.is_excessive and criterion in QUASI_FORMS:
+            quasi = QUASI_FORMS["bic" if k >= np.log(response.nobs) - 1e-9 else criterion]
+            ending = walk(scores=StepScores(quasi, None, scoring, mover))[0][-1]
+            allowing = (quasi, tuple(ending.model.labels))
     model = rounds[-1].model
 
     return Stepwise(
         frame=frame,
-        family=family,
+        kind=kind,
         terms=model.terms,
-        model=model if len(rounds) > 1 else model.keep(model.terms),
-        tol=tol,
-        control=control,
-        _table=_path_table(path, COLUMN_NAMES[criterion]),
+        chosen_terms=model if len(rounds) > 1 else model.keep(model.terms),
+        _table=_path_table(path, scores.heading),
         notes=tuple(notes),
         criterion=criterion,
+        overdispersion=scoring.full.spread.excess,
+        allowing=allowing,
         k=penalty,
         direction=direction,
         steps=steps,
@@ -169,9 +164,9 @@ def _walk(
             f"The starting model has a coefficient for each of the {response.nobs:,} rows, so it "
             "fits exactly and step() cannot proceed. Start from a smaller one, with a scope."
         )
-    value, fixed, notes = scores.of_model(fit), {term.key for term in lower}, []
-    rounds = [Round(model, value)]
-    path = [("", response.nobs - scores.equivalent_df(fit), fit.deviance, value)]
+    (value, usual), fixed, notes = scores.of_model(fit), {term.key for term in lower}, []
+    rounds = [Round(model, value, usual)]
+    path = [("", response.nobs - equivalent_df(response, fit.rank), fit.deviance, value)]
     for _ in range(steps):
         loose = [term for term in model.terms if term.key not in fixed]
         drops = droppable_terms(loose) if direction != "forward" else []
@@ -181,19 +176,19 @@ def _walk(
             break
         model, move = _changed(model, *change, scope), f"{change[0]} {change[1].label}"
         fit, before = mover.visit(model), value
-        value = scores.of_model(fit)
-        rounds.append(Round(model, value))
+        value, usual = scores.of_model(fit)
+        rounds.append(Round(model, value, usual))
         if as_loss(criterion, value) >= as_loss(criterion, before) + 1e-7:
             notes.append(
                 f"The last step, {move}, proved worse once the model was refitted. As in R, it is "
                 "taken, but left out of the path."
             )
             break
-        path.append((move, response.nobs - scores.equivalent_df(fit), fit.deviance, value))
+        path.append((move, response.nobs - equivalent_df(response, fit.rank), fit.deviance, value))
 
     if value == np.inf:
         raise FeatreportError(
-            f"{COLUMN_NAMES[criterion]} is infinite for the starting model and its neighbours, "
+            f"{scores.heading} is infinite for the starting model and its neighbours, "
             "which have too many coefficients for the rows. Start from a smaller one."
         )
     if mover.overlooked:
@@ -201,13 +196,13 @@ def _walk(
             f"As in R, additions were weighed without {listing(mover.overlooked)}, because adding "
             "terms reorders its label. To avoid that, write its main effects before it."
         )
-    if noisy and fit.deviance <= exact_fit(scores.scoring):
+    if noisy and fit.deviance <= response.exact_deviance:
         notes.append("The chosen model fits exactly, so the path reflects only rounding error.")
     return rounds, path, notes
 
 
 def _weigh(
-    current: Round, fit: Any, scores: StepScores, drops: list[Term], adds: list[Term]
+    current: Round, fit: Submodel, scores: StepScores, drops: list[Term], adds: list[Term]
 ) -> tuple[Round, tuple[str, Term] | None]:
     """The round with its table, and the move to make, if any."""
     changes: list[tuple[str, Term] | None] = []

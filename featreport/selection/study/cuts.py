@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from featreport.comparison.criteria import Scoring
 from featreport.formula.design.coding import code_terms, term_width
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import build_design
 from featreport.formula.language.terms import Term
-from featreport.models.kinds.families import Family
-from featreport.models.kinds.response import read_response
+from featreport.models.criteria import Scoring
+from featreport.models.kinds.kind import Kind
 from featreport.numerics.distributions import ratio
-from featreport.numerics.irls import Control
 from featreport.selection.predictors import predictor_columns
-from featreport.selection.search_scores import full_dispersion, submodels_of
 
 
 def term_widths(frame: ModelFrame) -> dict[Term, int]:
@@ -27,15 +24,15 @@ def term_widths(frame: ModelFrame) -> dict[Term, int]:
     return dict(zip(frame.terms.terms, map(term_width, codings), strict=True))
 
 
-def screen(frame: ModelFrame, family: Family | None, count: int) -> ModelFrame:
+def screen(frame: ModelFrame, kind: Kind, count: int) -> ModelFrame:
     """The frame of the `count` terms whose columns are most correlated with the response."""
     if len(frame.terms.terms) <= count:
         return frame
-    (columns, _, owners), response = predictor_columns(frame), read_response(frame, family)
+    (columns, _, owners), response = predictor_columns(frame), kind.read_response(frame)
     weights = response.full_weights / response.full_weights.sum()
     residuals = response.less_offset
-    if family is not None:
-        residuals = response.y - response.fit(np.ones((len(frame), 1))).mu
+    if not kind.family.is_linear:
+        residuals = response.y - kind.solve(response, np.ones((len(frame), 1))).mu
     centred = np.array(columns)
     centred -= (centred @ weights)[:, None]
     spread = np.sqrt(np.einsum("ji,ji,i->j", centred, centred, weights))
@@ -52,7 +49,7 @@ def in_formula_order(frame: ModelFrame, terms: Iterable[Term]) -> tuple[Term, ..
 
 
 def cut_ranking(
-    frame: ModelFrame, family: Family | None, ranking: Sequence[Term], most_columns: int
+    frame: ModelFrame, kind: Kind, ranking: Sequence[Term], most_columns: int
 ) -> tuple[Term, ...]:
     """The leading terms whose model has the lowest BIC. An interaction brings its main effects.
 
@@ -65,20 +62,21 @@ def cut_ranking(
         groups.append(group)
         used += width
     largest = frame.with_terms(term for group in groups for term in group)
-    design, response = build_design(largest), read_response(largest, family)
+    design, response = build_design(largest), kind.read_response(largest)
     entry = {term.key: size for size, group in enumerate(groups, 1) for term in group}
     enters = np.array([0, *(entry[term.key] for term in largest.terms.terms)])[design.assign]
-    models = submodels_of(response, design.matrix, 1e-7, Control())
+    models = kind.submodels(response, design.matrix)
     scoring, everything = Scoring(response, frame.terms.intercept), np.arange(len(enters))
     if not (by_likelihood := response.has_likelihood):
-        scoring = replace(scoring, scale=full_dispersion(models, scoring, everything))
+        scoring = replace(scoring, full=models.full(everything))
 
     def bic(deviance: float, rank: int) -> float:
         if by_likelihood:
             return float(scoring.score("bic", deviance, rank))
-        return float(ratio(deviance, scoring.scale) + np.log(response.nobs) * rank)
+        return float(ratio(deviance, scoring.full.dispersion) + np.log(response.nobs) * rank)
 
-    least_deviance, best, lowest = models.fit(everything).deviance, 0, np.inf
+    whole = models.fit(everything)
+    least_deviance, best, lowest = whole.deviance if whole.is_minimum else 0.0, 0, np.inf
     for size in range(len(groups) + 1):
         model = models.fit(np.flatnonzero(enters <= size))
         if (value := bic(model.deviance, model.rank)) < lowest - 1e-7:

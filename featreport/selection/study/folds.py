@@ -13,7 +13,6 @@ from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import build_design
 from featreport.formula.language.terms import Term
 from featreport.formula.values import storage
-from featreport.models.kinds.response import read_response
 from featreport.numerics.blocks import one_blas_thread
 from featreport.selection.study.methods import BASELINES, METHODS, Plan
 
@@ -60,7 +59,7 @@ def _run_fold(problem: Problem, repeat: int, fold: int) -> FoldOutcome:
     # With one thread everywhere, rounding does not depend on where the fold runs.
     with one_blas_thread():
         frame = with_training_knots(problem.frame, ~held)
-        training, response = frame.take(~held), read_response(frame, problem.plan.family)
+        training, response = frame.take(~held), problem.plan.kind.read_response(frame)
         outcome: FoldOutcome = {}
         predictions: dict[tuple[Term, ...], Floats] = {}
         for name in problem.methods:
@@ -68,7 +67,7 @@ def _run_fold(problem: Problem, repeat: int, fold: int) -> FoldOutcome:
                 terms, result = (METHODS | BASELINES)[name](training, problem.plan, False)
                 if terms not in predictions:
                     design = build_design(frame.with_terms(terms))
-                    predictions[terms] = predict_fold(design, response, held, restrained=True)
+                    predictions[terms] = predict_fold(design, response, held)
                 outcome[name] = Trial(terms, predictions[terms], getattr(result, "proven", True))
             except FeatreportError as error:
                 outcome[name] = str(error)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from featreport.core.errors import FeatreportError
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.terms import Term
-from featreport.models.kinds.families import GAUSSIAN, Family
+from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.response import Response
 from featreport.selection.mrmr.mrmr import mrmr_frame
 from featreport.selection.pls.pls_vip import pls_vip_frame
@@ -37,7 +37,7 @@ _SUBSETS_WORK = WORK_PER_SECOND
 class Plan:
     """The adaptations. They follow from counts of rows and columns, so every fold gets the same."""
 
-    family: Family | None
+    kind: Kind
     terms: int
     columns: int
     rows: int  # of the smallest training set
@@ -47,11 +47,11 @@ class Plan:
     @classmethod
     def of(cls, frame: ModelFrame, response: Response, rows: int, seed: int) -> "Plan":
         widths = term_widths(frame).values()
-        return cls(response.family, len(widths), sum(widths), rows, response.has_likelihood, seed)
+        return cls(response.kind, len(widths), sum(widths), rows, response.has_likelihood, seed)
 
     @property
     def linear(self) -> bool:
-        return (self.family or GAUSSIAN).is_linear
+        return self.kind.family.is_linear
 
     @property
     def cramped(self) -> bool:
@@ -124,19 +124,19 @@ Method = Callable[[ModelFrame, Plan, bool], Choice]
 
 def _stepwise(frame: ModelFrame, plan: Plan, shown: bool) -> Choice:
     if plan.forward:
-        screened = screen(frame, plan.family, plan.step_terms)
+        screened = screen(frame, plan.kind, plan.step_terms)
         criterion, steps = plan.criterion("bic"), plan.most_columns
-        result = step_frame(screened, plan.family, start=(), criterion=criterion, steps=steps)
+        result = step_frame(screened, plan.kind, start=(), criterion=criterion, steps=steps)
     else:
-        result = step_frame(frame, plan.family, criterion=plan.criterion("aic"))
+        result = step_frame(frame, plan.kind, criterion=plan.criterion("aic"))
     return in_formula_order(frame, result.terms), result
 
 
 def _best_subsets(frame: ModelFrame, plan: Plan, shown: bool) -> Choice:
     every_size = shown and plan.subset_terms <= _MOST_SUBSETS_OF_EVERY_SIZE[plan.linear]
     result = search_subsets(
-        screen(frame, plan.family, plan.subset_terms),
-        plan.family,
+        screen(frame, plan.kind, plan.subset_terms),
+        plan.kind,
         criterion=plan.criterion("bic"),
         max_size=plan.most_columns,
         best_only=not every_size,
@@ -147,16 +147,16 @@ def _best_subsets(frame: ModelFrame, plan: Plan, shown: bool) -> Choice:
 
 def _mrmr(frame: ModelFrame, plan: Plan, shown: bool) -> Choice:
     count = plan.most_columns if plan.most_columns < plan.terms else None
-    result = mrmr_frame(frame, plan.family, n_features=count, seed=plan.seed)
-    terms = cut_ranking(frame, plan.family, result.ranked_terms, plan.most_columns)
+    result = mrmr_frame(frame, plan.kind, n_features=count, seed=plan.seed)
+    terms = cut_ranking(frame, plan.kind, result.ranked_terms, plan.most_columns)
     if count is not None:  # the count was ours, so its warning would only puzzle the user
-        result = replace(result, terms=terms, notes=(), warnings=())
+        result = replace(result, terms=terms, notes=(), raised=())
     return terms, result
 
 
 def _pls_vip(frame: ModelFrame, plan: Plan, shown: bool) -> Choice:
-    result = pls_vip_frame(frame, plan.family, seed=plan.seed)
-    return cut_ranking(frame, plan.family, result.ranked_terms, plan.most_columns), result
+    result = pls_vip_frame(frame, plan.kind, seed=plan.seed)
+    return cut_ranking(frame, plan.kind, result.ranked_terms, plan.most_columns), result
 
 
 def _full(frame: ModelFrame, plan: Plan, shown: bool) -> Choice:

@@ -10,6 +10,7 @@ import pandas as pd
 from featreport.core.errors import counted, listing, spoken
 from featreport.core.tables import format_column, format_statistic
 from featreport.models.fit import Fit
+from featreport.models.kinds.kind import Kind
 from featreport.selection.result import Selection
 
 FULL, INTERCEPT = "full", "intercept"
@@ -42,6 +43,7 @@ class Study(Selection):
 
     method: ClassVar[str] = "Feature selection"
 
+    kind: Kind
     recommended: str  # the method whose model is the smallest within one standard error
     best: str  # the method with the lowest held-out error
     signal_p_value: float  # of "no term matters", allowing for the search

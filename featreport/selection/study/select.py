@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.comparison.cross_validation.cross_validate import held_out_error
+from featreport.comparison.cross_validation.errors import mean_and_se
 from featreport.comparison.cross_validation.folds import plan_folds
 from featreport.core.errors import FeatreportError, check_choice, check_integer
 from featreport.formula.design.frame import ModelFrame, model_frame
 from featreport.formula.language.terms import Term
-from featreport.models.kinds.families import optional_family
-from featreport.models.kinds.response import Response, read_response
+from featreport.models.kinds.events import EventLabel
+from featreport.models.kinds.registry import resolve_kind
+from featreport.models.kinds.response import Response
 from featreport.numerics.distributions import ratio
-from featreport.numerics.irls import Control
 from featreport.selection.result import Selection
 from featreport.selection.searched import Searched
 from featreport.selection.study.chance import signal_p_value
@@ -44,6 +44,7 @@ def select(
     family: str | None = None,
     link: str | None = None,
     variance: str | None = None,
+    event: EventLabel | None = None,
     methods: str | Sequence[str] | None = None,
     folds: Any = 10,
     repeats: int | None = None,
@@ -69,7 +70,7 @@ def select(
         raise FeatreportError("n_jobs must be a number of processes, or -1 for one on each core.")
     options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
     frame = model_frame(formula, data, functions=functions, **options)
-    response = read_response(frame, optional_family(family, link, variance))
+    response = resolve_kind(family, link, variance, event).read_response(frame)
     _check_problem(frame, response)
     if repeats is None:
         small = len(frame) <= _MOST_REPEATED_ROWS and len(frame.terms.terms) <= _MOST_REPEATED_TERMS
@@ -86,14 +87,14 @@ def select(
     chosen = {name: chosen[name] for name in trials}
     results = {name: result for name, result in results.items() if name in trials}
     table = _score(frame, response, assignments, chosen, trials)
-    signal_p = signal_p_value(frame, response.family, chosen.values())
+    signal_p = signal_p_value(frame, response.kind, chosen.values())
     recommended = _smallest_in_reach(table, chosen, term_widths(frame))
     if signal_p > SIGNAL_LEVEL or not chosen[recommended]:
         recommended = INTERCEPT
     models = {terms: _model_of(frame, response, terms, table) for terms in chosen.values()}
     return Study(
         frame=frame,
-        family=response.family,
+        kind=response.kind,
         terms=chosen[recommended],
         _table=table,
         notes=(*plan.notes(list(results)), *_caveats(frame, results, trials, failures)),
@@ -135,7 +136,9 @@ def _check_problem(frame: ModelFrame, response: Response) -> None:
     with np.errstate(over="ignore"):
         if not np.isfinite(np.sum(response.y**4)):  # the variance of squared errors
             raise FeatreportError(f"{frame.terms.response} is too large to square. Rescale it.")
-    if response.family is None and not response.null_deviance(frame.terms.intercept):
+    if response.distribution.is_linear and not response.kind.null_deviance(
+        response, frame.terms.intercept
+    ):
         raise FeatreportError(f"The offset leaves nothing of {frame.terms.response} to predict.")
 
 
@@ -180,7 +183,9 @@ def _score(
         means = np.empty(assignments.shape)
         for (repeat, fold), trial in trials[name].items():
             means[repeat, assignments[repeat] == fold] = trial.means
-        error, se = held_out_error(response, means, assignments)
+        error, se = mean_and_se(
+            response.kind.losses(response, means), response.full_weights, assignments
+        )
         rows.append((name, frame.terms.keep(terms).text, len(terms), error, se))
     table = pd.DataFrame(rows, columns=["method", "formula", "size", "cv_error", "cv_se"])
     errors = table["cv_error"].to_numpy()
@@ -205,12 +210,10 @@ def _model_of(
     """As a search's result, which finds its own start where R's leads nowhere."""
     return Searched(
         frame=frame,
-        family=response.family,
+        kind=response.kind,
         terms=terms,
-        model=frame.terms.keep(terms),
+        chosen_terms=frame.terms.keep(terms),
         criterion="cv_error",
-        tol=1e-7,
-        control=Control(),
         _table=table,
     )
 

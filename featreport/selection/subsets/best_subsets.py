@@ -1,43 +1,36 @@
 """`best_subsets`: the exactly best subsets of a formula's terms or columns."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featreport.comparison.criteria import (
-    LIKELIHOOD_CRITERIA,
-    Scoring,
-    akaike_weights,
-    as_loss,
-    check_criterion,
-)
-from featreport.core.arrays import Bools
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import (
     FeatreportError,
     check_choice,
     check_integer,
     check_number,
     listing,
-    warn,
 )
 from featreport.formula.design.frame import ModelFrame, model_frame
-from featreport.models.kinds.families import GAUSSIAN, Family, optional_family
-from featreport.models.kinds.response import read_response
-from featreport.numerics.irls import Control
-from featreport.numerics.linear.submodels import LinearSubmodels
-from featreport.numerics.subsets.leaders import Board, Subset, Units
-from featreport.selection.search_scores import (
-    Submodels,
-    blas_threads_for,
-    check_defined,
-    exact_fit,
-    full_dispersion,
-    submodels_of,
-    subset_score,
+from featreport.models.criteria import (
+    CRITERIA,
+    QUASI_CRITERIA,
+    QUASI_FORMS,
+    Scoring,
+    as_loss,
+    check_criterion,
 )
+from featreport.models.kinds.events import EventLabel
+from featreport.models.kinds.families import Family
+from featreport.models.kinds.kind import Kind
+from featreport.models.kinds.registry import resolve_kind
+from featreport.models.submodels import Submodels
+from featreport.numerics.distributions import ratio
+from featreport.numerics.subsets.leaders import Board, Score, Subset, Units
+from featreport.selection.origins import blind_to_origins
 from featreport.selection.subsets.candidates import (
     Candidates,
     column_candidates,
@@ -49,8 +42,6 @@ from featreport.selection.subsets.deviance_search import DevianceSearch
 from featreport.selection.subsets.limits import Allowance, check_size
 from featreport.selection.subsets.result import BestSubsets
 
-_TOL = 1e-7
-
 
 def best_subsets(
     formula: str,
@@ -59,7 +50,8 @@ def best_subsets(
     family: str | Family | None = None,
     link: str | None = None,
     variance: str | None = None,
-    criterion: str = "bic",
+    event: EventLabel | None = None,
+    criterion: str | None = None,
     max_size: int | None = None,
     nbest: int = 1,
     include: str | Sequence[str] | None = None,
@@ -80,11 +72,11 @@ def best_subsets(
     `time_limit` seconds, or on Ctrl-C, the search returns the best so far, with `proven` False.
     The other arguments are those of `lm` and `glm`.
     """
-    chosen = optional_family(family, link, variance)
+    kind = resolve_kind(family, link, variance, event)
     options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
     return search_subsets(
         model_frame(formula, data, functions=functions, **options),
-        chosen,
+        kind,
         criterion=criterion,
         max_size=max_size,
         nbest=nbest,
@@ -93,14 +85,14 @@ def best_subsets(
         best_only=best_only,
         time_limit=time_limit,
         quiet=False,
-    ).announced()
+    ).raise_warnings()
 
 
 def search_subsets(
     frame: ModelFrame,
-    family: Family | None,
+    kind: Kind,
     *,
-    criterion: str = "bic",
+    criterion: str | None = None,
     max_size: int | None = None,
     nbest: int = 1,
     include: str | Sequence[str] | None = None,
@@ -113,16 +105,18 @@ def search_subsets(
     """`best_subsets` of a frame. With `quiet` it shows nothing, and lets Ctrl-C through.
 
     `budget` is a limit like `time_limit`, but in work, so its outcome does not depend on the clock.
-    See `subset_limits.WORK_PER_SECOND`.
+    See `limits.WORK_PER_SECOND`.
     """
-    criterion, nbest = check_criterion(criterion), check_integer("nbest", nbest, 1)
+    asked = None if criterion is None else check_criterion(criterion)
+    nbest = check_integer("nbest", nbest, 1)
     by_term = check_choice("unit", unit, ("term", "column")) == "term"
     if not isinstance(best_only, bool | np.bool_):
         raise FeatreportError(f"best_only must be True or False; got {best_only!r}.")
     if time_limit is not None:
         time_limit = check_number("time_limit", time_limit, strict=True)
-    response, distribution = read_response(frame, family), family or GAUSSIAN
     candidates = term_candidates(frame) if by_term else column_candidates(frame)
+    kind = blind_to_origins(kind, candidates.matrix.mean(axis=0), candidates.matrix.std(axis=0))
+    response, distribution = kind.read_response(frame), kind.family
     forced = forced_candidates(frame, candidates, include)
     units = _optional_units(candidates, forced, max_size)
     check_size(
@@ -134,17 +128,18 @@ def search_subsets(
         limited=time_limit is not None or budget is not None,
     )
 
-    models = submodels_of(response, candidates.matrix, _TOL, Control())
-    scoring, everything = Scoring(response, frame.terms.intercept), np.arange(len(units.owners))
-    scoring = replace(scoring, scale=full_dispersion(models, scoring, everything))
-    check_defined(criterion, scoring)
-    if max_size is None and np.isnan(scoring.scale) and len(everything) >= response.nobs:
+    models = kind.submodels(response, candidates.matrix)
+    everything = np.arange(len(units.owners))
+    scoring = Scoring(response, frame.terms.intercept, models.full(everything))
+    criterion = asked or scoring.default("bic")
+    scoring.check_defined(criterion)
+    if max_size is None and np.isnan(scoring.full.dispersion) and len(everything) >= response.nobs:
         _refuse_saturated(models, len(everything), response.nobs)
 
-    floor, allowance = exact_fit(scoring), Allowance(time_limit, budget, quiet)
+    floor, allowance = response.exact_deviance, Allowance(time_limit, budget, quiet)
     by_size = None if best_only else Board(units, nbest, floor)
-    overall = Board(units, nbest if best_only else 1, floor, subset_score(criterion, scoring))
-    with blas_threads_for(models):
+    overall = Board(units, nbest if best_only else 1, floor, _subset_score(criterion, scoring))
+    with models.threads():
         _fill(by_size, overall, models, allowance)
 
     winner, listed = overall.subsets[0], overall.subsets
@@ -171,17 +166,23 @@ def search_subsets(
         )
     if winner.deviance <= floor and distribution.estimates_dispersion:
         notes.append("The chosen model fits exactly, so its criteria reflect only rounding error.")
-    for note in () if quiet else notes:
-        warn(note)
+    allowing = None
+    if scoring.full.spread.is_excessive and criterion in QUASI_FORMS:
+        quasi = Board(units, 1, floor, _subset_score(QUASI_FORMS[criterion], scoring))
+        _fill(None, quasi, models, allowance)
+        held = np.sort([*forced.nonzero()[0], *optional[list(quasi.subsets[0].units)]]).astype(int)
+        allowing = (QUASI_FORMS[criterion], tuple(labels[held]))
     return BestSubsets(
         frame=frame,
-        family=family,
+        kind=kind,
         terms=terms,
-        model=frame.terms.keep(terms),
-        tol=_TOL,
-        control=Control(),
+        chosen_terms=frame.terms.keep(terms),
         _table=table,
         notes=tuple(notes),
+        raised=tuple(notes),
+        overdispersion=scoring.full.spread.excess,
+        allowing=allowing,
+        _search=(models, units, scoring),
         criterion=criterion,
         unit=unit,
         nbest=nbest,
@@ -217,21 +218,36 @@ def _refuse_saturated(models: Submodels, columns: int, rows: int) -> None:
 def _fill(by_size: Board | None, overall: Board, models: Submodels, allowance: Allowance) -> None:
     units = overall.units
     if by_size:
-        allowance.run(_search(models, by_size))
+        allowance.run(search(models, by_size))
     fit = models.fit(units.columns(()))
     overall.offer_all([Subset((), fit.deviance, fit.rank), *(by_size.subsets if by_size else ())])
     # Among free single columns, the criterion's best is also the best fit of its size.
     settled = by_size and units.widths.max(initial=0) <= 1 and not units.needs.any()
     if not settled and not allowance.stopped_by:
-        allowance.run(_search(models, overall))
+        allowance.run(search(models, overall))
 
 
-def _search(models: Submodels, board: Board) -> Iterator[int]:
-    if not isinstance(models, LinearSubmodels):
+def search(models: Submodels, board: Board) -> Iterator[int]:
+    """Fill the board, yielding the work done at each pause."""
+    if models.least_squares is None:
         return DevianceSearch(models, board).run()
     from featreport.numerics.subsets.search import search_least_squares  # imports numba
 
-    return search_least_squares(models, board)
+    return search_least_squares(models.least_squares, board)
+
+
+def _subset_score(criterion: str, scoring: Scoring) -> Score:
+    """Lower is better. A model that leaves no estimate of the noise cannot win."""
+    nobs = scoring.response.nobs
+    most = nobs - scoring.response.distribution.estimates_dispersion
+
+    def score(deviance: Floats, rank: Ints) -> Floats:
+        if criterion == "adj_r_squared":
+            # The same order, without the cancellation that would tie all fits near 1.
+            return np.where(rank < nobs, ratio(deviance, nobs - rank), np.inf)
+        return np.where(rank <= most, scoring.score(criterion, deviance, rank), np.inf)
+
+    return score
 
 
 def _table(
@@ -243,16 +259,15 @@ def _table(
 ) -> pd.DataFrame:
     deviance = np.array([subset.deviance for subset in subsets])
     rank = np.array([subset.rank for subset in subsets])
+    names = ("r_squared", *CRITERIA, *([criterion] if criterion in QUASI_CRITERIA else []))
     columns = {
         "size": list(map(len, labels)),
         "terms": pd.Series(labels, dtype=object),
-        "rss" if scoring.response.family is None else "deviance": deviance,
+        scoring.response.kind.deviance_key: deviance,
         "coefficients": rank,
-        **scoring.table(deviance, rank),
+        **{name: scoring.score(name, deviance, rank) for name in names},
     }
     loss = as_loss(criterion, columns[criterion])
     with np.errstate(invalid="ignore"):
         columns["delta"] = np.where(loss == loss[best], 0, loss - loss[best])
-    if criterion in LIKELIHOOD_CRITERIA:
-        columns["weight"] = akaike_weights(np.maximum(columns["delta"], 0))
     return pd.DataFrame(columns)

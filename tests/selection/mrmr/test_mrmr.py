@@ -11,7 +11,7 @@ import pytest
 
 import featreport as fr
 from featreport.formula.design.frame import model_frame
-from featreport.models.kinds.families import resolve_family
+from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.mrmr.mrmr import mrmr_frame
 
 RECORDED = json.loads((Path(__file__).parents[3] / "fixtures/expected/ranking.json").read_text())
@@ -197,7 +197,7 @@ def test_an_offset_is_taken_out_first():
     assert fr.mrmr("y ~ x0 + x1 + offset(2 * x0)", data).selected == ["x1"]
     data["count"] = np.random.default_rng(0).poisson(np.exp(6 + data.x0 + 0.3 * data.x1))
     frame = model_frame("count ~ x0 + x1 + offset(x0)", data)
-    result = mrmr_frame(frame, resolve_family("poisson"))
+    result = mrmr_frame(frame, resolve_kind("poisson"))
     assert result.relevance["x1"] > 20 * result.relevance["x0"]
     assert result.fit.coef["x1"] == pytest.approx(0.3, abs=0.01)
 

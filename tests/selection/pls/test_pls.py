@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import featreport as fr
 from featreport.formula.design.frame import model_frame
-from featreport.models.kinds.families import resolve_family
+from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.pls.pls_vip import pls_vip_frame
 
 FIXTURES = Path(__file__).parents[3] / "fixtures"
@@ -220,7 +220,7 @@ def test_binomial_counts_rank_as_weighted_proportions():
     counts = model_frame(f"cbind(ncases, ncontrols) {terms}", esoph)
     trials = "ncases + ncontrols"
     shares = model_frame(f"ncases / ({trials}) {terms}", esoph, weights=trials)
-    result = pls_vip_frame(counts, resolve_family("binomial"), n_components=2)
+    result = pls_vip_frame(counts, resolve_kind("binomial"), n_components=2)
     agree(result.vip, pls_vip_frame(shares, n_components=2).vip)
     assert result.fit.family.name == "binomial"
 

@@ -9,6 +9,7 @@ import pytest
 
 import featreport as fr
 from featreport.formula.design.frame import model_frame
+from featreport.models.kinds.linear import Linear
 from featreport.selection.stepwise import moves as step_moves
 from featreport.selection.stepwise.step import step_frame
 
@@ -83,9 +84,11 @@ def test_the_fits_settings_carry_over():
 
 def test_a_frame_alone_is_enough():
     frame = model_frame("mpg ~ .", CARS)
-    assert str(step_frame(frame, None)) == str(fr.step(fr.lm("mpg ~ .", CARS), direction="both"))
+    assert str(step_frame(frame, Linear())) == str(
+        fr.step(fr.lm("mpg ~ .", CARS), direction="both")
+    )
     scope = "~ " + " + ".join(frame.terms.labels)
-    assert str(step_frame(frame, None, start=())) == str(
+    assert str(step_frame(frame, Linear(), start=())) == str(
         fr.step(fr.lm("mpg ~ 1", CARS), scope=scope)
     )
 

@@ -7,7 +7,7 @@ import pytest
 
 import featreport as fr
 from featreport.formula.design.frame import model_frame
-from featreport.models.kinds.families import optional_family
+from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.study.chance import signal_p_value
 
 
@@ -37,7 +37,7 @@ def test_the_p_value_is_the_least_corrected_f_test(mtcars, options):
             corrected.append(p * (3 if k == 3 else k * (k + 1) * comb(3, k)))
     frame = model_frame("mpg ~ " + " + ".join(names), mtcars, **options)
     models = [terms for k in (1, 2, 3) for terms in combinations(frame.terms.terms, k)]
-    assert signal_p_value(frame, None, models) == pytest.approx(min(corrected), rel=1e-8)
+    assert signal_p_value(frame, resolve_kind(), models) == pytest.approx(min(corrected), rel=1e-8)
 
 
 @pytest.mark.parametrize(("response", "family"), [("y", None), ("I(y > 0.5)", "binomial")])
@@ -46,7 +46,7 @@ def test_the_p_value_allows_for_a_search_of_every_subset(response, family):
     for seed in range(100):
         frame = model_frame(f"{response} ~ x0 + x1 + x2", noise(seed, 25, 3))
         models = [terms for k in (1, 2, 3) for terms in combinations(frame.terms.terms, k)]
-        p_values.append(signal_p_value(frame, optional_family(family), models))
+        p_values.append(signal_p_value(frame, resolve_kind(family), models))
     assert 0 < np.mean(np.array(p_values) < 0.2) <= 0.2
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import featreport as fr
 from featreport.formula.design.frame import model_frame
+from featreport.models.kinds.linear import Linear
 from featreport.numerics.subsets.drop_tree import DropTree
 from featreport.selection.subsets.best_subsets import search_subsets
 
@@ -122,14 +123,14 @@ def test_ctrl_c_keeps_the_best_so_far_unless_quiet(monkeypatch):
         result = fr.best_subsets("mpg ~ .", CARS)
     assert not result.proven and result.table["size"].tolist() == list(range(1, 11))
     with pytest.raises(KeyboardInterrupt):
-        search_subsets(model_frame("mpg ~ .", CARS), None)
+        search_subsets(model_frame("mpg ~ .", CARS), Linear())
 
 
 def test_a_budget_stops_at_the_same_place_every_time():
     frame = model_frame("y ~ .", noise(400, 120))
-    first, second = (search_subsets(frame, None, budget=2e8) for _ in range(2))
+    first, second = (search_subsets(frame, Linear(), budget=2e8) for _ in range(2))
     assert not first.proven and first.table.equals(second.table)
-    assert search_subsets(model_frame("mpg ~ .", CARS), None, budget=2e8).proven
+    assert search_subsets(model_frame("mpg ~ .", CARS), Linear(), budget=2e8).proven
 
 
 @pytest.mark.parametrize(

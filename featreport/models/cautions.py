@@ -1,0 +1,59 @@
+"""What we add to R's account of a fit, so that its reader is not misled."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featreport.core.errors import counted, listing
+from featreport.formula.design.frame import DroppedRows, ModelFrame
+from featreport.models.kinds.events import Event
+from featreport.models.kinds.families import Family
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+
+def cautions_of(fit: "Fit") -> tuple[str, ...]:
+    event, cautions = fit.response.event, []
+    if event and not event.is_obvious:
+        cautions.append(event.sentence)
+    if fit.overdispersion and not fit.other_covariance:
+        cautions.append(
+            f"{overdispersed(fit.distribution, fit.overdispersion)} The standard errors here "
+            f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit.distribution)}"
+        )
+    return (*cautions, *lost_to_origin(fit))
+
+
+def rows_used(frame: ModelFrame, event: Event | None, dropped: DroppedRows | None = None) -> str:
+    """The line beneath a result's verdict."""
+    line = f"{counted(len(frame), 'row')} used. {dropped or frame.dropped}"
+    return f"{line} {event.sentence}" if event and not event.is_obvious else line
+
+
+def overdispersed(family: Family, dispersion: float) -> str:
+    times = f"{dispersion:,.0f}" if dispersion >= 10 else f"{dispersion:.1f}"
+    return (
+        f"The counts are overdispersed: they vary {times} times as much as a {family.title} model "
+        "allows."
+    )
+
+
+def remedy(family: Family) -> str:
+    return f"Refit with the quasi{family.name} family, which allows for that."
+
+
+def lost_to_origin(fit: "Fit") -> list[str]:
+    """R's rule for rank takes a column such as a timestamp for a constant."""
+    lost = []
+    for column in np.flatnonzero(np.isnan(fit.estimates)) if fit.frame.terms.intercept else ():
+        values = fit.design.matrix[:, column]
+        if 1e-14 < values.std() / (abs(values.mean()) or 1) < 2 * fit.kind.rank_tolerance:
+            lost.append(fit.design.columns[column])
+    if not lost:
+        return []
+    return [
+        f"As in R, {listing(lost)} gets no estimate, though it does vary: its values are so large "
+        f"beside their spread that it passes for a constant. Write I({lost[0]} - min({lost[0]})) "
+        "to see its effect."
+    ]

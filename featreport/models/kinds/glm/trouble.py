@@ -1,0 +1,105 @@
+"""What can go wrong in a glm: separation, divergence, a boundary, overdispersion."""
+
+import numpy as np
+
+from featreport.core.arrays import Bools, Floats
+from featreport.models.kinds.glm.likelihood import has_fractional_counts, tries_of
+from featreport.models.kinds.kind import Estimate
+from featreport.models.kinds.links import EPSILON
+from featreport.models.kinds.response import Response
+from featreport.models.submodels import Spread
+from featreport.numerics.distributions import chi_squared_p
+from featreport.numerics.irls import IrlsFit
+from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
+
+_EDGE = 10 * EPSILON
+# The deviance of one trial whose fitted probability has been driven to the wrong end of its range.
+_RUNAWAY = 70
+# Less overdispersion than this moves a 5% test to under 6.2%.
+_LEAST_DISPERSION = 1.1
+_DISPERSION_LEVEL = 0.025
+
+
+def is_minimum(response: Response, outcome: IrlsFit) -> bool:
+    family = response.distribution
+    if not outcome.converged or outcome.halved:
+        return False
+    if not family.is_bounded or _gap(response, outcome.mu).min() > _EDGE:
+        return True
+    losses = family.unit_deviance(response.y, outcome.mu)[response.full_weights > 0]
+    return bool(losses.max() < _RUNAWAY)
+
+
+def _gap(response: Response, mu: Floats) -> Floats:
+    """From each mean to the edge of its range."""
+    return np.minimum(mu, response.distribution.mean_range[1] - mu)
+
+
+def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[str]:
+    family, messages = response.distribution, []
+    if has_fractional_counts(response):
+        messages.append(f"non-integer counts in a {family.name} glm; consider quasi{family.name}")
+    if not outcome.converged:
+        messages.append("glm.fit: algorithm did not converge")
+    if outcome.halved:
+        messages.append("glm.fit: algorithm stopped at boundary value")
+    if not family.is_bounded:
+        return messages
+    gap, used = _gap(response, outcome.mu), response.full_weights > 0
+    at_edge = (gap < _EDGE) & used
+    if gap.min() < _EDGE:  # R says so only for binomial and poisson, not their quasi forms
+        is_rate = family.variance_name == "mu"
+        what = "rates numerically 0" if is_rate else "probabilities numerically 0 or 1"
+        messages.append(f"glm.fit: fitted {what} occurred")
+    # With every mean stuck at an edge, the deviance stops changing, which passes for convergence.
+    if 2 * at_edge.sum() > response.nobs and (abs(response.y - outcome.mu)[at_edge] > 1e-3).any():
+        return [
+            *messages,
+            "the iteration diverged, so these are not the best estimates; try start= with zeros",
+        ]
+    # R is silent when the deviance settles while means still race to the edge of their range.
+    earlier_gap = _gap(response, outcome.previous_mu)
+    racing = (gap < 0.01) & (gap < 0.6 * earlier_gap) & (outcome.working_weights > 0)
+    arrived = used & (gap < 1e-9) & (abs(response.y - outcome.mu) < 1e-9)
+    if (racing.any() and (outcome.converged or gap.min() < _EDGE)) or (
+        not outcome.halved and _alone_set_a_coefficient(arrived, used, matrix, outcome)
+    ):
+        messages.append(
+            "separation: some rows are predicted perfectly, so some estimates are really "
+            "infinite, and their standard errors and p-values mean nothing"
+        )
+    return messages
+
+
+def _alone_set_a_coefficient(rows: Bools, used: Bools, matrix: Floats, outcome: IrlsFit) -> bool:
+    """Means that have reached the edge no longer race, however long the iteration runs."""
+    if not rows.any():
+        return False
+    factor = triangular_factor(matrix, np.zeros(len(matrix)), (used & ~rows).astype(float))
+    return solve_in_order(factor, 1e-11).rank < outcome.solution.rank
+
+
+def spread_of_counts(estimate: Estimate) -> Spread:
+    """Pearson's statistic is tested less its part that follows the residuals' sum.
+
+    What is left has nearly a chi-squared variance, however sparse the counts.
+    """
+    response, family = estimate.response, estimate.response.distribution
+    y, mu, weights = response.y, estimate.mu, response.full_weights
+    if family.is_binomial:
+        sizes = tries_of(response)
+    else:  # the weights of whole counts repeat rows; those of rates are exposures
+        sizes = weights if has_fractional_counts(response) else np.ones(len(y))
+    used = weights > 0
+    y, mu, sizes, copies = y[used], mu[used], sizes[used], weights[used] / sizes[used]
+    if copies.min() < 1:  # such weights count nothing, so only their ratios can matter
+        copies = copies / copies.mean()
+    rows, variance = copies.sum(), family.variance(mu)
+    if (df := rows - estimate.solution.rank) <= 0:
+        return Spread()
+    pearson = copies @ (sizes * (y - mu) ** 2 / variance)
+    skew = copies @ ((1 - 2 * mu * family.is_binomial) * (y - mu) / variance)
+    spread = copies @ np.maximum(1 - family.is_binomial / sizes, 0) * df / rows
+    p_value = chi_squared_p(max(spread + pearson - skew - df, 0), spread)
+    is_clear = pearson > _LEAST_DISPERSION * df and p_value < _DISPERSION_LEVEL
+    return Spread(float(pearson / df), bool(is_clear))
