@@ -29,8 +29,8 @@ CASES, CHECKS = "test_recorded_cases.py", "rcheck"
 MUTATIONS = [
     Mutation(
         "separation warning on every glm",
-        "tuple(_glm_warnings(response, outcome))",
-        "(*_glm_warnings(response, outcome), 'separation: bogus')",
+        "tuple(trouble.warnings_of(response, matrix, outcome))",
+        "(*trouble.warnings_of(response, matrix, outcome), 'separation: bogus')",
         CASES,
     ),
     Mutation("no separation warning", '"separation: some rows', '"note: some rows', CASES),
@@ -64,7 +64,7 @@ MUTATIONS = [
         "2 * parameters * (parameters - 1)",
         "test_tables.py",
     ),
-    Mutation("Cp miscounts", "- nobs + 2 * rank", "- nobs + 2 * rank + 1", "comparison"),
+    Mutation("Cp miscounts", "2 * rank - full.rank", "2 * rank - full.rank + 1", "comparison"),
     Mutation("Akaike weights are too sharp", "np.exp(-delta / 2)", "np.exp(-delta)", "comparison"),
     Mutation(
         "knots see held-out rows",
@@ -80,8 +80,8 @@ MUTATIONS = [
     ),
     Mutation(
         "step ignores its penalty",
-        "values += self.k * moves.ranks",
-        "values += 2 * moves.ranks",
+        "misfit + k * ranks",
+        "misfit + 2 * ranks",
         "stepwise",
     ),
     Mutation(

@@ -59,19 +59,19 @@ def some(values):
 
 
 def default_test(fit):
-    return "F" if fit.distribution.estimates_dispersion else "Chisq"
+    return "F" if fit.family.estimates_dispersion else "Chisq"
 
 
 def prediction(fit, data):
     new = data.iloc[some(fit.frame.rows)]
-    if fit.family is None:
+    if fit.kind.function == "lm":
         return fit.predict(new, interval="prediction")
     return fit.predict(new, type="response", se_fit=True)
 
 
 def particular(fit):
     summary = fit.summary()
-    if fit.family is None:
+    if fit.kind.function == "lm":
         return [[summary.sigma, summary.r_squared, summary.adj_r_squared]]
     return [[summary.null_deviance, summary.dispersion, summary.iterations]]
 

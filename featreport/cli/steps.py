@@ -55,14 +55,10 @@ def refuse_overwriting(output: str | None, data: str | None) -> None:
 
 def check_output(output: str | None, data: str | None) -> None:
     if output is not None:
-        from featreport.rcheck.records import is_record
         from featreport.reporting.formats.saving import check_report_path
 
         refuse_overwriting(output, data)
-        if is_record(check_report_path(output)):
-            raise fr.FeatreportError(
-                f"{output} holds R's recorded answers. Choose another name for the output."
-            )
+        check_report_path(output)
 
 
 def save_report(report: Any, output: str) -> None:

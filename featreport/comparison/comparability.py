@@ -14,7 +14,7 @@ from featreport.models.fit import Fit
 def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     """A sentence that says why the criterion cannot rank these fits of the same rows."""
     first, label = fits[0], statistic(criterion).in_sentence
-    families = [fit.distribution for fit in fits]
+    families = [fit.family for fit in fits]
     names = listing(dict.fromkeys(family.name for family in families))
     by_likelihood = uses_likelihood(criterion)
     if not all(np.array_equal(fit.response.y, first.response.y) for fit in fits):
@@ -29,7 +29,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         )
     if unsettled := [fit.formula for fit in fits if fit.has_diverged]:
         return f"The fit of {unsettled[0]} did not converge, so its {label} is not yet known."
-    if np.ptp(first.response.y) == 0 and first.distribution.estimates_dispersion:
+    if np.ptp(first.response.y) == 0 and first.family.estimates_dispersion:
         return "The response is the same in every row, so there is nothing to explain."
     if by_likelihood and not all(family.has_likelihood for family in families):
         return f'A quasi family has no likelihood, and so no {label}. Rank by "mallows_cp" or "cv".'
@@ -73,7 +73,7 @@ def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
 
 
 def share_deviance(fits: Sequence[Fit]) -> bool:
-    return len({fit.distribution.variance_name for fit in fits}) == 1
+    return len({fit.family.variance_name for fit in fits}) == 1
 
 
 def same_offset(first: Fit, second: Fit) -> bool:
@@ -84,7 +84,7 @@ def same_offset(first: Fit, second: Fit) -> bool:
 def same_setting(first: Fit, second: Fit) -> bool:
     """Whether two fits differ in nothing but their terms."""
     return (
-        first.distribution == second.distribution
+        first.family == second.family
         and first.response.same_as(second.response)
         and same_offset(first, second)
     )

@@ -119,7 +119,7 @@ def compare(
 
 def _yardstick_of_counts(fits: list[Fit], full: FullModel | None) -> FullModel | None:
     """The model that measures overdispersion: the one that leaves the least to explain."""
-    if any(fit.distribution.estimates_dispersion for fit in fits):
+    if any(fit.family.estimates_dispersion for fit in fits):
         return None
     if full and full.rank < fits[0].nobs:
         return full
@@ -267,7 +267,7 @@ def _nested_tests(
         return {}
     rows: list[tuple[Any, ...]] = []
     for position, fit in enumerate(fits):
-        known = not fit.distribution.estimates_dispersion  # else the test needs a residual
+        known = not fit.family.estimates_dispersion  # else the test needs a residual
         smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank < fit.nobs + known)
         nested = (
             i

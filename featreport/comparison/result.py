@@ -69,7 +69,7 @@ class Comparison(Result):
             return f"No model is named best. {self.reason}"
         if not self.overdispersion:
             return self._ranking(self.criterion)
-        lead = overdispersed(self._fits[self.best].distribution, self.overdispersion)
+        lead = overdispersed(self._fits[self.best].family, self.overdispersion)
         if self.criterion not in QUASI_FORMS:
             return f"{lead} Allowing for that, {self._ranking(self.criterion)}"
         return (

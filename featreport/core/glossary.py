@@ -62,7 +62,7 @@ STATISTICS = {
     "qaicc": Statistic("QAICc", 3, "QAIC corrected for small samples; lower is better.", "lower"),
     "qbic": Statistic("QBIC", 3, "BIC that allows for overdispersion; lower is better.", "lower"),
     "delta_se": Statistic(
-        "± SE", meaning="The standard error of the distance from the best, row for row."
+        "SE of delta", meaning="The standard error of the distance from the best, row for row."
     ),
     "delta": Statistic("Delta", 3, "The distance from the best model on the chosen criterion."),
     "weight": Statistic(

@@ -19,8 +19,8 @@ def cautions_of(fit: "Fit") -> tuple[str, ...]:
         cautions.append(event.sentence)
     if fit.overdispersion and not fit.other_covariance:
         cautions.append(
-            f"{overdispersed(fit.distribution, fit.overdispersion)} The standard errors here "
-            f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit.distribution)}"
+            f"{overdispersed(fit.family, fit.overdispersion)} The standard errors here "
+            f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit.family)}"
         )
     return (*cautions, *lost_to_origin(fit))
 

@@ -80,7 +80,7 @@ def aic_of_moves(
     response: Response, deviances: Floats, ranks: Ints, dispersion: float, k: float, current: float
 ) -> Floats:
     """R's AIC for a model and its neighbours, which in a glm all take the model's dispersion."""
-    misfit = response.distribution.misfit(deviances, len(response.y), dispersion)
+    misfit = response.family.misfit(deviances, len(response.y), dispersion)
     return response.kind.anchored(misfit + k * ranks, current)
 
 
@@ -136,7 +136,7 @@ class Scoring:
         return QUASI_FORMS[criterion] if self.full.spread.is_excessive else criterion
 
     def check_defined(self, criterion: str) -> None:
-        family, label = self.response.distribution, statistic(criterion).label
+        family, label = self.response.family, statistic(criterion).label
         if criterion == "mallows_cp" and not self.full.dispersion > 0:
             raise FeatreportError(
                 "Mallows' Cp needs the full model's estimate of the noise, but the full model fits "

@@ -40,11 +40,7 @@ class Fit(Estimate, Result):
         return self.response.kind
 
     @property
-    def family(self) -> Family | None:
-        return None if self.kind.function == "lm" else self.kind.family
-
-    @property
-    def distribution(self) -> Family:
+    def family(self) -> Family:
         return self.kind.family
 
     @property
@@ -75,7 +71,7 @@ class Fit(Estimate, Result):
     @property
     def df_dispersion(self) -> float:
         """The degrees of freedom of the dispersion: infinite where it is known."""
-        return self.df_residual if self.distribution.estimates_dispersion else np.inf
+        return self.df_residual if self.family.estimates_dispersion else np.inf
 
     @cached_property
     def covariance(self) -> Covariance:
@@ -126,7 +122,7 @@ class Fit(Estimate, Result):
     def is_exact(self) -> bool:
         """Whether the noise that the fit estimates is nothing but rounding error."""
         floor = self.response.exact_deviance
-        return self.distribution.estimates_dispersion and self.deviance <= floor
+        return self.family.estimates_dispersion and self.deviance <= floor
 
     @property
     def sigma(self) -> float:
@@ -249,8 +245,8 @@ class Fit(Estimate, Result):
         return {
             "model": self.kind.function,
             "formula": self.formula,
-            "family": self.distribution.name,
-            "link": self.distribution.link,
+            "family": self.family.name,
+            "link": self.family.link,
             "event": self.event,
             "overdispersion": self.overdispersion,
             **self.glance().to_dict("records")[0],

@@ -28,7 +28,7 @@ def predict(
     kind = check_choice("type", kind or "link", ("link", "response", "terms"))
     interval = check_choice("interval", interval or "none", ("none", "confidence", "prediction"))
     level = check_number("level", level, 0, 1, strict=True)
-    if interval == "prediction" and not fit.distribution.is_linear:
+    if interval == "prediction" and not fit.family.is_linear:
         raise FeatreportError('A glm has no prediction interval. Use interval="confidence".')
     if kind == "terms" and (se_fit or interval != "none"):
         raise FeatreportError('type="terms" gives no standard errors or intervals.')
@@ -37,7 +37,7 @@ def predict(
     if kind == "terms":
         return _table(_term_effects(fit, rows.matrix, coef), rows)
 
-    family = fit.distribution
+    family = fit.family
     columns = {"fit": family.mean(eta) if kind == "response" else eta}
     if interval == "none" and not se_fit:
         return _table(columns, rows)["fit"].rename(None)

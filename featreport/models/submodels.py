@@ -56,7 +56,7 @@ class FullModel(NamedTuple):
     @classmethod
     def of(cls, estimate: "Estimate") -> "FullModel":
         response, dispersion = estimate.response, estimate.dispersion
-        if response.distribution.estimates_dispersion:
+        if response.family.estimates_dispersion:
             is_exact = estimate.deviance <= response.exact_deviance
             dispersion = np.nan if is_exact else dispersion
         spread = response.kind.spread_of_counts(estimate)
@@ -110,7 +110,7 @@ class Submodels:
     def full(self, columns: Ints) -> FullModel:
         if len(columns) < self.response.nobs:
             return FullModel.of(self.estimate(columns))
-        is_known = not self.response.distribution.estimates_dispersion
+        is_known = not self.response.family.estimates_dispersion
         return FullModel(0.0, self.response.nobs, 1.0 if is_known else np.nan)
 
     def predictor(self, model: Submodel) -> Floats:
@@ -122,7 +122,7 @@ class Submodels:
         response = self.response
         # Only fractional binomial counts, which R rounds, need the means too.
         is_enough = model.coef is None or response.weights is None
-        mu = None if is_enough else response.distribution.mean(self.predictor(model))
+        mu = None if is_enough else response.family.mean(self.predictor(model))
         return float(response.kind.log_likelihood(response, model.deviance, mu))
 
     def fit_near(self, base: Submodel, column_sets: Sequence[Ints]) -> list[Submodel]:
@@ -145,6 +145,6 @@ class Submodels:
 
     def _each(self, base: Submodel, column_sets: list[Ints]) -> tuple[Floats, Ints]:
         fits = self.fit_near(base, column_sets)
-        if not self.response.distribution.estimates_dispersion:  # which only a lone fit has
+        if not self.response.family.estimates_dispersion:  # which only a lone fit has
             self._neighbours |= {np.sort(fit.columns).tobytes(): fit for fit in fits}
         return np.array([fit.deviance for fit in fits]), np.array([fit.rank for fit in fits])

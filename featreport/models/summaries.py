@@ -94,7 +94,7 @@ def summarise(fit: "Fit") -> Summary:
     if not df_model:
         return Summary(fit, table, 0.0, 0.0, None)
     explained, fstatistic = fit.kind.explained(fit), None
-    if fit.distribution.is_linear:
+    if fit.family.is_linear:
         fstatistic = (float(ratio(explained / df_model, fit.dispersion)), df_model, fit.df_residual)
     r_squared = float(ratio(explained, explained + fit.deviance))
     adjusted = adjust_r_squared(r_squared, fit.df_null, fit.df_residual or np.nan)

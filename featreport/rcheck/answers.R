@@ -92,12 +92,18 @@ check_ranking <- function(request) {
   k <- attr(loglik, "df")
   values <- c(aicc = AIC(fit) + 2 * k * (k + 1) / max(attr(loglik, "nobs") - k - 1, 0))
   if (!is.null(request$full)) {
-    scale <- dispersion(refit(request$full))
-    values["mallows_cp"] <- deviance(fit) / scale - nobs(fit) + 2 * fit$rank
+    full <- refit(request$full)
+    scale <- dispersion(full)
+    if (request$overdispersed == 1) scale <- sum(residuals(full, "pearson")^2) / df.residual(full)
+    values["mallows_cp"] <- (deviance(fit) - deviance(full)) / scale + 2 * fit$rank - full$rank
   }
   if (!is.null(request$smaller)) {
     tests <- anova(refit(request$smaller), fit, test = request$test)
-    values["nested p_value"] <- tests[2, ncol(tests)]
+    values["nested p_value"] <- if (request$overdispersed == 1) {
+      pf(tests$Deviance[2] / tests$Df[2] / scale, tests$Df[2], df.residual(full), lower.tail = FALSE)
+    } else {
+      tests[2, ncol(tests)]
+    }
   }
   values
 }

@@ -93,7 +93,7 @@ def check_against_r(
     if against is None:
         answers = ask_r([question.request for question in questions])
     else:
-        answers = read_record(against, questions)
+        questions, answers = read_record(against, questions)
     if record is not None:
         write_record(record, questions, answers)
     unchecked = [part.part for part in parts if isinstance(part, Unasked)]

@@ -52,7 +52,7 @@ class Problem:
     @classmethod
     def of(cls, fit: Fit) -> "Problem":
         # Should R alias other columns than these, the check fails whatever the margins.
-        y, weights, family = fit.response.y, fit.response.full_weights, fit.distribution
+        y, weights, family = fit.response.y, fit.response.full_weights, fit.family
         columns = fit.design.matrix[:, fit.solution.kept] * np.sqrt(weights)[:, None]
         variance = family.variance(np.average(y, weights=weights, keepdims=True)).item()
         return cls(

@@ -10,6 +10,7 @@ from featreport.formula.design.coding import column_names
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import Node
 from featreport.models.fit import Fit
+from featreport.models.inference.anova import nested_test
 from featreport.models.printing.r_code import Translation, model_call
 from featreport.rcheck.margins import Margin, Problem, fit_margins, p_value_scale
 from featreport.rcheck.messages import encode_data, encode_tree
@@ -33,6 +34,7 @@ class Question:
     least_tolerance: float = 0.0
     outdated: tuple[str, ...] = ()  # quantities that R before 4.3 defines differently
     margins: Callable[[Answer], Mapping[str, Margin]] | None = None  # where a floor will not do
+    as_once_recorded: "Question | None" = None  # for a record that holds other definitions
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,7 @@ def ask_fit(fit: Fit, name: str) -> Question:
     figures = {key: glance[key] for key in ("nobs", "df_residual")}
     figures["deviance"] = fit.deviance
     figures |= {key: glance[key] for key in ("loglik", "aic", "bic")}
-    if fit.family is None:
+    if "sigma" in glance:
         figures["sigma"] = fit.sigma
         figures["r_squared"] = summary.r_squared
         figures["adj_r_squared"] = summary.adj_r_squared
@@ -104,25 +106,42 @@ def ask_fit(fit: Fit, name: str) -> Question:
 
 def ask_comparison(comparison: Comparison) -> Iterator[Question | Unasked]:
     table, fits = comparison.table, comparison.fits
-    full = comparison.full and encode_model(comparison.full)
+    full = encode_model(comparison.full) if comparison.full else None
     for name, fit in fits.items():
-        asked, row = ask_fit(fit, name), table.loc[name]
+        asked = ask_fit(fit, name)
         yield asked
-        request = {"kind": "ranking", "model": asked.request["model"], "full": full}
-        ours = {"aicc": relative(row["aicc"], fit.nobs)}
-        title = f"criteria of {asked.title}"
-        if full:
-            ours["mallows_cp"] = relative(row["mallows_cp"], fit.nobs)
-            title += f" within {full['text']}"
-        if isinstance(versus := row.get("versus"), str):
-            request |= {"smaller": encode_model(fits[versus]), "test": row["test"]}
-            ours["nested p_value"] = relative(row["p_value"])
-            title += f" against {request['smaller']['text']}"
-        # A test rests on the difference of two deviances, each about as large as the row count.
-        margins = partial(_nested_margins, asked.least_tolerance * fit.nobs)
-        yield Question(name, title, request, ours, asked.least_tolerance, margins=margins)
+        yield _ask_ranking(comparison, name, asked, full)
     if any(column.startswith("cv") for column in table.columns):
         yield Unasked("the comparison's held-out errors")
+
+
+def _ask_ranking(
+    comparison: Comparison, name: str, asked: Question, full: dict[str, Any] | None
+) -> Question:
+    fit, row = comparison.fits[name], comparison.table.loc[name]
+    request = {"kind": "ranking", "model": asked.request["model"], "full": full}
+    request["overdispersed"] = bool(comparison.overdispersion and full)
+    ours = {"aicc": relative(row["aicc"], fit.nobs)}
+    title, first_form = f"criteria of {asked.title}", dict(ours)
+    if full and comparison.full:
+        ours["mallows_cp"] = relative(row["mallows_cp"], fit.nobs)
+        scaled = fit.deviance / comparison.full.dispersion
+        first_form["mallows_cp"] = relative(scaled - fit.nobs + 2 * fit.rank, fit.nobs)
+        title += f" within {full['text']}"
+    if isinstance(versus := row.get("versus"), str):
+        test, _, plain = nested_test(comparison.fits[versus], fit)
+        request |= {"smaller": encode_model(comparison.fits[versus]), "test": test}
+        ours["nested p_value"] = relative(row["p_value"] if request["overdispersed"] else plain)
+        first_form["nested p_value"] = relative(plain)
+        title += f" against {request['smaller']['text']}"
+    # A test rests on the difference of two deviances, each about as large as the row count.
+    margins = partial(_nested_margins, asked.least_tolerance * fit.nobs)
+    question = Question(name, title, request, ours, asked.least_tolerance, margins=margins)
+    if fit.family.is_linear or not full:
+        return question
+    # Records of 0.1.0 hold a glm's Cp as deviance / dispersion - N + 2p, and its plain test.
+    earlier = replace(question, ours=first_form)
+    return replace(question, title=f"{title}, from its fit", as_once_recorded=earlier)
 
 
 def _nested_margins(rounding: float, answer: Answer) -> dict[str, Margin]:

@@ -104,13 +104,20 @@ def write_record(
         raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> list[Answer]:
-    stored, answers = _stored(_path(path)), []
+def read_record(
+    path: str | os.PathLike[str], questions: Sequence[Question]
+) -> tuple[list[Question], list[Answer]]:
+    """The questions in the form that the record answers, and its answers."""
+    stored, answered, answers = _stored(_path(path)), [], []
+    titles = {title for title, _ in stored}
     for question in questions:
+        if question.title not in titles:
+            question = question.as_once_recorded or question
         key = (question.title, _data_hash(question))
         if key not in stored:
-            known = any(title == question.title for title, _ in stored)
+            known = question.title in titles
             cause = "was recorded on different data for" if known else "holds no answer for"
             raise FeatreportError(f"{path} {cause} {question.title}. Record it again with R.")
+        answered.append(question)
         answers.append(stored[key])
-    return answers
+    return answered, answers

@@ -76,7 +76,7 @@ def _ask_step(result: Stepwise) -> Question:
     }
     columns = zip(("Resid. Df", "Resid. Dev", "AIC"), result.table.to_numpy().T[3:], strict=True)
     # A glm's iteration ignores changes that are small beside 0.1, as a separated deviance is.
-    floors = {"AIC": len(start), "Resid. Dev": 0 if fit.distribution.estimates_dispersion else 0.1}
+    floors = {"AIC": len(start), "Resid. Dev": 0 if fit.family.estimates_dispersion else 0.1}
     ours = {
         f"{name}: step {number}": relative(value, floors.get(name, 0))
         for name, values in columns

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import featreport as fr
+from featreport.models.inference.anova import nested_test
 
 PAIR = ["Temp ~ Wind", "Temp ~ Wind + log(Ozone)"]
 
@@ -81,7 +82,7 @@ def test_deltas_weights_and_nested_tests(mtcars, r_says):
     counts = fr.compare(
         ["breaks ~ wool", "breaks ~ ."], fr.load_dataset("warpbreaks"), family="poisson"
     )
-    ours = [table["p_value"].iloc[2], counts.table["p_value"].iloc[1]]
+    ours = [table["p_value"].iloc[2], nested_test(*counts.fits.values())[2]]
     np.testing.assert_allclose(ours, r_says["nested"], rtol=1e-9)
 
 
@@ -148,10 +149,12 @@ def test_overdispersed_counts_are_pointed_out(mtcars):
     breaks = fr.load_dataset("warpbreaks")
     formulas = ["breaks ~ wool", "breaks ~ wool + tension"]
     # R's summary of the larger quasipoisson fit gives a dispersion of 4.26.
-    assert "at least 4.3 times" in str(fr.compare(formulas, breaks, family="poisson"))
-    assert not fr.compare(formulas, breaks, family="quasipoisson", criterion="cp").notes
-    assert not fr.compare(["carb ~ 1", "carb ~ hp"], mtcars, family="poisson").notes
-    assert not fr.compare(["am ~ 1", "am ~ hp"], mtcars, family="binomial", weights="gear").notes
+    assert "vary 4.3 times" in str(fr.compare(formulas, breaks, family="poisson"))
+    assert not fr.compare(formulas, breaks, family="quasipoisson", criterion="cp").overdispersion
+    assert not fr.compare(["carb ~ 1", "carb ~ hp"], mtcars, family="poisson").overdispersion
+    assert not fr.compare(
+        ["am ~ 1", "am ~ hp"], mtcars, family="binomial", weights="gear"
+    ).overdispersion
 
 
 def test_a_constant_response_has_no_winner(mtcars):

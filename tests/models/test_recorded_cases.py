@@ -56,6 +56,7 @@ FIT_WARNINGS = {
     DIVERGED: "mtcars_85",
     "fitted probabilities numerically 0 or 1": "mtcars_85",
     PERFECT: "women_2",
+    "all but the first are merged": "glm_facresp3 iris_11",
 }
 # What we say in computing the other quantities.
 LATER_WARNINGS = {
@@ -67,6 +68,10 @@ LATER_WARNINGS = {
     "did not converge for one of the table's models": "glm_separation mtcars_71",
     "A refit did not converge in the profile": "mtcars_85 iris_11",
     "The profile likelihood sets no bound": "mtcars_85 faithful_3 birthwt_4",
+    "The counts are overdispersed": (
+        "glm_esoph glm_pois glm_poissqrt airquality_19 esoph_4 esoph_6 InsectSprays_2 birthwt_5 "
+        "quine_2 ships_1 Insurance_2 menarche_2"
+    ),
     "beyond boundary knots": "cars_7",
 }
 

@@ -172,3 +172,13 @@ def test_recording_into_a_version_1_file_keeps_its_answers(tmp_path):
     live = fr.check_against_r(new, record=record)
     assert fr.check_against_r(new, against=record).table.equals(live.table)
     fr.assert_matches_r(old, new, against=record)
+
+
+def test_overdispersed_comparisons_and_events():
+    breaks, formulas = fr.load_dataset("warpbreaks"), ["breaks ~ wool", "breaks ~ wool + tension"]
+    iris = fr.load_dataset("iris").astype({"Species": str})
+    fr.assert_matches_r(
+        fr.compare(formulas, breaks, family="poisson"),
+        fr.glm("Species ~ Sepal.Width", iris, "binomial", event="versicolor"),
+        fr.glm("am ~ wt", fr.load_dataset("mtcars"), "binomial", event=0),
+    )

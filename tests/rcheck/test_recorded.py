@@ -120,3 +120,11 @@ def test_a_result_that_r_cannot_repeat_is_no_pass(mtcars):
     result = fr.best_subsets("carb ~ factor(cyl) + wt", mtcars, family="poisson", unit="column")
     with pytest.raises(fr.FeatreportError, match="nothing to check"):
         fr.check_against_r(result, against=RECORD)
+
+
+def test_a_first_release_record_of_a_glm_comparison_is_checked_whole():
+    breaks, formulas = fr.load_dataset("warpbreaks"), ["breaks ~ wool", "breaks ~ wool + tension"]
+    record = FIXTURES / "expected/check-v1-glm.json"
+    check = fr.check_against_r(fr.compare(formulas, breaks, family="poisson"), against=record)
+    assert check.ok
+    assert {"mallows_cp", "nested p_value"} <= set(check.table["quantity"])

@@ -45,7 +45,7 @@ def test_markdown_has_the_same_tables_as_the_page(demo, study):
 def test_a_study_leads_with_its_answer_and_ends_with_its_provenance(study):
     page = page_of(study)
     assert page.text.index(study.verdict) < page.text.index("42 rows were dropped") < 600
-    assert "p-values are optimistic" in page.text
+    assert "would overstate the evidence" in page.text
     assert f"featreport {fr.__version__}" in page.text and "Random seed: 0" in page.text
     assert f"lm({study.formula}, data = data" in fr.report(study).markdown()
     titles = " ".join(svg["aria-label"] for svg in page.all("svg"))
@@ -70,7 +70,7 @@ def test_coefficients_of_a_logistic_model(mtcars):
 
 
 def test_the_event_and_the_baselines_are_named(logistic):
-    assert "probability that type is Yes" in page_of(logistic).text
+    assert 'probability that type is "Yes"' in page_of(logistic).text
     fit = fr.lm("breaks ~ wool + tension", fr.load_dataset("warpbreaks"))
     assert "Baselines: wool = A, tension = L." in page_of(fit).text
 

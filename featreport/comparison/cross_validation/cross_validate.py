@@ -96,13 +96,13 @@ class CrossValidation(Result):
     @property
     def auc(self) -> float:
         """NaN unless the family is binomial; so is `brier`."""
-        if not self.fit.distribution.is_binomial:
+        if not self.fit.family.is_binomial:
             return np.nan
         return float(np.mean([area_under_curve(self.fit.response, means) for means in self.means]))
 
     @property
     def brier(self) -> float:
-        if not self.fit.distribution.is_binomial:
+        if not self.fit.family.is_binomial:
             return np.nan
         return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
 
@@ -117,7 +117,7 @@ class CrossValidation(Result):
         names = ["mse", "rmse", "mae", "r_squared"]
         if self.loss_key == "deviance":
             names.append("deviance")
-        if self.fit.distribution.is_binomial:
+        if self.fit.family.is_binomial:
             names += ["auc", "brier"]
         return {name: getattr(self, name) for name in names}
 
@@ -184,7 +184,7 @@ class CrossValidation(Result):
         if self.loss_key == "deviance":
             losses = response.kind.losses(response, means)
             columns["deviance"] = ratio(np.bincount(folds, losses), totals)
-        if self.fit.distribution.is_binomial:
+        if self.fit.family.is_binomial:
             members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
             columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]
             columns["brier"] = ratio(np.bincount(folds, weights * self._briers[repeat]), totals)

@@ -91,6 +91,6 @@ def fold_labels(frame: ModelFrame, given: Any, argument: str = "folds") -> tuple
 
 def strata_of(response: Response) -> Ints | None:
     """The classes that folds of a binomial response keep in proportion."""
-    if not response.distribution.is_binomial:
+    if not response.family.is_binomial:
         return None
     return (response.y > 0).astype(np.intp) + (response.y == 1)

@@ -13,8 +13,8 @@ from featreport.formula.columns import Columns
 from featreport.formula.design.frame import ModelFrame, as_variable
 from featreport.formula.design.matrix import Design, build_design
 from featreport.formula.evaluation import Evaluator
-from featreport.formula.language.syntax import Call, Node, walk
-from featreport.formula.values import take_rows
+from featreport.formula.language.syntax import Call, Node, names_in, walk
+from featreport.formula.values import Factor, take_rows
 from featreport.models.fit import Fit
 from featreport.models.kinds.response import Response
 from featreport.numerics.blocks import take_matrix_rows
@@ -29,8 +29,9 @@ from featreport.numerics.linear.least_squares import (
 
 def held_out_means(fit: Fit, folds: Ints) -> Floats:
     """Each row's mean as predicted by the model fitted to the other folds."""
+    refuse_leaks(fit.frame)
     count, design, response = int(folds.max()) + 1, fit.design, fit.response
-    linear = fit.distribution.is_linear
+    linear = fit.family.is_linear
     means = np.empty(len(folds))
     pending = np.arange(count)
     if linear and count == len(folds):
@@ -53,13 +54,30 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
     return means
 
 
+def refuse_leaks(frame: ModelFrame) -> None:
+    """A term such as ave(y, g) would hand each held-out row its own response."""
+    response = set(names_in(frame.terms.left))
+    for label in frame.terms.predictors:
+        pooling = (
+            node
+            for node in walk(frame.terms.variables[label])
+            if isinstance(node, Call) and node.function in ("ave", "reorder")
+        )
+        is_numeric = not isinstance(frame.values[label], Factor)
+        if is_numeric and any(response <= set(names_in(node)) for node in pooling):
+            raise FeatreportError(
+                f"{label} is computed from the response of all rows, so no row can be held out. "
+                "Use the grouping factor itself."
+            )
+
+
 def predict_fold(design: Design, response: Response, held: Bools) -> Floats:
     """Fit the rows that are not `held`, and predict those that are."""
     matrix = take_matrix_rows(design.matrix, np.flatnonzero(~held))
     found = response.kind.solve(response.take(~held), matrix)
     coef, rows = np.nan_to_num(found.estimates), np.flatnonzero(held)
     eta = _predictor(design, response, found.solution, coef, rows, matrix.shape[1])
-    return response.distribution.mean(eta)
+    return response.family.mean(eta)
 
 
 def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:

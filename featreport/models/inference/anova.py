@@ -29,12 +29,12 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     Poisson fits and "F" for the rest.
     """
     first = check_fit(fits[0] if fits else None, "anova")
-    default = "F" if first.distribution.estimates_dispersion else "Chisq"
+    default = "F" if first.family.estimates_dispersion else "Chisq"
     if len(fits) == 1 and np.isnan(first.dispersion):
         default = "none"
     chosen = check_test(test, first, default)
-    if chosen == "F" and not first.distribution.estimates_dispersion:
-        warn(f"Using an F test with a {first.distribution.name} family is inappropriate.")
+    if chosen == "F" and not first.family.estimates_dispersion:
+        warn(f"Using an F test with a {first.family.name} family is inappropriate.")
     if len(fits) > 1:
         return _between([check_fit(fit, "anova") for fit in fits], chosen)
     return _SEQUENTIAL[first.kind.headings.analysis](first, chosen)
@@ -48,7 +48,7 @@ def nested_test(
     `counts` is the model that measures overdispersion, which turns the test into an F test.
     """
     df, gain = larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0)
-    if larger.distribution.estimates_dispersion:
+    if larger.family.estimates_dispersion:
         scale, df_scale = larger.dispersion, larger.df_residual
     elif counts and counts.spread.is_excessive:
         scale, df_scale = counts.dispersion, larger.nobs - counts.rank
@@ -103,7 +103,7 @@ def _deviance(fit: Fit, test: str) -> AnovaTable:
             for smaller, larger in pairwise(heads)
         ]
         gain = np.array([np.nan, *scores])
-    family = fit.distribution
+    family = fit.family
     heading = (
         *("Analysis of Deviance Table", ""),
         *(f"Model: {family.name}, link: {family.link}", ""),
@@ -151,9 +151,9 @@ def _signed_score(before: Fit, after: Fit) -> float:
 
 
 def _check_comparable(first: Fit, other: Fit) -> None:
-    if (first.kind.function, first.distribution.name) != (
+    if (first.kind.function, first.family.name) != (
         other.kind.function,
-        other.distribution.name,
+        other.family.name,
     ):
         raise FeatreportError("anova() needs fits of one kind: all lm, or all glm of one family.")
     if len(first.frame) != len(other.frame) or not first.frame.index.equals(other.frame.index):

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 def residuals(fit: "Fit", kind: str) -> Floats:
     check_choice("type", kind, ("response", "working", "pearson", "deviance", "partial"))
-    family, y, weights = fit.distribution, fit.response.y, fit.response.weights
+    family, y, weights = fit.family, fit.response.y, fit.response.weights
     values = y - fit.mu if fit.exact_residuals is None else fit.exact_residuals
     if kind == "response":
         return values
@@ -69,7 +69,7 @@ class Influence:
     def studentised(self) -> Floats:
         deviance, pearson = self._residuals("deviance"), self._residuals("pearson")
         values = np.sign(deviance) * np.sqrt(deviance**2 + self.leverage * pearson**2 / self._room)
-        if self.fit.distribution.estimates_dispersion:
+        if self.fit.family.estimates_dispersion:
             return np.asarray(ratio(values, self.deleted_sigma()))
         return np.asarray(values)
 

@@ -43,7 +43,7 @@ def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
     """
     from featreport.numerics.splines import interpolating_spline
 
-    df = len(fit.frame) - len(fit.estimates) if fit.distribution.estimates_dispersion else np.inf
+    df = len(fit.frame) - len(fit.estimates) if fit.family.estimates_dispersion else np.inf
     limit = critical_value(1 - (1 - level) / 4, df)
     stride = limit / _STEPS_TO_LIMIT * fit.standard_errors[column]
     held, others = (

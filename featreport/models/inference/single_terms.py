@@ -122,7 +122,7 @@ def _table(
     df, gain = sign * (rank - fit.rank), sign * (fit.deviance - deviance)
     changed = np.arange(len(rank)) > 0
     warn_unless_converged(model.converged for model in others)
-    family, words = fit.distribution, fit.kind.headings
+    family, words = fit.family, fit.kind.headings
     misfit = family.misfit(deviance, len(fit.frame), fit.dispersion)
     columns: dict[str, Column] = {"Df": where(changed, df)}
     if words.lists_gain:
@@ -135,8 +135,8 @@ def _table(
         columns["AIC"] = where(True, values)
 
     if test == "F":
-        if not fit.distribution.estimates_dispersion:
-            warn(f"The F test assumes the quasi{fit.distribution.name} family.")
+        if not fit.family.estimates_dispersion:
+            warn(f"The F test assumes the quasi{fit.family.name} family.")
         # The larger model of each pair supplies the noise.
         df_left = fit.nobs - np.maximum(rank, fit.rank)
         noise = ratio(deviance if sign > 0 else fit.deviance, df_left)

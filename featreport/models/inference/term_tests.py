@@ -60,12 +60,12 @@ class AnovaTable(Result):
         left = largest.response.nobs - largest.solution.rank
         p_values = f_p(np.maximum(ratio(gain, df * scale), 0), abs(df), left)
         table = replace(self, overdispersion=scale, corrected=where(abs(df) > 0, p_values))
-        warn(f"{table.verdict} {remedy(self.model.distribution)}")
+        warn(f"{table.verdict} {remedy(self.model.family)}")
         return table
 
     @property
     def _overdispersed(self) -> str:
-        return overdispersed(self.model.distribution, self.overdispersion or 1)
+        return overdispersed(self.model.family, self.overdispersion or 1)
 
     @property
     def _p_values(self) -> Column | None:
@@ -120,7 +120,7 @@ def warn_unless_converged(converged: Iterable[bool]) -> None:
 def score_statistic(smaller: Estimate, larger: Floats, intercept: bool) -> float:
     """Rao's statistic: what the larger model's columns explain of the smaller's residuals."""
     response = smaller.response
-    working = (response.y - smaller.mu) / response.distribution.slope(smaller.eta, smaller.mu)
+    working = (response.y - smaller.mu) / response.family.slope(smaller.eta, smaller.mu)
     factor = triangular_factor(larger, working, smaller.working_weights)
     effects = solve_in_order(factor, response.kind.rank_tolerance).effects[intercept:]
     return float(effects @ effects)

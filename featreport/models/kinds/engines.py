@@ -42,7 +42,7 @@ def fit_generalized(
         var_weights=response.weights,
         hasconst=False,
     )
-    model.exog, model.family = matrix, response.distribution.statsmodels
+    model.exog, model.family = matrix, response.family.statsmodels
     outcome = iterate(response, model.exog)
     outcome.solution.check_range()
     return outcome

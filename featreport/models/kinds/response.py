@@ -29,7 +29,7 @@ class Response:
     event: Event | None = None
 
     @property
-    def distribution(self) -> Family:
+    def family(self) -> Family:
         return self.kind.family
 
     @property
@@ -52,8 +52,8 @@ class Response:
     def same_as(self, other: "Response") -> bool:
         """Whether the deviances of models of the two are on one scale."""
         return (
-            self.distribution.name == other.distribution.name
-            and self.distribution.variance_name == other.distribution.variance_name
+            self.family.name == other.family.name
+            and self.family.variance_name == other.family.variance_name
             and np.array_equal(self.y, other.y)
             and np.array_equal(self.full_weights, other.full_weights)
         )
@@ -66,7 +66,7 @@ class Response:
     @cached_property
     def exact_deviance(self) -> float:
         """The deviance below which only rounding, or an iteration's last steps, tell fits apart."""
-        family, weights = self.distribution, self.full_weights
+        family, weights = self.family, self.full_weights
         y = self.less_offset if family.is_linear else self.y
         level = np.full(len(y), weights @ y / weights.sum())
         spread = np.nan_to_num(family.deviance(y, level, self.weights))

@@ -56,7 +56,7 @@ def linear_result(fit: "Fit") -> Any:
 
 
 def generalized_result(fit: "Fit") -> Any:
-    response, distribution = fit.response, fit.distribution
+    response, distribution = fit.response, fit.family
     y, weights, trials = response.y, response.weights, response.trials
     if trials is not None:
         weights = fit.frame.weights

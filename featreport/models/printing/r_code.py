@@ -84,7 +84,7 @@ class Translation:
         """R's label for one of the frame's variables."""
         return deparse(self(self.frame.terms.variables[label]))
 
-    def formula(self, as_written: bool = False) -> Node:
+    def formula(self, as_written: bool = False, as_factor: bool = True) -> Node:
         terms = self.frame.terms
         right = (
             terms.written.operands[1]
@@ -92,7 +92,7 @@ class Translation:
             else terms.right
         )
         is_text = isinstance(self.frame.response, Factor) and self.frame.response.is_text
-        left = self._as_factor(terms.left) if is_text else self(terms.left)
+        left = self._as_factor(terms.left) if is_text and as_factor else self(terms.left)
         return Chain((left, self(right)), ("~",))
 
     def arguments(self) -> dict[str, Node | None]:
@@ -203,7 +203,8 @@ def with_event(formula: Node, event: Event | None) -> Node:
 
 
 def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -> Call:
-    formula = with_event(translation.formula(as_written), fit.response.event)
+    event = fit.response.event
+    formula = with_event(translation.formula(as_written, not event or event.is_usual), event)
     first, last = fit.kind.r_arguments()
     start = None if fit.start is None else vector(fit.start)
     arguments = {**first, "data": Name("data"), **translation.arguments(), "start": start, **last}

@@ -8,7 +8,7 @@ from scipy.linalg import qr
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.numerics.linear.least_squares import triangularise
-from featreport.numerics.subsets.leaders import Board
+from featreport.numerics.subsets.leaders import Leaderboard
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Branch:
 
     @classmethod
     def of(
-        cls, factor: Floats, board: Board, kept: tuple[int, ...], free: Ints, tolerance: float
+        cls, factor: Floats, board: Leaderboard, kept: tuple[int, ...], free: Ints, tolerance: float
     ) -> "Branch":
         """`factor` is that of the whole problem, with predictors scaled to length one."""
         units = board.units

@@ -86,7 +86,7 @@ class _ShortList:
             self.cut = entries[-1].high if self.ties < _MOST_TIES else entries[-1].low
 
 
-class Board:
+class Leaderboard:
     """The `nbest` lowest deviances of each size or, given a score, the `nbest` best of all.
 
     A search reads `limits`: for each level, the most deviance that a subset can have and enter.

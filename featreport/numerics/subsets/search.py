@@ -14,7 +14,7 @@ from featreport.numerics.linear.submodels import LinearSubmodels
 from featreport.numerics.subsets.add_tree import AddTree
 from featreport.numerics.subsets.branches import Branch
 from featreport.numerics.subsets.drop_tree import DropTree
-from featreport.numerics.subsets.leaders import Board, Subset
+from featreport.numerics.subsets.leaders import Leaderboard, Subset
 
 # Work is counted in units of roughly one multiply-add, so that a budget needs no clock.
 _SLICE = 100_000_000
@@ -23,7 +23,7 @@ _FEWEST_TO_SPLIT = 20
 _UNBROKEN_SIZES = 150  # so many sizes get a first answer, however soon the search is stopped
 
 
-def search_least_squares(models: LinearSubmodels, board: Board) -> Iterator[int]:
+def search_least_squares(models: LinearSubmodels, board: Leaderboard) -> Iterator[int]:
     """Fill the board, yielding the work done every few hundredths of a second."""
     units = board.units
 
@@ -61,7 +61,7 @@ def search_least_squares(models: LinearSubmodels, board: Board) -> Iterator[int]
 
         offer((*kept, *free))
         few = len(free) > 2 * _FEWEST_TO_SPLIT and _is_quick_to_list(branch)
-        tree: AddTree | DropTree | None = None if few else DropTree.plant(branch)
+        tree: AddTree | DropTree | None = None if few else DropTree.if_stable(branch)
         if tree is None and not few and len(free) > _FEWEST_TO_SPLIT and branch.starts[-1]:
             # A few dependencies need not cost the quick tree: settle the units in them first.
             unit, dependencies = branch.most_collinear()

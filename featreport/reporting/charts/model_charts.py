@@ -42,7 +42,7 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
 
-    scale = fit.distribution.scale_name(fit.frame.terms.response)
+    scale = fit.family.scale_name(fit.frame.terms.response)
     about = f" Intervals are {fit.covariance.name}." if fit.covariance.name else ""
     if fit.was_searched:
         about = " These rows also chose the terms, so the intervals are too narrow."
@@ -179,7 +179,7 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
     errors, spreads = table["cv_error"].to_numpy(), np.array(comparison.gap_errors)
     shown = np.argsort(errors, kind="stable")[: marks.MOST_ROWS]
     labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
-    what = (fits[0].distribution if share_deviance(fits) else GAUSSIAN).loss_name
+    what = (fits[0].family if share_deviance(fits) else GAUSSIAN).loss_name
     labels = [labels[row] for row in shown]
     filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
     return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
@@ -188,7 +188,7 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
 def prediction_charts(validation: "CrossValidation") -> list[Chart]:
     fit = validation.fit
     x, y = validation.means.mean(axis=0)[fit.influence.rows], fit.response.y[fit.influence.rows]
-    if fit.distribution.is_binomial:
+    if fit.family.is_binomial:
         return [_calibration_chart(x, y, fit.response.full_weights[fit.influence.rows])]
     cloud = Cloud(fit, x, y, abs(y - x))
 
@@ -252,6 +252,6 @@ def fold_charts(validation: "CrossValidation") -> list[Chart]:
             f"The folds' errors run from {low} to {high}.",
             draw,
             "Fold",
-            fit.distribution.loss_name,
+            fit.family.loss_name,
         )
     ]

@@ -120,7 +120,7 @@ def has_residuals(fit: "Fit") -> bool:
 
 
 def _predictor(fit: "Fit") -> tuple[Floats, str]:
-    label = "Fitted value" if fit.distribution.link == "identity" else "Linear predictor"
+    label = "Fitted value" if fit.family.link == "identity" else "Linear predictor"
     return fit.eta[fit.influence.rows], label
 
 
@@ -139,15 +139,13 @@ def residual_chart(fit: "Fit") -> Chart:
         f"The largest residuals are in rows {', '.join(cloud.names)}.",
         draw,
         x_label,
-        "Residual"
-        if fit.distribution.is_linear and fit.response.weights is None
-        else "Pearson residual",
+        "Residual" if fit.family.is_linear and fit.response.weights is None else "Pearson residual",
     )
 
 
 def quantile_chart(fit: "Fit") -> Chart:
     """As in R, a glm's plot is half-normal, of the sizes of its deviance residuals."""
-    is_half, values = not fit.distribution.is_linear, fit.influence.standardised()
+    is_half, values = not fit.family.is_linear, fit.influence.standardised()
     y = abs(values) if is_half else values
     order = np.argsort(y)[: np.isfinite(y).sum()]
     shift = 3 / 8 if len(order) <= 10 else 1 / 2  # R's ppoints
@@ -227,12 +225,12 @@ def leverage_chart(fit: "Fit") -> Chart:
         finding,
         draw,
         "Leverage",
-        "Standardised residual" if fit.distribution.is_linear else "Std. Pearson residual",
+        "Standardised residual" if fit.family.is_linear else "Std. Pearson residual",
     )
 
 
 def binned_charts(fit: "Fit") -> list[Chart]:
-    if not fit.distribution.is_binomial:
+    if not fit.family.is_binomial:
         return []
     rows = fit.influence.rows
     mu, y, weights = fit.mu[rows], fit.response.y[rows], fit.response.full_weights[rows]
@@ -265,6 +263,6 @@ def binned_charts(fit: "Fit") -> list[Chart]:
 def diagnostic_charts(fit: "Fit") -> list[Chart]:
     if not has_residuals(fit):
         return []
-    if fit.distribution.is_binomial:
+    if fit.family.is_binomial:
         return [*binned_charts(fit), leverage_chart(fit)]
     return [residual_chart(fit), quantile_chart(fit), scale_chart(fit), leverage_chart(fit)]

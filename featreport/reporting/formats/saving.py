@@ -8,6 +8,7 @@ from pathlib import Path
 
 from featreport.core.errors import FeatreportError
 from featreport.core.files import write_whole
+from featreport.rcheck.records import is_record
 
 SUFFIXES = (".html", ".md", ".json", ".tex")
 # A figure is named for its content, so an earlier report's links hold until it is replaced.
@@ -29,6 +30,8 @@ def check_report_path(path: str | os.PathLike[str]) -> Path:
         cause = f"the folder {target.parent} is not writable"
     elif os.path.exists(target) and not os.access(target, os.W_OK):
         cause = "the file is read-only"
+    elif is_record(target):
+        cause = "it holds R's recorded answers"
     else:
         return target
     raise FeatreportError(f"Cannot save the report as {target}: {cause}.")

@@ -107,7 +107,7 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
     # What decides comes first, where a phone shows it without scrolling.
     first = [key for key in (criterion, "delta", "delta_se", "weight", "cp") if key in frame]
     frame = frame[[*first, *(key for key in frame if key not in first)]].dropna(axis=1, how="all")
-    mixed = len({fit.distribution for fit in fits.values()}) > 1
+    mixed = len({fit.family for fit in fits.values()}) > 1
     key = [(labels[name], model_key(labels[name], name, fits[name], mixed)) for name in order]
     # Beside many figures a long formula would wrap to a ribbon, so it goes in a key instead.
     is_inline = all(len(label + text) <= 165 - 12 * frame.shape[1] for label, text in key)

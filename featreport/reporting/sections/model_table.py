@@ -98,7 +98,7 @@ def has_ratio(fit: Fit) -> Bools:
 
     terms = [len(coding) == 1 and compares(coding[0]) for coding in fit.design.codings]
     widths = [term_width(coding) for coding in fit.design.codings]
-    return np.repeat(terms, widths).astype(bool) & bool(fit.distribution.ratio_key)
+    return np.repeat(terms, widths).astype(bool) & bool(fit.family.ratio_key)
 
 
 def _ratio(logarithm: float) -> str:
@@ -111,7 +111,7 @@ def _ratio(logarithm: float) -> str:
 
 def fit_figures(fit: Fit) -> dict[str, float]:
     """The figures of the whole model that suit its family."""
-    summary, family = fit.summary(), fit.distribution
+    summary, family = fit.summary(), fit.family
     figures = {"nobs": fit.nobs, "r_squared": summary.r_squared, **fit.kind.figures(summary)}
     if family.has_likelihood:
         figures |= {name: fit_information(name, fit) for name in ("aic", "bic")}
@@ -123,7 +123,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
     if not fit.design.columns:
         return []
     fit, ratios = fit.allowing_for_dispersion(), has_ratio(fit)
-    ratio = [str(fit.distribution.ratio_key)] if ratios.any() else []
+    ratio = [str(fit.family.ratio_key)] if ratios.any() else []
     test = "z_value" if fit.covariance.df == np.inf else "t_value"
     keys = ("term", "estimate", "std_error", test, "p_value", *ratio, "interval")
     figures, ends = fit.summary().table, fit.covariance.intervals(fit.estimates, 0.95)
@@ -221,10 +221,10 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     styles[len(rows)] = "ruled"
     for label, cells in (
         ("Response", [shorten(fit.frame.terms.response, _LONGEST_HEADER) for fit in fits]),
-        ("Family", [fit.distribution.name for fit in fits]),
+        ("Family", [fit.family.name for fit in fits]),
         ("Event", [shorten(fit.event or "", _LONGEST_HEADER) for fit in fits]),
         ("Standard errors", covariances),
-        ("Link", [fit.distribution.link for fit in fits]),
+        ("Link", [fit.family.link for fit in fits]),
     ):
         if len(set(cells)) > 1:
             rows.append((label, *cells))

@@ -63,7 +63,7 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
     """The rows used and dropped, and whatever else is needed to know what was fitted."""
     sentences = [f"{counted(count, 'row')} used.", shorten(str(dropped), 600)]
     if fit is not None:
-        family, event = fit.distribution, fit.response.event
+        family, event = fit.family, fit.response.event
         if event:
             sentences.append(shorten(event.sentence, 600))
         elif not family.is_linear:
@@ -144,14 +144,10 @@ def _fit_verdict(fit: Fit) -> str:
         return f"{subject} has a coefficient for every row, so it fits exactly and tests nothing."
     if not np.isfinite(summary.r_squared) or not np.ptp(fit.response.y[fit.influence.rows]):
         return f"{subject} has nothing to explain: {response} does not vary."
-    what = "variation in" if fit.distribution.is_linear else "deviance of"
+    what = "variation in" if fit.family.is_linear else "deviance of"
     about = "" if fit.frame.terms.intercept else ", measured from zero as there is no intercept"
     share = f"{subject} explains {percent(summary.r_squared)} of the {what} {response}{about}"
-    if (
-        fit.rank > 1
-        and summary.r_squared > summary.adj_r_squared + 0.1
-        and fit.distribution.is_linear
-    ):
+    if fit.rank > 1 and summary.r_squared > summary.adj_r_squared + 0.1 and fit.family.is_linear:
         fair = percent(max(summary.adj_r_squared, 0))
         share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
     sentences = [*lost_to_origin(fit), f"{share}.", _tests_of_slopes(fit)]
@@ -161,10 +157,10 @@ def _fit_verdict(fit: Fit) -> str:
         )
     elif fit.overdispersion and not fit.other_covariance:
         sentences = [
-            overdispersed(fit.distribution, fit.overdispersion),
+            overdispersed(fit.family, fit.overdispersion),
             _tests_of_slopes(fit, "Allowing for that, "),
             *sentences[:-1],
-            remedy(fit.distribution),
+            remedy(fit.family),
         ]
     return " ".join(filter(None, sentences))
 
@@ -240,7 +236,7 @@ def _anova_cells(key: str, column: pd.Series) -> list[str]:
 
 def validation_section(validation: "CrossValidation") -> Section:
     fit = validation.fit
-    if fit.distribution.is_binomial:
+    if fit.family.is_binomial:
         auc, brier = (format_statistic(key, getattr(validation, key)) for key in ("auc", "brier"))
         verdict = f"On held-out rows the AUC is {auc}, and the Brier score is {brier}."
     else:

@@ -39,5 +39,5 @@ class StepScores:
         if self.k is None:
             return np.asarray(self.scoring.score(self.criterion, *moves))
         response = self.scoring.response
-        scale = model.dispersion if response.distribution.estimates_dispersion else 1
+        scale = model.dispersion if response.family.estimates_dispersion else 1
         return aic_of_moves(response, *moves, scale, self.k, value)

@@ -158,7 +158,7 @@ def _walk(
 ) -> tuple[list[Round], list[_PathRow], list[str]]:
     """The models visited, the path, and notes on them."""
     mover, response, criterion = scores.mover, scores.scoring.response, scores.criterion
-    noisy, fit = response.distribution.estimates_dispersion, mover.visit(model)
+    noisy, fit = response.family.estimates_dispersion, mover.visit(model)
     if noisy and fit.rank >= response.nobs:
         raise FeatreportError(
             f"The starting model has a coefficient for each of the {response.nobs:,} rows, so it "

@@ -136,7 +136,7 @@ def _check_problem(frame: ModelFrame, response: Response) -> None:
     with np.errstate(over="ignore"):
         if not np.isfinite(np.sum(response.y**4)):  # the variance of squared errors
             raise FeatreportError(f"{frame.terms.response} is too large to square. Rescale it.")
-    if response.distribution.is_linear and not response.kind.null_deviance(
+    if response.family.is_linear and not response.kind.null_deviance(
         response, frame.terms.intercept
     ):
         raise FeatreportError(f"The offset leaves nothing of {frame.terms.response} to predict.")

@@ -29,7 +29,7 @@ from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.registry import resolve_kind
 from featreport.models.submodels import Submodels
 from featreport.numerics.distributions import ratio
-from featreport.numerics.subsets.leaders import Board, Score, Subset, Units
+from featreport.numerics.subsets.leaders import Leaderboard, Score, Subset, Units
 from featreport.selection.origins import blind_to_origins
 from featreport.selection.subsets.candidates import (
     Candidates,
@@ -137,8 +137,10 @@ def search_subsets(
         _refuse_saturated(models, len(everything), response.nobs)
 
     floor, allowance = response.exact_deviance, Allowance(time_limit, budget, quiet)
-    by_size = None if best_only else Board(units, nbest, floor)
-    overall = Board(units, nbest if best_only else 1, floor, _subset_score(criterion, scoring))
+    by_size = None if best_only else Leaderboard(units, nbest, floor)
+    overall = Leaderboard(
+        units, nbest if best_only else 1, floor, _subset_score(criterion, scoring)
+    )
     with models.threads():
         _fill(by_size, overall, models, allowance)
 
@@ -168,7 +170,7 @@ def search_subsets(
         notes.append("The chosen model fits exactly, so its criteria reflect only rounding error.")
     allowing = None
     if scoring.full.spread.is_excessive and criterion in QUASI_FORMS:
-        quasi = Board(units, 1, floor, _subset_score(QUASI_FORMS[criterion], scoring))
+        quasi = Leaderboard(units, 1, floor, _subset_score(QUASI_FORMS[criterion], scoring))
         _fill(None, quasi, models, allowance)
         held = np.sort([*forced.nonzero()[0], *optional[list(quasi.subsets[0].units)]]).astype(int)
         allowing = (QUASI_FORMS[criterion], tuple(labels[held]))
@@ -215,7 +217,9 @@ def _refuse_saturated(models: Submodels, columns: int, rows: int) -> None:
         )
 
 
-def _fill(by_size: Board | None, overall: Board, models: Submodels, allowance: Allowance) -> None:
+def _fill(
+    by_size: Leaderboard | None, overall: Leaderboard, models: Submodels, allowance: Allowance
+) -> None:
     units = overall.units
     if by_size:
         allowance.run(search(models, by_size))
@@ -227,7 +231,7 @@ def _fill(by_size: Board | None, overall: Board, models: Submodels, allowance: A
         allowance.run(search(models, overall))
 
 
-def search(models: Submodels, board: Board) -> Iterator[int]:
+def search(models: Submodels, board: Leaderboard) -> Iterator[int]:
     """Fill the board, yielding the work done at each pause."""
     if models.least_squares is None:
         return DevianceSearch(models, board).run()
@@ -239,7 +243,7 @@ def search(models: Submodels, board: Board) -> Iterator[int]:
 def _subset_score(criterion: str, scoring: Scoring) -> Score:
     """Lower is better. A model that leaves no estimate of the noise cannot win."""
     nobs = scoring.response.nobs
-    most = nobs - scoring.response.distribution.estimates_dispersion
+    most = nobs - scoring.response.family.estimates_dispersion
 
     def score(deviance: Floats, rank: Ints) -> Floats:
         if criterion == "adj_r_squared":

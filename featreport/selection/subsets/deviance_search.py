@@ -12,7 +12,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats, Ints
 from featreport.models.submodels import Submodel, Submodels
-from featreport.numerics.subsets.leaders import Board, Subset
+from featreport.numerics.subsets.leaders import Leaderboard, Subset
 
 _UNCONVERGED = 1e-6  # the share by which an iteration that has stopped may be above its minimum
 _CELLS_BETWEEN_PAUSES = 2**21
@@ -22,7 +22,7 @@ _Fits = Generator[int, None, list[Submodel]]
 @dataclass(frozen=True, eq=False)
 class DevianceSearch:
     models: Submodels
-    board: Board
+    board: Leaderboard
 
     def run(self) -> Iterator[int]:
         """Fill the board, yielding work in the units of the least-squares search."""

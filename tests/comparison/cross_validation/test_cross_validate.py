@@ -78,3 +78,9 @@ def test_a_level_seen_in_one_fold_gets_the_average_effect_under_any_coding(mtcar
 def test_bad_options(mtcars, options, message):
     with pytest.raises(fr.FeatreportError, match=message):
         fr.cross_validate(fr.lm(FORMULA, mtcars), **options)
+
+
+@pytest.mark.parametrize("term", ["ave(mpg, carb)", "as.numeric(reorder(factor(carb), mpg))"])
+def test_a_term_made_from_the_response_cannot_be_held_out(mtcars, term):
+    with pytest.raises(fr.FeatreportError, match="computed from the response"):
+        fr.cross_validate(fr.lm(f"mpg ~ {term}", mtcars))

@@ -8,7 +8,7 @@ import pytest
 from featreport.numerics.linear.submodels import LinearSubmodels
 from featreport.numerics.subsets import search as subset_search
 from featreport.numerics.subsets.drop_tree import DropTree
-from featreport.numerics.subsets.leaders import Board, Units
+from featreport.numerics.subsets.leaders import Leaderboard, Units
 
 KINDS = ["plain", "groups", "near", "collinear", "wide", "ties"]
 
@@ -57,7 +57,7 @@ def search(x, y, board):
 @pytest.fixture(params=["as shipped", "rotations only", "always split"])
 def route(request, monkeypatch):
     if request.param == "rotations only":
-        monkeypatch.setattr(DropTree, "plant", lambda branch: None)
+        monkeypatch.setattr(DropTree, "if_stable", lambda branch: None)
     if request.param == "always split":
         monkeypatch.setattr(subset_search, "_FEWEST_TO_SPLIT", 0)
         monkeypatch.setattr(subset_search, "_is_quick_to_list", lambda branch: False)
@@ -69,7 +69,7 @@ def test_search_equals_brute_force(kind, route, seeds=range(12)):
     for seed in seeds:
         x, y, units = problem(kind, seed)
         everything, nbest, floor = list(brute_force(x, y, units)), 1 + seed % 3, 1e-18 * (y @ y)
-        board = Board(units, nbest, floor)
+        board = Leaderboard(units, nbest, floor)
         search(x, y, board)
         for size in range(units.max_size + 1):
             ranked = sorted(
@@ -87,7 +87,7 @@ def test_search_equals_brute_force(kind, route, seeds=range(12)):
         def score(rss, rank, rows=len(y)):  # noqa: B008
             return rows * np.log(np.maximum(rss, floor)) + 3 * rank  # noqa: B023
 
-        board = Board(units, nbest, floor, score)
+        board = Leaderboard(units, nbest, floor, score)
         search(x, y, board)
         best = sorted(score(rss, rank) for _, rss, rank in everything)[:nbest]
         found = [score(subset.deviance, subset.rank) for subset in board.subsets]

@@ -176,7 +176,7 @@ def test_a_wide_term_is_one_feature():
 
 def test_fit_follows_the_response():
     iris = fr.load_dataset("iris")
-    assert fr.mrmr("Sepal.Width ~ .", iris).fit.family is None
+    assert fr.mrmr("Sepal.Width ~ .", iris).fit.kind.function == "lm"
     two = fr.mrmr("Species ~ .", iris, subset="Species != 'setosa'", n_features=1)
     assert (two.fit.family.name, two.fit.nobs) == ("binomial", 100)
     for formula, message in ("Species ~ .", "3 classes"), ("cbind(Sepal.Width, 1) ~ .", "2 col"):

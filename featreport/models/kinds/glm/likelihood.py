@@ -11,7 +11,7 @@ from featreport.numerics.irls import IrlsFit
 
 def dispersion(response: Response, outcome: IrlsFit) -> float:
     """Pearson's estimate, with the last iteration's weights as in R; 1 where it is known."""
-    family = response.distribution
+    family = response.family
     if not family.estimates_dispersion:
         return 1.0
     working = (response.y - outcome.mu) / family.slope(outcome.eta, outcome.mu)
@@ -25,7 +25,7 @@ def log_likelihood(response: Response, deviance: Floats, mu: Floats | None) -> F
 
     R rounds fractional binomial counts, and only then does the answer depend on `mu` too.
     """
-    name, y, w = response.distribution.name, response.y, response.full_weights
+    name, y, w = response.family.name, response.y, response.full_weights
     if name == "gaussian":
         return normal_log_likelihood(deviance, len(y), response.weights)
     if name == "binomial":
@@ -46,10 +46,10 @@ def log_likelihood(response: Response, deviance: Floats, mu: Floats | None) -> F
 
 
 def has_fractional_counts(response: Response) -> bool:
-    if response.distribution.estimates_dispersion:
+    if response.family.estimates_dispersion:
         return False
     counts = response.y
-    if response.distribution.is_binomial and response.weights is not None:
+    if response.family.is_binomial and response.weights is not None:
         counts = np.concatenate([tries_of(response) * response.y, tries_of(response)])
     return bool((abs(counts - np.rint(counts)) > 1e-7 * np.maximum(1, counts)).any())
 

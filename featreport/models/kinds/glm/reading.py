@@ -47,7 +47,7 @@ def read_response(kind: Kind, frame: ModelFrame, asked: EventLabel | None) -> Re
 
 
 def starting_mean(response: Response) -> Floats:
-    family, y = response.distribution, response.y
+    family, y = response.family, response.y
     if family.is_binomial:
         counts = response.full_weights if response.trials is None else response.trials
         return (counts * y + 0.5) / (counts + 1)

@@ -26,7 +26,7 @@ _WORST_INFLATION = 1e8
 class GeneralizedSubmodels(Submodels):
     @property
     def family(self) -> Family:
-        return self.response.distribution
+        return self.response.family
 
     def fit_near(self, base: Submodel, column_sets: Sequence[Ints]) -> list[Submodel]:
         fits: list[Submodel] = []

@@ -17,11 +17,11 @@ _EDGE = 10 * EPSILON
 _RUNAWAY = 70
 # Less overdispersion than this moves a 5% test to under 6.2%.
 _LEAST_DISPERSION = 1.1
-_DISPERSION_LEVEL = 0.025
+_DISPERSION_LEVEL = 0.02  # the chi-squared tail is a little too thin, so this gives under 0.03
 
 
 def is_minimum(response: Response, outcome: IrlsFit) -> bool:
-    family = response.distribution
+    family = response.family
     if not outcome.converged or outcome.halved:
         return False
     if not family.is_bounded or _gap(response, outcome.mu).min() > _EDGE:
@@ -32,11 +32,11 @@ def is_minimum(response: Response, outcome: IrlsFit) -> bool:
 
 def _gap(response: Response, mu: Floats) -> Floats:
     """From each mean to the edge of its range."""
-    return np.minimum(mu, response.distribution.mean_range[1] - mu)
+    return np.minimum(mu, response.family.mean_range[1] - mu)
 
 
 def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[str]:
-    family, messages = response.distribution, []
+    family, messages = response.family, []
     if has_fractional_counts(response):
         messages.append(f"non-integer counts in a {family.name} glm; consider quasi{family.name}")
     if not outcome.converged:
@@ -84,7 +84,7 @@ def spread_of_counts(estimate: Estimate) -> Spread:
 
     What is left has nearly a chi-squared variance, however sparse the counts.
     """
-    response, family = estimate.response, estimate.response.distribution
+    response, family = estimate.response, estimate.response.family
     y, mu, weights = response.y, estimate.mu, response.full_weights
     if family.is_binomial:
         sizes = tries_of(response)
