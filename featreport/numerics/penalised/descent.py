@@ -11,6 +11,7 @@ from featreport.numerics.kernels import helper, kernel
 
 _MOST_SWEEPS = 5000
 _MOST_HALVINGS = 12
+_REUSE = 50
 _SMALLEST_PIVOT = 1e-11  # relative; it turns an aliased direction into a long step
 _TIE = 1e-11  # relative; rounding must not let a column in
 
@@ -23,6 +24,7 @@ def descend(
     lasso: Floats,
     ridge: Floats,
     coefs: Floats,
+    scores: Floats,
     chained: bool,
     tolerance: float,
     allowance: float,
@@ -32,11 +34,11 @@ def descend(
 
     `linear`, `lasso`, `ridge` and `coefs` have a row for each problem. Group g is the columns
     `bounds[g]:bounds[g + 1]`. `coefs` holds the starts and gets the answers; if `chained`, each
-    problem starts from the last one's answer. `allowance` is the number of operations that a
-    Newton step may cost beyond what descent has spent.
+    problem starts from the last one's answer. `scores` gets `linear - Gb`. `allowance` is the
+    number of operations that a Newton step may cost beyond what descent has spent.
     """
     width = len(gram)
-    score, step, moved = np.empty(width), np.empty(width), np.empty(width)
+    step, moved = np.empty(width), np.empty(width)
     factor = np.empty((width, width))  # Cholesky's, for the columns order[:size]
     order, owner = np.empty(width, np.int64), np.empty(width, np.int64)
     norms, curvature = np.empty(len(bounds) - 1), np.empty(len(bounds) - 1)
@@ -50,17 +52,18 @@ def descend(
                 curvature[g] = total
     size = 0
     for row in range(len(coefs)):
-        coef, l1, l2 = coefs[row], lasso[row], ridge[row]
+        coef, score, l1, l2 = coefs[row], scores[row], lasso[row], ridge[row]
         if chained and row:
             for j in range(width):
                 coef[j] = coefs[row - 1, j]
-                score[j] += linear[row, j] - linear[row - 1, j]
+                score[j] = scores[row - 1, j] + (linear[row, j] - linear[row - 1, j])
         else:
             for j in range(width):
                 score[j] = linear[row, j]
             for j in range(width):
                 _subtract(score, coef[j], gram[j])
-        budget, polished, converged[row] = allowance, False, False
+        budget, previous = allowance, 0.0
+        polished = singular = converged[row] = False
         for _ in range(_MOST_SWEEPS):
             change, active, switched, curved = _sweep(
                 gram, bounds, curvature, l1, l2, coef, score, norms, step
@@ -68,20 +71,29 @@ def descend(
             budget += active * width
             if curved:  # the penalty's second derivative is in the factor, and has changed
                 size = 0
-            settled = change <= tolerance
+            # Small steps that barely shrink still have far to go.
+            slack = 1 - np.sqrt(change / previous) if change < previous else 0.0
+            settled = change <= tolerance * (1.0 if polished else slack * slack + 1e-4)
+            previous = change
             cost = abs(active**3.0 - size**3.0) / 6 + 2.0 * active * width
+            if not curved:  # the factor will serve later rows too
+                cost -= _REUSE * allowance
             if settled and (cost > budget or (polished and not switched)):
                 converged[row] = True
                 break
             if cost <= budget:
-                budget, blocked = allowance, True
+                was_singular, singular, budget, blocked = singular, False, allowance, True
                 while blocked:
                     size = _refactor(gram, bounds, owner, l1, l2, coef, norms, factor, order, size)
+                    for i in range(size):
+                        j = order[i]
+                        singular |= factor[i, i] * factor[i, i] < 2 * _SMALLEST_PIVOT * gram[j, j]
                     blocked = _newton(
                         gram, bounds, l1, l2, coef, score, norms, factor, order, size, step, moved
                     )
-                polished = True
-                if curved:
+                # A factor that was ever singular is inexact, so the step is taken once more.
+                polished = was_singular or not singular
+                if curved or singular:
                     size = 0
 
 

@@ -14,6 +14,9 @@ from featreport.numerics.penalised.training import FromProducts, FromRows, Train
 
 _BATCH = 8  # lambdas that are solved, and then checked against all columns, together
 _SPARE_GROUPS = 100  # in the working set, besides the active ones and half as many again
+_MANY_CELLS = 10**6
+_SPARE_ROWS = 3  # that a refit must leave, as in glmnet
+_BRIDGE_RATIO, _BRIDGE_STEPS = 0.75, 40
 _LEAST_ALPHA = 1e-3  # ridge's path starts where this alpha's would
 _NULL_TOLERANCE = 1e-16  # every lambda inherits the error of the model without penalised groups
 _NO_PULL = 1e-10  # beside the root of the null deviance
@@ -39,10 +42,11 @@ class Settings:
     max_groups : int, optional
         End the path before the first model with more penalised groups. The first is always kept.
     relax : bool
-        Also refit each model without the penalty, for `Path.refits` and `Path.blend`.
+        Also refit each model without the penalty, for `Path.refits` and `Path.blend`. A model
+        with more than n - 3 columns would only interpolate, and stays as it is.
     tolerance : float
-        As glmnet's `thresh`: the squared change in the fit, over the null deviance, at which to
-        stop. Least squares on up to about a hundred active columns is exact in any case.
+        The squared change in the fit, over the null deviance, at which to stop, like glmnet's
+        `thresh`. The Gaussian lasso on a few hundred active columns is exact in any case.
     """
 
     alpha: float = 1.0
@@ -123,6 +127,16 @@ def _training_set(
     return FromRows(problem, training)
 
 
+def _bridged(lambdas: Floats, top: float) -> Floats:
+    """With steps added across long gaps. A far start lets in many columns that must leave again."""
+    steps = top * _BRIDGE_RATIO ** np.arange(1, _BRIDGE_STEPS)
+    steps = steps[steps > lambdas[-1]]
+    is_near = (steps[:, None] * _BRIDGE_RATIO < lambdas) & (
+        lambdas < steps[:, None] / _BRIDGE_RATIO
+    )
+    return np.union1d(lambdas, steps[~is_near.any(axis=1)])[::-1]
+
+
 @dataclass(frozen=True, eq=False)
 class _Models:
     """Successive models of a path, on one working set."""
@@ -134,9 +148,9 @@ class _Models:
     converged: Bools
     active: Bools  # of groups[1:]
 
-    def first(self, count: int) -> "_Models":
+    def __getitem__(self, rows: slice | Bools) -> "_Models":
         parts = (self.coefs, self.deviances, self.converged, self.active)
-        return _Models(self.groups, self.positions, *(part[:count] for part in parts))
+        return _Models(self.groups, self.positions, *(part[rows] for part in parts))
 
 
 class _Walk:
@@ -144,8 +158,12 @@ class _Walk:
 
     def __init__(self, training: Training, settings: Settings) -> None:
         self.training, self.settings, self.problem = training, settings, training.problem
-        self.screens = training.screens and settings.alpha > 0
-        self.screens &= len(training.all_groups) > 2 * _SPARE_GROUPS
+        count = len(training.all_groups)
+        is_large = count > 2 * _SPARE_GROUPS or count * training.count > _MANY_CELLS
+        self.screens = training.screens and settings.alpha > 0 and is_large
+        self.spare = min(_SPARE_GROUPS, 4 + count // 8)
+        # Least squares has no Hessian to keep fresh, and checking all columns is its main cost.
+        self.batch = 2 * _BATCH if self.screens and self.problem.family is None else _BATCH
         training.work_on(training.all_groups[: 1 if self.screens else None])
         self.null_deviance, self.start = self._fit_null()
         self.tolerance = settings.tolerance * self.null_deviance
@@ -158,17 +176,19 @@ class _Walk:
         pulls = training.pulls(self.start.coefs)[0]
         can_improve = pulls.max() > _NO_PULL * np.sqrt(self.null_deviance) > 0
         top = pulls.max() / factor / max(settings.alpha, _LEAST_ALPHA)
-        lambdas = self._lambdas(top) if can_improve or settings.lambdas is not None else np.zeros(1)
+        wanted = self._lambdas(top) if can_improve or settings.lambdas is not None else np.zeros(1)
+        is_bridged = can_improve and settings.alpha > 0
+        lambdas = _bridged(wanted, top) if is_bridged else wanted
+        is_wanted = np.isin(lambdas, wanted)
         lasso = lambdas * factor * settings.alpha
         ridge = lambdas * factor * (1 - settings.alpha) / (spread or 1)
 
         found = [self.start] * (int(settings.lambdas is None) if can_improve else len(lambdas))
-        done, stalled = len(found), False
+        last, done, stalled = self.start, len(found), False
         while done < len(lambdas):
-            last = found[-1] if found else self.start
             if self.screens:
                 self._screen(last, pulls, grow=stalled)
-            batch = slice(done, done + _BATCH)
+            batch = slice(done, done + self.batch)
             penalty = training.penalty(lasso[batch], ridge[batch])
             start = self._placed(last)[-1:]
             models = self._models(*training.solver.solve(penalty, start, self.tolerance))
@@ -176,13 +196,14 @@ class _Walk:
                 models, pulls = self._verified(models, lasso[batch])
             stalled = not len(models.coefs)
             if not stalled:
-                found.append(models)
-                end = self._end(found, done)
-                if end is not None:
-                    found[-1], done = models.first(end - done), end
-                    break
+                last, before = models, sum(len(each.coefs) for each in found)
+                found.append(models[is_wanted[done : done + len(models.coefs)]])
                 done += len(models.coefs)
-        return self._path(lambdas[:done], found)
+                end = self._end(found, before)
+                if end is not None:
+                    found[-1] = found[-1][: end - before]
+                    break
+        return self._path(wanted, found)
 
     def _fit_null(self) -> tuple[float, _Models]:
         """The deviance of the intercept alone, and the model of the unpenalised columns."""
@@ -194,8 +215,7 @@ class _Walk:
         tolerance = _NULL_TOLERANCE * max(rough, _NULL_TOLERANCE)
         solved = training.solver.solve(only_intercept, zeros, tolerance)
         null_deviance = solved[1][0]
-        y = self.problem.y if self.problem.family is None else None
-        if y is not None and null_deviance <= (1e-15 * training.level) ** 2:
+        if self.problem.family is None and null_deviance <= (1e-15 * training.level) ** 2:
             null_deviance = 0.0  # the response is constant, but for rounding
         if self.problem.widths[0]:
             solved = training.solver.solve(training.restriction(nothing), solved[0], tolerance)
@@ -228,7 +248,7 @@ class _Walk:
         """Work on the active groups, or on the whole working set if `grow`, and the likeliest."""
         training = self.training
         kept = training.groups if grow else np.append(0, last.groups[1:][last.active[-1]])
-        size = len(kept) * 3 // 2 + _SPARE_GROUPS
+        size = len(kept) * 3 // 2 + self.spare
         if size > 0.7 * len(pulls) or len(training.groups) == len(pulls):
             training.work_on(training.all_groups)
             return
@@ -241,13 +261,14 @@ class _Walk:
     def _verified(self, models: _Models, lasso: Floats) -> tuple[_Models, Floats]:
         """The models before the first that a group outside would enter, and the pulls there."""
         pulls = self.training.pulls(models.coefs)
-        is_outside = np.ones(pulls.shape[1], dtype=bool)
-        is_outside[models.groups] = False
-        wrong = (pulls > lasso[:, None] * (1 + 1e-9))[:, is_outside].any(axis=1)
+        # At a lambda of 0, what the solver leaves undone must not call in every column.
+        enters = pulls > np.maximum(lasso * (1 + 1e-9), np.sqrt(self.tolerance) / 100)[:, None]
+        enters[:, models.groups] = False
+        wrong = enters.any(axis=1)
         if not wrong.any():
             return models, pulls[-1]
         count = int(wrong.argmax())
-        return models.first(count), pulls[count:].max(axis=0)
+        return models[:count], pulls[count:].max(axis=0)
 
     def _explained(self, deviances: Floats) -> Floats:
         return 1 - deviances / self.null_deviance if self.null_deviance else 0 * deviances
@@ -290,7 +311,7 @@ class _Walk:
         def in_units(coefs: Floats, deviances: Floats, converged: Bools) -> Path:
             coef = training.scaling.restore(coefs[:, 1:], training.groups)[:, stored]
             return Path(
-                lambdas=lambdas,
+                lambdas=lambdas[: len(coefs)],
                 columns=columns,
                 coef=coef / self.problem.unit[columns],
                 origin=self.problem.origin[columns],
@@ -305,14 +326,16 @@ class _Walk:
 
     def _refit(self, models: _Models) -> tuple[Floats, Floats, Bools]:
         """Each run of models with the same groups is refitted once."""
-        is_new = np.append(True, (models.active[1:] != models.active[:-1]).any(axis=1))
-        penalty, starts = self.training.restriction(models.active[is_new]), models.coefs[is_new]
+        training, active = self.training, models.active
+        ranks = training.scaling.ranks[training.groups]
+        has_room = ranks[0] + active @ ranks[1:] <= training.count - _SPARE_ROWS
+        is_new = has_room & np.append(True, (active[1:] != active[:-1]).any(axis=1))
+        penalty, starts = training.restriction(active[is_new]), models.coefs[is_new]
         # Least squares goes in one call, which updates one Cholesky factor all the way.
-        size = len(starts) if self.problem.family is None else _BATCH
+        size = len(active) if self.problem.family is None else _BATCH
         batches = [slice(first, first + size) for first in range(0, len(starts), size)]
-        solved = [
-            self.training.solver.solve(penalty[b], starts[b], self.tolerance) for b in batches
-        ]
-        run = np.cumsum(is_new) - 1
-        coefs, deviances, converged = (np.concatenate(p)[run] for p in zip(*solved, strict=True))
-        return coefs, deviances, converged
+        solved = [training.solver.solve(penalty[b], starts[b], self.tolerance) for b in batches]
+        answers = models.coefs.copy(), models.deviances.copy(), models.converged.copy()
+        for answer, *parts in zip(answers, *solved, strict=True) if solved else ():
+            answer[has_room] = np.concatenate(parts)[np.cumsum(is_new)[has_room] - 1]
+        return answers

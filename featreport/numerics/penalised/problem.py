@@ -124,7 +124,9 @@ class Problem:
         return self.columns[columns].take(rows, axis=1)
 
     def members(self, groups: Ints) -> Ints:
-        """The columns of these groups, one group after another."""
+        """The columns of these groups, one group after another. Groups must rise."""
+        if len(groups) == len(self.widths):
+            return self._by_group
         widths = self.widths[groups]
         shifts = np.repeat(self._ends[groups] - np.cumsum(widths), widths)
         return self._by_group[np.arange(len(shifts)) + shifts]

@@ -17,7 +17,7 @@ _CANONICAL = {("logit", "mu(1-mu)"), ("log", "mu")}
 _FREE_OPERATIONS = 2e5  # a Newton step this cheap is always taken
 _BLOCK_CELLS = 2**15
 _MOST_ITERATIONS = 100
-_STALE_WEIGHTS = 0.3  # the relative change in any working weight that calls for a new Hessian
+_TYPICAL_DRIFT, _LARGEST_DRIFT = 0.1, 2  # in working weights, which call for a new Hessian
 _SLOW = 0.1  # the ratio of successive squared steps at which lambdas stop sharing a Hessian
 
 
@@ -42,15 +42,18 @@ class Penalty:
 
     def minimise(
         self, gram: Floats, linear: Floats, starts: Floats, tolerance: float
-    ) -> tuple[Floats, Bools]:
-        """Of this plus a quadratic. A single start is passed on from lambda to lambda."""
-        coefs, targets = np.empty((2, len(self), len(gram)))
+    ) -> tuple[Floats, Floats, Bools]:
+        """Of this plus a quadratic: coefficients, their scores, and which converged.
+
+        A single start is passed on from lambda to lambda.
+        """
+        coefs, targets, scores = np.empty((3, len(self), len(gram)))
         coefs[:], targets[:] = starts, linear
         converged = np.empty(len(self), dtype=bool)
         allowance = np.inf if self.exact else _FREE_OPERATIONS
-        problem = gram, targets, self.bounds, self.lasso, self.ridge
-        descend(*problem, coefs, len(starts) == 1, float(tolerance), allowance, converged)
-        return coefs, converged
+        arrays = gram, targets, self.bounds, self.lasso, self.ridge, coefs, scores
+        descend(*arrays, len(starts) == 1, float(tolerance), allowance, converged)
+        return coefs, scores, converged
 
 
 Solutions = tuple[Floats, Floats, Bools]  # coefficients, deviances, and which converged
@@ -71,8 +74,8 @@ class LeastSquares:
     total: float  # the response's with itself
 
     def solve(self, penalty: Penalty, starts: Floats, tolerance: float) -> Solutions:
-        coefs, converged = penalty.minimise(self.gram, self.linear, starts, tolerance)
-        explained = (coefs * (self.linear + self.scores(coefs))).sum(axis=1)
+        coefs, scores, converged = penalty.minimise(self.gram, self.linear, starts, tolerance)
+        explained = (coefs * (self.linear + scores)).sum(axis=1)
         return coefs, np.maximum(self.total - explained, 0), converged
 
     def scores(self, coef: Floats) -> Floats:
@@ -93,13 +96,18 @@ class Reweighted:
         self._family = family
         self._is_canonical = (family.link, family.variance_name) in _CANONICAL
         self._hessian, self._hessian_weights = np.empty(0), np.zeros(len(y))
+        self._last_answer: Floats = np.empty(0)
+        self._last_evaluated: tuple[Floats, tuple[Floats, Floats, Floats]]
 
     def solve(self, penalty: Penalty, starts: Floats, tolerance: float) -> Solutions:
+        known = None
+        if np.array_equal(starts, self._last_answer):  # go on from the nearest point evaluated
+            starts, known = self._last_evaluated
         count, coefs = len(penalty), starts
         best, lowest, last_step = starts, np.full(count, np.inf), np.inf
         for iteration in range(_MOST_ITERATIONS):
-            deviances, scores, weights = self._evaluate(coefs)
-            objective = deviances / 2 + penalty.value(coefs)
+            deviances, scores, weights = known or self._evaluate(coefs)
+            known, objective = None, deviances / 2 + penalty.value(coefs)
             if not iteration and not np.isfinite(objective).all():
                 raise FeatreportError(_NO_START)
             if not (objective <= lowest + 1e-12 * abs(lowest) + tolerance).all():
@@ -112,15 +120,19 @@ class Reweighted:
             if iteration or not self._hessian.size:
                 self._refresh_hessian(weights)
             hessian = self._hessian
-            coefs, solved = penalty.minimise(hessian, scores + best @ hessian, best, tolerance)
+            coefs, _, solved = penalty.minimise(hessian, scores + best @ hessian, best, tolerance)
             change = coefs - best
             steps = (change @ hessian * change).sum(axis=1)
-            if iteration and steps.max() <= tolerance:
+            step = steps.max()
+            # Steps shrink steadily, so the next one can be foreseen, with a margin.
+            if iteration and (step <= tolerance or 10 * step * step <= tolerance * last_step):
+                self._last_answer = coefs[-1:]
+                self._last_evaluated = best[-1:], (deviances[-1:], scores[-1:], weights)
                 deviances = deviances - 2 * (scores * change).sum(axis=1) + steps
                 return coefs, np.maximum(deviances, 0), solved
-            if count > 1 and iteration > 1 and steps.max() > _SLOW * last_step:
+            if count > 1 and iteration > 1 and step > _SLOW * last_step:
                 break
-            last_step = steps.max()
+            last_step = step
         if count == 1:
             return best, best_deviances, np.zeros(1, dtype=bool)
         half, is_shared = count // 2, len(best) == 1
@@ -173,7 +185,8 @@ class Reweighted:
         return np.where(np.isfinite(observed), np.maximum(observed, expected / 10), expected)
 
     def _refresh_hessian(self, weights: Floats) -> None:
-        if (abs(weights - self._hessian_weights) > _STALE_WEIGHTS * weights).any():
+        drift = (self._hessian_weights / weights - 1) ** 2
+        if not (drift @ self._shares < _TYPICAL_DRIFT**2 and drift.max() < _LARGEST_DRIFT**2):
             roots = np.sqrt(weights * self._shares)
             self._hessian, self._hessian_weights = np.zeros((len(self._columns),) * 2), weights
             for rows in self._blocks(2048):

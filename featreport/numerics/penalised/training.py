@@ -38,19 +38,18 @@ class Training:
 
     def pulls(self, coefs: Floats) -> Floats:
         """For each row and each of all groups, the lasso penalty that would just keep it out."""
-        scores = self._all_scores(coefs)
-        widths = self.problem.widths
-        norms = np.zeros((len(widths), len(coefs)))
-        if len(scores) - widths[0] == len(widths) - 1:
-            np.abs(scores[widths[0] :], out=norms[1:])
+        scores, widths = self._all_scores(coefs), self.problem.widths
+        norms = np.zeros((len(coefs), len(widths)))
+        if (widths[1:] == 1).all():
+            np.abs(scores[:, widths[0] :], out=norms[:, 1:])
         else:
-            squares = np.add.reduceat(scores**2, np.cumsum(widths)[:-1])
-            norms[1:] = np.sqrt(squares / np.maximum(self.scaling.ranks[1:, None], 1))
-        return norms.T
+            squares = np.add.reduceat(scores**2, np.cumsum(widths)[:-1], axis=1)
+            norms[:, 1:] = np.sqrt(squares / np.maximum(self.scaling.ranks[1:], 1))
+        return norms
 
     def _all_scores(self, coefs: Floats) -> Floats:
-        """With a row for each column of all groups, while all are in the working set."""
-        return np.column_stack([self.solver.scores(coef)[1:] for coef in coefs])
+        """For the columns of all groups. This way needs them all in the working set."""
+        return np.array([self.solver.scores(coef)[1:] for coef in coefs])
 
     def positions(self) -> Ints:
         """A number for each coefficient, the same in every working set."""
@@ -151,10 +150,9 @@ class FromRows(Training):
             residuals = (self._y - self._offset - coefs @ self._columns) * self._shares
         if problem.intercept:  # as good as centring the columns
             residuals -= np.outer(residuals.sum(axis=1), self._shares)
-        spread = np.zeros((len(problem.y), len(coefs)))
-        np.add.at(spread, self._rows, residuals.T)
-        scores = (problem.columns @ spread)[problem.members(self.all_groups)]
-        return self.scaling.standardise(scores, self.all_groups)
+        spread = np.array([np.bincount(self._rows, each, len(problem.y)) for each in residuals])
+        scores = (spread @ problem.columns.T).take(problem.members(self.all_groups), axis=1)
+        return self.scaling.standardise(scores.T, self.all_groups).T
 
 
 class WideRidge(FromRows):

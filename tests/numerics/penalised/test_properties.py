@@ -222,3 +222,59 @@ def test_without_penalised_columns_the_fit_is_least_squares(p):
 def test_bad_input_is_named(call, message):
     with pytest.raises(FeatreportError, match=message):
         call(*simulate(11, 20, 4)[:2])
+
+
+@pytest.mark.parametrize("alpha", [0.5, 0])
+def test_a_model_that_would_interpolate_is_not_refitted(alpha):
+    x, y, _ = simulate(12, 20, 60)
+    path = fit_path(Problem(x, y), Settings(alpha, relax=True))
+    crowded = path.sizes > 17
+    assert crowded.any()
+    assert_array_equal(path.refits.coef[crowded], path.coef[crowded])
+    assert (path.refits.deviance_ratio > path.deviance_ratio)[~crowded][1:].all()
+
+
+def test_refits_of_aliased_columns_are_least_squares():
+    x, y, _ = simulate(13, 50, 6)
+    x = np.column_stack([x, x[:, :3], x[:, 0] + x[:, 1]])
+    path = fit_path(Problem(x, y), Settings(0.3, relax=True))
+    assert path.refits.converged.all() and path.sizes.max() > np.linalg.matrix_rank(x)
+    for coef, fitted in zip(path.dense(10), path.refits.predict(x).T, strict=True):
+        design = np.column_stack([np.ones(50), x[:, coef != 0]])
+        assert_allclose(fitted, design @ np.linalg.lstsq(design, y)[0], atol=1e-7)
+
+
+@pytest.mark.parametrize(("name", "n", "p"), [("binomial", 30_000, 40), ("gaussian", 700, 600)])
+def test_the_default_tolerance_is_close_on_large_problems(name, n, p):
+    x, y, family = simulate(14, n, p, name)
+    problem = Problem(x, y, family)
+    usual = fit_path(problem, Settings(steps=40))
+    tight = fit_path(problem, Settings(lambdas=usual.lambdas, tolerance=TIGHT))
+    scores = weighted_residuals(tight, x, problem, family) @ (x / x.std(axis=0))
+    assert_allclose(abs(scores).max(axis=1), tight.lambdas, atol=1e-7)
+    assert_allclose(usual.deviance_ratio, tight.deviance_ratio, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_degenerate_little_problems_give_finite_answers(seed):
+    rng = np.random.default_rng(seed)
+    n, p = rng.choice([2, 3, 6, 15]), rng.choice([1, 2, 9, 260])
+    family = resolve_family(FAMILIES[seed % 4])
+    x = rng.random((n, p)) < rng.choice([0, 0.1, 0.5])
+    groups = np.maximum(np.arange(p) // rng.choice([1, 3]) - rng.choice([0, 2]), UNPENALISED)
+    problem = Problem(x, rng.integers(0, 2, n), family, groups=groups, intercept=seed % 5 > 0)
+    lambdas = [0.1, 0] if seed % 7 == 0 else None
+    settings = Settings(rng.choice([0, 0.5, 1]), lambdas, steps=12, relax=True)
+    fits = fit_folds(problem, settings, np.arange(n) % 3)
+    for values in (fits.held_out, fits.held_out_refits, fits.path.coef, fits.path.deviance_ratio):
+        assert np.isfinite(values).all()
+
+
+@pytest.mark.parametrize("name", ["gaussian", "binomial"])
+def test_a_lone_lambda_gives_the_model_that_the_path_has_there(name):
+    x, y, family = simulate(15, 60, 3000, name)
+    problem = Problem(x, y, family)
+    path = fit_path(problem, Settings(tolerance=1e-12))
+    alone = fit_path(problem, Settings(lambdas=path.lambdas[-1:], max_groups=1, tolerance=1e-12))
+    assert alone.sizes.tolist() == [path.sizes[-1]] == [len(alone.columns)]
+    assert_allclose(alone.predict(x)[:, 0], path.predict(x)[:, -1], atol=1e-4)
