@@ -93,7 +93,7 @@ class Reweighted:
         self, columns: Floats, y: Floats, shares: Floats, offset: Floats, family: Likelihood
     ) -> None:
         self._columns, self._y, self._shares, self._offset = columns, y, shares, offset
-        self._family = family
+        self._family, self._stride = family, 4 * (1 + abs(offset) @ shares)
         self._is_canonical = (family.link, family.variance_name) in _CANONICAL
         self._hessian, self._hessian_weights = np.empty(0), np.zeros(len(y))
         self._last_answer: Floats = np.empty(0)
@@ -101,7 +101,8 @@ class Reweighted:
 
     def solve(self, penalty: Penalty, starts: Floats, tolerance: float) -> Solutions:
         known = None
-        if np.array_equal(starts, self._last_answer):  # go on from the nearest point evaluated
+        is_sequel = np.array_equal(starts, self._last_answer)
+        if is_sequel:  # go on from the nearest point evaluated
             starts, known = self._last_evaluated
         count, coefs = len(penalty), starts
         best, lowest, last_step = starts, np.full(count, np.inf), np.inf
@@ -116,8 +117,7 @@ class Reweighted:
                 coefs = (coefs + best) / 2
                 continue
             best, lowest, best_deviances = coefs, objective, deviances
-            # The first step of a warm start is only a forecast, and the last Hessian will do.
-            if iteration or not self._hessian.size:
+            if iteration or not is_sequel:  # a sequel's first step is only a forecast
                 self._refresh_hessian(weights)
             hessian = self._hessian
             coefs, _, solved = penalty.minimise(hessian, scores + best @ hessian, best, tolerance)
@@ -133,6 +133,9 @@ class Reweighted:
             if count > 1 and iteration > 1 and step > _SLOW * last_step:
                 break
             last_step = step
+            # Under separation the Hessian vanishes, and a leap may lower the deviance by luck.
+            reach = (np.linalg.norm(best, axis=1) + self._stride) / np.linalg.norm(change, axis=1)
+            coefs = np.where(reach[:, None] < 1, best + reach[:, None] * change, coefs)
         if count == 1:
             return best, best_deviances, np.zeros(1, dtype=bool)
         half, is_shared = count // 2, len(best) == 1

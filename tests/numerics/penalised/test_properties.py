@@ -278,3 +278,13 @@ def test_a_lone_lambda_gives_the_model_that_the_path_has_there(name):
     alone = fit_path(problem, Settings(lambdas=path.lambdas[-1:], max_groups=1, tolerance=1e-12))
     assert alone.sizes.tolist() == [path.sizes[-1]] == [len(alone.columns)]
     assert_allclose(alone.predict(x)[:, 0], path.predict(x)[:, -1], atol=1e-4)
+
+
+def test_separated_refits_stop_once_they_fit():
+    x, y, _ = simulate(16, 60, 1000)
+    fits = fit_folds(
+        Problem(x, y > np.median(y), BINOMIAL), Settings(relax=True), np.arange(60) % 5
+    )
+    assert fits.path.refits.deviance_ratio[-1] > 0.9999
+    assert all(path.refits.converged.all() for path in fits.folds)
+    assert abs(fits.held_out_refits).max() < 1e5
