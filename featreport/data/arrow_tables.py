@@ -1,5 +1,7 @@
 """Arrow's types in a DataFrame, with nothing lost on the way."""
 
+import json
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,27 +16,26 @@ def matrix_column(values: np.ndarray, names: Iterable[object] | None) -> Any:
     return pd.arrays.ArrowExtensionArray(pa.StructArray.from_arrays(list(values.T), list(labels)))
 
 
-def arrow_frame(table: pa.Table) -> pd.DataFrame:
+def arrow_frame(table: pa.Table, writer: str = "") -> pd.DataFrame:
     """The frame that pandas or Polars saved as this table."""
     about = table.schema.pandas_metadata or {"columns": [], "index_columns": []}
     saved = {column.get("field_name"): column for column in about["columns"]}
-    frame = table.to_pandas(
+    # Older Arrow fails on pandas' name for a struct.
+    named = re.sub(r'"struct<.*?\[pyarrow\]"', '"object"', json.dumps(about))
+    frame = table.replace_schema_metadata({"pandas": named} if saved else None).to_pandas(
         date_as_object=False,
         integer_object_nulls=True,  # floats would round long ones
         types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_struct(kind) else None,
     )
     fields = [field for field in table.schema if field.name not in about["index_columns"]]
     for j, field in enumerate(fields):
-        marks, traits = b" ".join(field.metadata or ()), saved.get(field.name, {})
-        if not marks and traits.get("pandas_type") != "categorical":
-            continue
-        column = frame.iloc[:, j]
-        if b"ENUM" in marks:
-            column = column.cat.as_unordered()
-        elif b"_PL_CATEGORICAL" in marks:  # whose order is an accident
-            column = column.astype(object)
-        elif traits.get("pandas_type") == "categorical" and column.dtype != "category":
+        marks, traits = str(field.metadata), saved.get(field.name, {})
+        if pa.types.is_dictionary(field.type) and ("_PL_" in marks or writer.startswith("Polars")):
+            # An Enum is a plain factor, and the order of a Categorical is an accident.
+            factor = frame.iloc[:, j].cat.as_unordered()
+            frame.isetitem(j, factor if "ENUM" in marks else factor.astype(object))
+        elif traits.get("pandas_type") == "categorical" and not pa.types.is_dictionary(field.type):
             # Parquet keeps the dictionary of text alone.
-            column = pd.Categorical(column, ordered=traits["metadata"]["ordered"])
-        frame.isetitem(j, column)
+            ordered = traits["metadata"]["ordered"]
+            frame.isetitem(j, pd.Categorical(frame.iloc[:, j], ordered=ordered))
     return frame

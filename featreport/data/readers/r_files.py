@@ -9,7 +9,7 @@ import pandas as pd
 
 from featreport.core.errors import FeatreportError, import_extra, listing
 from featreport.data.arrow_tables import matrix_column
-from featreport.data.notes import KEY, Note
+from featreport.data.notes import Note
 from featreport.data.readers.settings import Settings, named_part, option
 from featreport.data.readers.typed_files import labelled, standardised
 
@@ -49,8 +49,7 @@ def read_r_file(content: bytes, settings: Settings, suffix: str) -> pd.DataFrame
     # R stores automatic row names as NA and their count.
     automatic = row_names is None or np.ma.is_masked(row_names)
     frame.index = pd.RangeIndex(1, len(frame) + 1) if automatic else pd.Index(row_names.tolist())
-    frame.attrs = {KEY: notes}
-    return standardised(frame, settings)
+    return standardised(frame, settings, notes)
 
 
 def _entries(pairs: _Parsed) -> dict[str, _Parsed]:
@@ -83,11 +82,7 @@ def _chosen(saved: _Parsed, settings: Settings) -> _Parsed:
 
 
 def _columns(
-    name: str,
-    part: _Parsed,
-    convert: _Convert,
-    notes: dict[str, Note],
-    settings: Settings,
+    name: str, part: _Parsed, convert: _Convert, notes: dict[str, Note], settings: Settings
 ) -> Iterator[tuple[str, Any]]:
     """A column; or each column of a matrix that is the whole table, or is not of numbers."""
     if part.info.type.name == "VEC":
@@ -126,17 +121,13 @@ def _columns(
         labels = about.get("labels", np.empty(0))
         texts = convert(_entries(parsed["labels"].attributes)["names"]) if len(labels) else ()
         values, labels = pd.Series(values), dict(zip(labels.tolist(), map(str, texts), strict=True))
-        values = values.mask(_is_user_missing(values, about))
-        codes = pd.Series(list(labels), dtype=values.dtype)
-        labels = {code: labels[code] for code in codes[~_is_user_missing(codes, about)].dropna()}
-        values = labelled(name, values, labels, settings) if labels else values
+        missing = [*about.get("na_values", ())]  # as haven declares them, following SPSS
+        if "na_range" in about:
+            codes = pd.Series([*values.unique(), *labels])
+            missing += codes[codes.between(*about["na_range"])].tolist()
+        labels = {code: label for code, label in labels.items() if code not in missing}
+        values = labelled(name, values.mask(values.isin(missing)), labels, settings, notes)
     yield name, values
-
-
-def _is_user_missing(values: pd.Series, about: dict[str, Any]) -> pd.Series:
-    """Which values haven, following SPSS, declares to mean missing."""
-    listed = values.isin(about.get("na_values", ()))
-    return listed | values.between(*about["na_range"]) if "na_range" in about else listed
 
 
 def _contrast_note(stored: _Parsed, levels: list[str], convert: _Convert) -> Note:

@@ -29,7 +29,6 @@ _FORMATS: dict[str, tuple[str, Callable[[bytes, Settings], pd.DataFrame]]] = {
     ".rds": ("an R file", partial(read_r_file, suffix=".rds")),
     ".dta": ("a Stata file", partial(read_labelled, stata=True)),
 }
-_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 _SIGNATURES = {b"PK\x03\x04": ".xlsx", b"PAR1\x15": ".parquet"}  # for standard input
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "": " "}
 
@@ -170,11 +169,10 @@ def _content(path: Path | None) -> tuple[bytes, str]:
                 held = listing(map(repr, names)) or "no file"
                 raise FeatreportError(f"{str(path)!r} holds {held}. Unpack it, and name one table.")
             return archive.read(names[0]), Path(names[0]).suffix.lower()
-    if codec := _CODECS.get(suffix):
-        content = pa.input_stream(pa.py_buffer(content), compression=codec).read()
-    elif suffix == ".xz":
-        content = lzma.decompress(content)
-    return content, Path(path.stem).suffix.lower() if codec or suffix == ".xz" else suffix
+    inner = Path(path.stem).suffix.lower()
+    if codec := {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix):
+        return pa.input_stream(pa.py_buffer(content), compression=codec).read(), inner
+    return (lzma.decompress(content), inner) if suffix == ".xz" else (content, suffix)
 
 
 def _separator(sep: str | None) -> str | None:

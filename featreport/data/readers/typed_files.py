@@ -1,7 +1,6 @@
 """Read formats that record each column's type: Parquet, Stata and SPSS."""
 
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from featreport.core.errors import FeatreportError, import_extra, listing, warn
+from featreport.core.errors import FeatreportError, import_extra, warn
 from featreport.data.arrow_tables import arrow_frame
-from featreport.data.notes import KEY
+from featreport.data.notes import KEY, Note
 from featreport.data.readers.settings import Settings, option
 from featreport.data.readers.text.grid import checked_names
 
@@ -21,19 +20,20 @@ def read_parquet(source: bytes | Path, settings: Settings) -> pd.DataFrame:
     from pyarrow import dataset, parquet
 
     if isinstance(source, bytes):
-        table = parquet.ParquetFile(pa.BufferReader(source)).read()
+        file = parquet.ParquetFile(pa.BufferReader(source))
+        table, writer = file.read(), file.metadata.created_by or ""
     else:
         parts = dataset.dataset(source, partitioning="hive")
         # Arrow would go by the first file alone, and leave out the columns that it lacks.
         schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
-        table = dataset.dataset(source, schema, partitioning="hive").to_table()
+        table, writer = dataset.dataset(source, schema, partitioning="hive").to_table(), ""
     for j, field in enumerate(table.schema):
         if pa.types.is_decimal(field.type):
             # By way of text, since Arrow's direct cast is not correctly rounded.
             kind = pa.float64() if field.type.scale or field.type.precision > 18 else pa.int64()
             table = table.set_column(j, field.name, table[j].cast(pa.string()).cast(kind))
-    return standardised(arrow_frame(table), settings)
+    return standardised(frame := arrow_frame(table, writer), settings, frame.attrs.get(KEY, {}))
 
 
 def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.DataFrame:
@@ -49,25 +49,34 @@ def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.Data
             f"The file's text is not {settings.encoding}. "
             f"Name its encoding, such as {option('encoding', 'cp1252')}."
         ) from None
+    notes: dict[str, Note] = {}
     for name in frame:
         if frame[name].dtype.kind == "O":  # These formats have no missing text but "".
             frame[name] = frame[name].mask(frame[name] == "").infer_objects()
         if labels := about.variable_value_labels.get(name):
-            frame[name] = labelled(name, frame[name], labels, settings)
-    return standardised(frame, settings)
+            frame[name] = labelled(name, frame[name], labels, settings, notes)
+    return standardised(frame, settings, notes)
 
 
-def labelled(name: str, values: pd.Series, labels: Mapping[Any, str], settings: Settings) -> Any:
+def labelled(
+    name: str, values: pd.Series, labels: dict[Any, str], settings: Settings, notes: dict[str, Note]
+) -> Any:
     """A factor in the order of the codes if every value has a label; otherwise the values."""
     values = _without_codes(values, settings)
     present = set(values.dropna().unique())
-    if present - set(labels):
-        if special := sorted(present & set(labels)):
-            pairs = listing((f"{_code(code)} = {labels[code]!r}" for code in special), 3)
-            warn(
-                f"Column {name!r} has labels for only some values ({pairs}), so keeps its values. "
-                f"If one means missing, give it as in {option('na_values', _code(special[-1]))}."
+    if plain := present - set(labels):
+        for code in sorted(present - plain):
+            doubt = (
+                f"Column {name!r} has a label for {_code(code)}, {labels[code]!r}, but not for all "
+                f"values. If it means missing, give {option('na_values', _code(code))}."
             )
+            # The end of a scale adjoins the other values, where a code for missing stands apart.
+            if not isinstance(code, str) and not min(plain) - 1 <= code <= max(plain) + 1:
+                doubt += " If not, write as.numeric() round it in the formula."
+                notes[name] = {"question": doubt, "levels": [*map(_code, plain)][:20]}
+                return values.map(_code, na_action="ignore")
+        if present - plain:
+            warn(doubt)
         return values
     # Stata labels its missing values .a to .z by letter.
     of_text = all(isinstance(code, str) for code in present)
@@ -90,12 +99,12 @@ def _without_codes(values: pd.Series, settings: Settings) -> pd.Series:
     return values.mask(values.astype(object).isin(codes))
 
 
-def standardised(frame: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+def standardised(frame: pd.DataFrame, settings: Settings, notes: dict[str, Note]) -> pd.DataFrame:
     """The names and types that the same table would have from a text file, factors aside."""
     if frame.empty:
         raise FeatreportError("The table has no rows of data.")
     names = checked_names([str(name).strip() for name in frame], settings, range(frame.shape[1]))
-    columns, notes = {}, dict(frame.attrs.get(KEY, {}))
+    columns = {}
     for name, (_, values) in zip(names, frame.items(), strict=True):
         values = _without_codes(values, settings)
         kind = pd.api.types.infer_dtype(values)

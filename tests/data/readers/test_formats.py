@@ -85,15 +85,14 @@ def test_parquet(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", ["dta", "sav"])
-def test_value_labels(tmp_path, suffix):
+def test_value_labels(tmp_path, suffix, question):
     path = tmp_path / f"table.{suffix}"
     data = {"dose": [3, 1, np.nan], "age": [30, 99, 41], "g": ["a", "", "007"]}
     data["day"] = [datetime.date(2024, 2, 1)] * 3
     labels = {"dose": {3: "high", 1: "low", 2: "mid"}, "age": {99: "refused"}}
     write = getattr(pyreadstat, f"write_{suffix}")
     write(pd.DataFrame(data), str(path), variable_value_labels=labels)
-    with pytest.warns(FeatreportWarning, match="'age'.*99 = 'refused'.*--na-values 99"):
-        assert read_table(path).age.tolist() == [30, 99, 41]
+    assert "99, 'refused'" in question(read_table(path), "age")
     table = read_table(path, na_values=99)
     assert table.dose.cat.categories.tolist() == ["low", "mid", "high"]
     assert table.dose.cat.codes.tolist() == [2, 0, -1]
@@ -101,6 +100,13 @@ def test_value_labels(tmp_path, suffix):
     assert table.g.dropna().tolist() == ["a", "007"]
     assert table.day.dtype.kind == "M"
     assert table.day[0] == pd.Timestamp("2024-02-01")
+
+
+def test_labels_for_the_ends_of_a_scale(tmp_path):
+    path, labels = str(tmp_path / "table.sav"), {"x": {1: "poor", 4: "good"}}
+    pyreadstat.write_sav(pd.DataFrame({"x": [1, 2, 3, 4]}), path, variable_value_labels=labels)
+    with pytest.warns(FeatreportWarning, match="4, 'good'.*--na-values 4"):
+        assert read_table(path).x.tolist() == [1, 2, 3, 4]
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A typed file gives the fit that the table it was saved from gives."""
 
 import datetime
+import subprocess
 import tracemalloc
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 from pyarrow import parquet
 
 import featreport as fr
+from featreport.models.printing.r_code import r_script
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -40,8 +42,10 @@ def test_contrasts_and_matrices_as_in_r(stored, formula):
 
 
 @pytest.mark.live_r
-@pytest.mark.parametrize("formula", ["y ~ NIR", "counts ~ x"])
-def test_r_is_given_them_too(stored, formula):
+@pytest.mark.parametrize("formula", R_FITS)
+def test_r_is_given_them_too(stored, formula, request):
+    if "as.factor" in formula:
+        request.applymarker(pytest.mark.xfail(reason="r_code passes on only a bare column's"))
     assert fr.check_against_r(fit_of(formula, stored)).ok
 
 
@@ -152,3 +156,14 @@ def test_a_stray_cell_far_away_costs_nothing(sheet, question):
     assert "'oops' in row 1,048,576" in question(table)
     with pytest.raises(fr.FeatreportError, match="cell XFD1048576 lies far"):
         sheet(rows, XFD1048576=1)
+
+
+@pytest.mark.live_r
+def test_our_r_code_gives_our_fit_on_the_file_itself(stored, tmp_path):
+    fits = {formula: fit_of(formula, stored) for formula in R_FITS}
+    ending = 'cat("\\n", unlist(lapply(fits, coef)))'
+    script = tmp_path / "fits.R"
+    script.write_text(f"data <- readRDS(commandArgs(TRUE))\n{r_script(fits)}\n{ending}")
+    printed = subprocess.check_output(["Rscript", script, FILES / "stored.rds"], text=True)
+    ours = np.concatenate([fit.coef for fit in fits.values()])
+    np.testing.assert_allclose(np.array(printed.splitlines()[-1].split(), float), ours, rtol=1e-6)

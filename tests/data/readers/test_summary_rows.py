@@ -46,6 +46,7 @@ def test_among_row_names(read):
         "firm,year,y\nBP,2001,4\nEni,2001,2\nShell,2001,5\nTotal,2001,7\n",
         "grade,u,v\nLow,1,10\nHigh,3,50\nTop,2,60\nAverage,2,25\n",
         "term,year,y\nwin,1999,1\nspr,1999,2\naut,1999,6\nsum,1999,8\n",
+        "review,y\nfine,1\ngood,1\nnice,1\nall in all,3\npoor,0\n",
         "g,y,x\na,1,2\nb,2,4\nc,3,6\n",
         "dose,y\nnone,1\nsome,2\nall,3\nnone,2\nsome,2\nall,9\n",
     ],

@@ -20,7 +20,7 @@ class Column(NamedTuple):
     rows: np.ndarray  # the file's row number for each cell
 
     def holding(self, cells: pa.ChunkedArray) -> "Column":
-        return Column(self.name, cells, self.rows)
+        return self._replace(cells=cells)
 
     def has(self, pattern: str) -> bool:
         parts = [self.cells[:HEAD], self.cells] if len(self.cells) > HEAD else [self.cells]

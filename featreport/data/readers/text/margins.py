@@ -20,13 +20,13 @@ _LABEL = (
 _SURE = 4  # additions that must come out right for chance to be no explanation
 
 
-def first_note(tail: Iterable[str | None]) -> int | None:
+def first_note(tail: Iterable[str]) -> int | None:
     """Where notes start among the last rows, which have nothing beyond their first cell."""
     after_gap = False
     for i, cell in enumerate(tail):
         after_gap = after_gap or not cell
-        marked = re.match(r"[#*] |(source|note)s?:|\(\d+ rows?\b", cell or "", re.IGNORECASE)
-        if marked or (after_gap and re.search(r"[^\W\d]{2}.* ", cell or "")):
+        marked = re.match(r"[#*] |(source|note)s?:|\(\d+ rows?\b", cell, re.IGNORECASE)
+        if marked or (after_gap and re.search(r"[^\W\d]{2}.* ", cell)):
             return i
     return None
 
@@ -43,7 +43,7 @@ def data_rows(columns: list[pa.ChunkedArray], rows: np.ndarray, settings: Settin
     end = np.flatnonzero(filled)[-1] + 1 if filled.any() else len(filled)
     filled[bare] = trimmed(columns[0].take(bare)).is_valid().to_numpy()
     filled &= ~np.isin(rows, settings.drop_rows)
-    tail = pc.if_else(filled[end:], columns[0][end:], None).to_pylist()
+    tail = np.where(filled[end:], columns[0][end:].to_numpy(), "").tolist()
     if (note := first_note(tail)) is not None and not settings.keep_rows:
         where = f"row {rows[end + note]:,}, {shown(tail[note])}"
         warn(f"The table was read as far as the note in {where}. To read on, give {_KEEP}.")
@@ -75,7 +75,9 @@ def summary_rows(
     proved: list[int] = []
     for results in trials.values():
         found, shares, totals, averages = zip(*results, strict=True)
-        hinted, sums, signs = found[0] in labelled, sum(totals), sum(totals + averages)
+        # Summaries within a table come with one at its end; a lone match there is chance.
+        hinted = found[0] in labelled and not (found[0] and is_data[last])
+        sums, signs = sum(totals), sum(totals + averages)
         enough = sums >= _SURE or (hinted and (signs > 1 or found[0] - 1 in proved))
         partly = sums >= _SURE and (hinted or shares[0] >= 0.5)
         if min(shares) == 1 and enough:
