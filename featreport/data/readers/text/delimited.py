@@ -52,7 +52,7 @@ def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
         names = names[:-1]
     width = max(len(names), layout.width)
     offset = len("".join(sample.texts[:first]).encode())
-    if (columns := regular_columns(content[offset:], sample.sep, width)) is None:
+    if (columns := regular_columns(content, offset, sample.sep, width)) is None:
         rows = [row for row, _ in islice(_records(content, sample.sep), first, None)]
         columns = columns_of(_evened(rows, first + 1, names, width, settings), width)
     while len(columns) > len(names) and columns[-1].null_count == len(columns[-1]):

@@ -66,7 +66,7 @@ def summary_rows(
         earlier = trials.setdefault(labelled.get(i, i), [])
         if not earlier or earlier[-1][1] == 1:
             # A subtotal covers the rows since the one before, and a total on top those below it.
-            spans = [slice(start, i), slice(i)] if i else [slice(1, None)]
+            spans = [slice(j, i) for j in {start, 0}] if i else [slice(1, None)]
             hinted = i in labelled
             share, sums, means = max(_agreement(numbers, i, s, is_data, hinted) for s in spans)
             earlier.append((i, share, sums, means))
@@ -94,6 +94,7 @@ def summary_rows(
     return proved
 
 
+@np.errstate(all="ignore")  # huge figures overflow, and so prove nothing
 def _agreement(
     numbers: list[np.ndarray], row: int, span: slice, is_data: np.ndarray, label: bool
 ) -> tuple[float, int, int]:
@@ -103,8 +104,9 @@ def _agreement(
     """
     agreeing, sums, others = [], 0, 0
     for column in numbers:
-        figure, parts = float(column[row]), column[span][is_data[span]]
-        if not np.isfinite(figure) or not len(parts := parts[np.isfinite(parts)].astype(float)):
+        figure, usable = float(column[row]), is_data[span] & np.isfinite(column[span])
+        parts = column[span] if usable.all() else column[span][usable]
+        if not np.isfinite(figure) or not len(parts):
             continue
         # A figure may be rounded, and a total may be that of unrounded parts.
         decimals = len(np.format_float_positional(figure).partition(".")[2])
