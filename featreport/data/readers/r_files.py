@@ -1,6 +1,6 @@
 """Read a data frame or matrix that R saved with `saveRDS` or `save`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -44,7 +44,7 @@ def read_r_file(content: bytes, settings: Settings, suffix: str) -> pd.DataFrame
         named = [x for name, part in pairs for x in _columns(name, part, convert, notes, settings)]
     else:
         row_names = convert(about["dimnames"])[0] if "dimnames" in about else None
-        named = list(_columns("", table, convert, notes, settings))
+        named = _columns("", table, convert, notes, settings)
     frame = pd.concat([pd.Series(values, name=name) for name, values in named], axis=1)
     # R stores automatic row names as NA and their count.
     automatic = row_names is None or np.ma.is_masked(row_names)
@@ -83,7 +83,7 @@ def _chosen(saved: _Parsed, settings: Settings) -> _Parsed:
 
 def _columns(
     name: str, part: _Parsed, convert: _Convert, notes: dict[str, Note], settings: Settings
-) -> Iterator[tuple[str, Any]]:
+) -> list[tuple[str, Any]]:
     """A column; or each column of a matrix that is the whole table, or is not of numbers."""
     if part.info.type.name == "VEC":
         raise FeatreportError(
@@ -97,12 +97,10 @@ def _columns(
         matrix = np.reshape(values, about["dim"], order="F")
         labels = about.get("dimnames", [None, None])[1]
         if name and matrix.dtype.kind in "if":
-            yield name, matrix_column(matrix, labels)
-            return
-        for j in range(matrix.shape[1]):
-            label = f"{'' if name else 'V'}{j + 1}" if labels is None else str(labels[j])
-            yield f"{name}.{label}" if name else label, matrix[:, j]
-        return
+            return [(name, matrix_column(matrix, labels))]
+        ends = range(1, matrix.shape[1] + 1) if labels is None else labels
+        start = f"{name}." if name else "V" if labels is None else ""
+        return [(f"{start}{end}", column) for end, column in zip(ends, matrix.T, strict=True)]
     if "factor" in classes:
         # addNA() makes NA a level like any other.
         levels = ["NA" if level is None else str(level) for level in about["levels"]]
@@ -127,7 +125,7 @@ def _columns(
             missing += codes[codes.between(*about["na_range"])].tolist()
         labels = {code: label for code, label in labels.items() if code not in missing}
         values = labelled(name, values.mask(values.isin(missing)), labels, settings, notes)
-    yield name, values
+    return [(name, values)]
 
 
 def _contrast_note(stored: _Parsed, levels: list[str], convert: _Convert) -> Note:

@@ -123,8 +123,8 @@ def standardised(frame: pd.DataFrame, settings: Settings, notes: dict[str, Note]
         elif isinstance(values.dtype, pd.DatetimeTZDtype):
             values = values.dt.tz_convert(None)
         columns[name] = values.array
-        if kind in ("string", "categorical"):
-            notes[name] = {} if name in settings.text else notes.get(name, {})
+        if kind in ("string", "categorical") and (name in settings.text or name not in notes):
+            notes[name] = {}
     frame = pd.DataFrame(columns, index=frame.index)
     frame.attrs = {KEY: notes} if notes else {}
     return frame

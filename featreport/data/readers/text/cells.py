@@ -23,8 +23,7 @@ class Column(NamedTuple):
         return self._replace(cells=cells)
 
     def has(self, pattern: str) -> bool:
-        parts = [self.cells[:HEAD], self.cells] if len(self.cells) > HEAD else [self.cells]
-        return any(pc.any(matching(part, pattern)).as_py() for part in parts)
+        return any(pc.any(matching(x, pattern)).as_py() for x in (self.cells[:HEAD], self.cells))
 
     def question(self, mask: pa.ChunkedArray, rest: str) -> FeatreportError:
         """What to ask about the first cell that the mask picks."""

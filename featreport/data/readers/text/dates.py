@@ -85,8 +85,7 @@ def _iso(text: str, order: str, years_from: int) -> str:
         return "NaT"
     else:
         day, month, year = parts
-    if len(year) == 2:
-        year = str(years_from + (int(year) - years_from) % 100)
+    year = str(years_from + (int(year) - years_from) % 100) if len(year) == 2 else year
     hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
     offset = zone if zone and zone[0] in "+-" else ""
     clock = f"{hours:02}:{minute or '00'}{second or ':00'}{offset}"

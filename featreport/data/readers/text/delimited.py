@@ -19,7 +19,6 @@ from featreport.data.readers.text.margins import first_note
 from featreport.data.readers.text.regular_text import regular_columns
 
 _SEPARATORS = "\t;|,"
-_NO_SEPARATOR = "\x1f"
 _SAMPLE_BYTES = 200_000
 _SINGLE_QUOTED = re.compile(r"'(?<!\S')([^']*)'(?!\S)")  # which read.table also takes
 
@@ -137,7 +136,7 @@ def _best(content: bytes, settings: Settings) -> _Sample:
     if not (samples := list(filter(_splits, samples))):
         if failures:
             raise failures[0]
-        return _sample(content, _NO_SEPARATOR, settings)
+        return _sample(content, "\x1f", settings)  # a lone column, with no separator
 
     def merit(sample: _Sample) -> tuple[float, ...]:
         layout = sample.layout
@@ -184,8 +183,7 @@ def _evened(
         if width == len(names) + 1 and len(row) == len(names):
             needed -= not any(other[-1] for other in rows if len(other) == width)
         has = f"Row {first_row + i:,} has {counted(len(row), 'cell')} where the table has {width}"
-        if any(row[width:]):
-            extra = next(cell for cell in row[width:] if cell)
+        if extra := next(filter(None, row[width:]), None):
             raise FeatreportError(
                 f"{has}: {shown(extra)} lies beyond the last column, {names[-1]!r}. Put quotes "
                 "round a cell that holds the separator; or if that is another character, name "

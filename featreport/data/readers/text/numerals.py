@@ -60,9 +60,8 @@ def undecorated(cells: pa.Array) -> pa.Array:
     if pc.any(matching(cells, r"\d[.,]\d")).as_py():
         cells = pc.replace_substring_regex(cells, r"^(\d[\d.,]*)-$", r"-\1")
     units = pc.extract_regex(cells, f"(?P<unit>{_UNIT})").drop_null().field(0).unique().to_pylist()
-    unit = units[0] if len(units) == 1 else ""
     # 5% beside 0.05 may or may not be the same number.
-    if unit and not (unit == "%" and pc.any(matching(cells, r"^[^%]*[1-9][^%]*$")).as_py()):
+    if len(units) == 1 and (units != ["%"] or pc.all(matching(cells, r"%|^[^1-9]*$")).as_py()):
         sign = f"{_GAP}?{_UNIT}{_GAP}?"
         cells = pc.replace_substring_regex(cells, rf"^([-+(]?){sign}([-(\d.])", r"\1\2")
         cells = pc.replace_substring_regex(cells, rf"(\d){sign}(\)?)$", r"\1\2")
