@@ -1,93 +1,107 @@
 """R's lm and glm in Python, with feature selection and reports."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-from featreport.core.errors import FeatreportError, FeatreportWarning, RUnavailableError
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so that `import featreport` and `--help` start at once.
-_HOMES = {
-    "AIC": "comparison.criteria",
-    "AICc": "comparison.criteria",
-    "BIC": "comparison.criteria",
-    "add1": "models.inference.single_terms",
-    "anova": "models.inference.anova",
-    "assert_matches_r": "rcheck.checks",
-    "best_subsets": "selection.subsets.best_subsets",
-    "check_against_r": "rcheck.checks",
-    "compare": "comparison.compare",
-    "cp": "comparison.criteria",
-    "cross_validate": "comparison.cross_validation.cross_validate",
-    "drop1": "models.inference.single_terms",
-    "glm": "models.fitting",
-    "list_datasets": "data.datasets",
-    "lm": "models.fitting",
-    "load_dataset": "data.datasets",
-    "mallows_cp": "comparison.criteria",
-    "mrmr": "selection.mrmr.mrmr",
-    "mutual_information": "selection.mrmr.mrmr",
-    "pls_vip": "selection.pls.pls_vip",
-    "read_table": "data.readers.reading",
-    "report": "reporting.document",
-    "select": "selection.study.select",
-    "step": "selection.stepwise.step",
-}
-
-__all__ = [
-    "AIC",
-    "BIC",
-    "AICc",
-    "FeatreportError",
-    "FeatreportWarning",
-    "RUnavailableError",
-    "add1",
-    "anova",
-    "assert_matches_r",
-    "best_subsets",
-    "check_against_r",
-    "compare",
-    "cp",
-    "cross_validate",
-    "drop1",
-    "glm",
-    "list_datasets",
-    "lm",
-    "load_dataset",
-    "mallows_cp",
-    "mrmr",
-    "mutual_information",
-    "pls_vip",
-    "read_table",
-    "report",
-    "select",
-    "step",
-]
-
+# Type checkers and editors cannot follow that, so they get a list of their own.
 if TYPE_CHECKING:
-    from featreport.comparison.compare import compare
-    from featreport.comparison.criteria import AIC, BIC, AICc, cp, mallows_cp
-    from featreport.comparison.cross_validation.cross_validate import cross_validate
-    from featreport.data.datasets import list_datasets, load_dataset
-    from featreport.data.readers.reading import read_table
-    from featreport.models.fitting import glm, lm
-    from featreport.models.inference.anova import anova
-    from featreport.models.inference.single_terms import add1, drop1
-    from featreport.rcheck.checks import assert_matches_r, check_against_r
-    from featreport.reporting.document import report
-    from featreport.selection.mrmr.mrmr import mrmr, mutual_information
-    from featreport.selection.pls.pls_vip import pls_vip
-    from featreport.selection.stepwise.step import step
-    from featreport.selection.study.select import select
-    from featreport.selection.subsets.best_subsets import best_subsets
+    from featreport.comparison.compare import compare as compare
+    from featreport.comparison.criteria import AIC as AIC
+    from featreport.comparison.criteria import BIC as BIC
+    from featreport.comparison.criteria import AICc as AICc
+    from featreport.comparison.criteria import cp as cp
+    from featreport.comparison.criteria import mallows_cp as mallows_cp
+    from featreport.comparison.cross_validation.cross_validate import (
+        CrossValidation as CrossValidation,
+    )
+    from featreport.comparison.cross_validation.cross_validate import (
+        cross_validate as cross_validate,
+    )
+    from featreport.comparison.result import Comparison as Comparison
+    from featreport.core.errors import FeatreportError as FeatreportError
+    from featreport.core.errors import FeatreportWarning as FeatreportWarning
+    from featreport.core.errors import RUnavailableError as RUnavailableError
+    from featreport.data.datasets import list_datasets as list_datasets
+    from featreport.data.datasets import load_dataset as load_dataset
+    from featreport.data.readers.reading import read_table as read_table
+    from featreport.models.fit import Fit as Fit
+    from featreport.models.fitting import glm as glm
+    from featreport.models.fitting import lm as lm
+    from featreport.models.inference.anova import anova as anova
+    from featreport.models.inference.single_terms import add1 as add1
+    from featreport.models.inference.single_terms import drop1 as drop1
+    from featreport.models.inference.term_tests import AnovaTable as AnovaTable
+    from featreport.models.summaries import Summary as Summary
+    from featreport.rcheck.checks import assert_matches_r as assert_matches_r
+    from featreport.rcheck.checks import check_against_r as check_against_r
+    from featreport.rcheck.result import RCheck as RCheck
+    from featreport.reporting.document import Report as Report
+    from featreport.reporting.document import report as report
+    from featreport.selection.mrmr.mrmr import mrmr as mrmr
+    from featreport.selection.mrmr.mrmr import mutual_information as mutual_information
+    from featreport.selection.mrmr.result import MrmrResult as MrmrResult
+    from featreport.selection.pls.pls_vip import pls_vip as pls_vip
+    from featreport.selection.pls.result import VipResult as VipResult
+    from featreport.selection.result import Selection as Selection
+    from featreport.selection.stepwise.result import Stepwise as Stepwise
+    from featreport.selection.stepwise.step import step as step
+    from featreport.selection.study.result import Study as Study
+    from featreport.selection.study.select import select as select
+    from featreport.selection.subsets.best_subsets import best_subsets as best_subsets
+    from featreport.selection.subsets.result import BestSubsets as BestSubsets
 else:
+    _HOMES = {
+        "AIC": "comparison.criteria",
+        "AICc": "comparison.criteria",
+        "AnovaTable": "models.inference.term_tests",
+        "BIC": "comparison.criteria",
+        "BestSubsets": "selection.subsets.result",
+        "Comparison": "comparison.result",
+        "CrossValidation": "comparison.cross_validation.cross_validate",
+        "FeatreportError": "core.errors",
+        "FeatreportWarning": "core.errors",
+        "Fit": "models.fit",
+        "MrmrResult": "selection.mrmr.result",
+        "RCheck": "rcheck.result",
+        "RUnavailableError": "core.errors",
+        "Report": "reporting.document",
+        "Selection": "selection.result",
+        "Stepwise": "selection.stepwise.result",
+        "Study": "selection.study.result",
+        "Summary": "models.summaries",
+        "VipResult": "selection.pls.result",
+        "add1": "models.inference.single_terms",
+        "anova": "models.inference.anova",
+        "assert_matches_r": "rcheck.checks",
+        "best_subsets": "selection.subsets.best_subsets",
+        "check_against_r": "rcheck.checks",
+        "compare": "comparison.compare",
+        "cp": "comparison.criteria",
+        "cross_validate": "comparison.cross_validation.cross_validate",
+        "drop1": "models.inference.single_terms",
+        "glm": "models.fitting",
+        "list_datasets": "data.datasets",
+        "lm": "models.fitting",
+        "load_dataset": "data.datasets",
+        "mallows_cp": "comparison.criteria",
+        "mrmr": "selection.mrmr.mrmr",
+        "mutual_information": "selection.mrmr.mrmr",
+        "pls_vip": "selection.pls.pls_vip",
+        "read_table": "data.readers.reading",
+        "report": "reporting.document",
+        "select": "selection.study.select",
+        "step": "selection.stepwise.step",
+    }
+    __all__ = sorted(_HOMES)
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'featreport' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"featreport.{_HOMES[name]}"), name)
         return value
 
     def __dir__() -> list[str]:
-        return sorted(__all__)
+        return __all__

@@ -3,10 +3,12 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
+
+from featreport.core.pickles import with_version
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,15 +26,35 @@ class Result:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as plain lists, dicts, numbers and text. NA becomes None."""
+        """The result as plain lists, dicts, numbers and text. NA becomes None.
+
+        Returns
+        -------
+        dict
+        """
         return dict(_plain(self._record()))
 
     def to_json(self) -> str:
-        """`to_dict()` as strict JSON. Infinities are the strings "Inf" and "-Inf"."""
+        """`to_dict()` as strict JSON. Infinities are the strings "Inf" and "-Inf".
+
+        Returns
+        -------
+        str
+        """
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
 
     def plot(self, kind: str | None = None) -> "Figure":
-        """One of the result's plots, as a matplotlib figure; the main one by default."""
+        """One of the result's plots, as a matplotlib figure.
+
+        Parameters
+        ----------
+        kind : str, optional
+            The plot's name; the main plot by default. A wrong name gets a list of the right ones.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
         from featreport.reporting.plotting import plot_result
 
         return plot_result(self, kind)
@@ -44,6 +66,9 @@ class Result:
 
     def __repr__(self) -> str:
         return str(self)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
+        return with_version(*super().__reduce_ex__(protocol))
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,28 @@
+"""The types of what users pass, each named once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+
+class ArrowTable(Protocol):
+    """A Polars or Arrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+# Numbers, text, dates or categories: a value for each row.
+Column: TypeAlias = ArrayLike | Sequence[object]
+Data: TypeAlias = pd.DataFrame | Mapping[str, Column] | ArrowTable
+# `weights`, `subset`, `offset` or `groups`: a column's name, an R expression, or the values.
+PerRow: TypeAlias = str | Column
+# A number of folds, "loo", or each row's fold.
+Folds: TypeAlias = int | str | Column
+# By factor: a name such as "contr.sum", or a matrix with a row for each level.
+Contrasts: TypeAlias = Mapping[str, str | ArrayLike]
+# By name: more functions that a formula may call.
+Functions: TypeAlias = Mapping[str, Callable[..., Any]]
+# A formula's right side, or a list of terms.
+TermList: TypeAlias = str | Sequence[str]
