@@ -73,7 +73,7 @@ def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
 
 
 def share_deviance(fits: Sequence[Fit]) -> bool:
-    return len({fit.family.variance_name for fit in fits}) == 1
+    return all(fit.family.shares_deviance(fits[0].family) for fit in fits)
 
 
 def same_offset(first: Fit, second: Fit) -> bool:

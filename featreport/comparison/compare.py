@@ -1,6 +1,6 @@
 """`compare`: several models on the same rows, ranked where a ranking means something."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +23,7 @@ from featreport.comparison.cross_validation.held_out import held_out_means
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, warn
 from featreport.core.glossary import statistic
+from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow
 from featreport.formula.columns import Columns
 from featreport.formula.design.frame import DroppedRows, model_frame
 from featreport.models import criteria
@@ -37,7 +38,7 @@ from featreport.models.submodels import FullModel, Spread
 
 def compare(
     models: Sequence[str | Fit] | Mapping[str, str | Fit],
-    data: Any = None,
+    data: Data | None = None,
     *,
     family: str | None = None,
     link: str | None = None,
@@ -46,20 +47,65 @@ def compare(
     criterion: str | None = None,
     full: str | Fit | None = None,
     cp: bool = False,
-    folds: Any = None,
+    folds: Folds | None = None,
     seed: int = 0,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    contrasts: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    weights: PerRow | None = None,
+    subset: PerRow | None = None,
+    offset: PerRow | None = None,
+    contrasts: Contrasts | None = None,
+    functions: Functions | None = None,
 ) -> Comparison:
-    """Compare formulas or fits on the rows that all of them can use.
+    """Compare models on the rows that all of them can use.
 
-    `criterion` is "aic", "aicc", "bic", "mallows_cp", "adj_r_squared" or "cv". `full` is the full
-    model of Cp, as a name, formula or fit; by default it has every model's terms. `cp=True` adds
-    the tutorial form of Cp. `folds` adds cross-validated error. `family` and the arguments of `lm`
-    apply to the models given as formulas.
+    `family`, `weights` and the other arguments of `glm` apply to the models given as formulas.
+
+    Parameters
+    ----------
+    models : list or dict of str or Fit
+        Formulas or fits. A dict names them.
+    data : DataFrame, dict of columns, or Polars or Arrow table, optional
+        The data for the formulas.
+    family, link, variance : str, optional
+        As in `glm`. With none of them, and no `event`, the models are those of `lm`.
+    event : str, bool or number, optional
+        The class that a binomial model predicts.
+    criterion : str, optional
+        "aic", "aicc", "bic", "mallows_cp", "adj_r_squared", or for overdispersed counts "qaic",
+        "qaicc" or "qbic". "cv" ranks by held-out error. By default AIC, or QAIC if the counts
+        are overdispersed.
+    full : str or Fit, optional
+        The full model of Cp, as a name, formula or fit. By default it has every model's terms.
+    cp : bool, default False
+        Whether to add the tutorial form of Cp; see `cp`.
+    folds : int, str or array-like, optional
+        Adds held-out error. A number of folds, "loo" to leave out one row at a time, or each
+        row's fold, as labels or a column's name.
+    seed : int, default 0
+        Of the random folds.
+    weights : str or array-like, optional
+        A column's name, an R expression such as "1 / x", or a value for each row.
+    subset : str or array-like, optional
+        The rows to use: an R expression such as "age > 18", or True or False for each row.
+    offset : str or array-like, optional
+        A term whose coefficient is fixed at 1: an R expression such as "log(exposure)", or a
+        value for each row.
+    contrasts : dict, optional
+        By factor, its coding: a name such as "contr.sum", or a matrix.
+    functions : dict, optional
+        By name, more functions that the formula may call.
+
+    Returns
+    -------
+    Comparison
+        `.best` names the winner, `.verdict` says how clearly it wins, `.table` has a row for
+        each model, and `.fits` has the fits.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.compare({"weight": "mpg ~ wt", "both": "mpg ~ wt + hp"}, cars).best
+    'both'
     """
     asked = None if criterion is None else criteria.check_criterion(criterion, also=("cv",))
     if asked == "cv":
@@ -69,7 +115,7 @@ def compare(
     if full is not None:
         entries.append(named.get(full, full) if isinstance(full, str) else _as_model(full))
     settings = {"family": family, "link": link, "variance": variance, "event": event}
-    options = {"weights": weights, "subset": subset, "offset": offset}
+    options: dict[str, object] = {"weights": weights, "subset": subset, "offset": offset}
     options |= {"contrasts": contrasts, "functions": functions}
     fits, dropped = _fit_on_common_rows(entries, data, settings, options)
     given_full = fits.pop() if full is not None else None
@@ -154,7 +200,10 @@ def _name_models(models: Any) -> dict[str, str | Fit]:
 
 
 def _fit_on_common_rows(
-    entries: list[str | Fit], data: Any, settings: dict[str, Any], options: dict[str, Any]
+    entries: list[str | Fit],
+    data: Data | Columns | None,
+    settings: dict[str, Any],
+    options: dict[str, Any],
 ) -> tuple[list[Fit], DroppedRows]:
     made = [entry for entry in entries if isinstance(entry, Fit)]
     given = [name for name, value in (settings | options).items() if value is not None]
@@ -238,7 +287,7 @@ def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str |
     return f"{names[unscored.argmax()]} has no finite {label}." if unscored.any() else None
 
 
-def _held_out_errors(fits: list[Fit], folds: Any, seed: int) -> dict[str, list[float]]:
+def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list[float]]:
     """On shared folds: mean deviance, or squared error where the families' deviances differ."""
     assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
     weights, losses = fits[0].response.full_weights, []

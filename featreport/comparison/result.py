@@ -18,6 +18,18 @@ from featreport.models.kinds.events import Event
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
+    """The result of `compare`.
+
+    Attributes
+    ----------
+    criterion : str
+        The column of `table` that ranks the models.
+    best : str or None
+        The winner's name; None if the criterion cannot rank these models, and `reason` says why.
+    overdispersion : float or None
+        How many times as much as the family allows the counts vary, if that is clearly more.
+    """
+
     _fits: dict[str, Fit]
     _table: pd.DataFrame
     criterion: str  # the column that ranks
@@ -42,6 +54,7 @@ class Comparison(Result):
 
     @property
     def nobs(self) -> int:
+        """The number of rows that the models share."""
         return len(next(iter(self._fits.values())).frame)
 
     @property
@@ -56,6 +69,7 @@ class Comparison(Result):
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """Each model's warnings, after its name."""
         return tuple(
             f"{name}: {message}"
             for name, fit in self._fits.items()

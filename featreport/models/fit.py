@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Floats
+from featreport.core.inputs import Data, PerRow
 from featreport.core.results import Result
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design
@@ -25,7 +26,19 @@ from featreport.numerics.linear.least_squares import leverages
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Estimate, Result):
-    """The result of `lm` or `glm`."""
+    """The result of `lm` or `glm`.
+
+    Attributes
+    ----------
+    deviance : float
+        For an lm, the residual sum of squares.
+    dispersion : float
+        The variance of the noise in an lm; 1 for the binomial and Poisson families.
+    iterations : int
+    converged : bool
+    warnings : tuple of str
+        About the fit itself: separation, no convergence, a boundary.
+    """
 
     frame: ModelFrame
     design: Design
@@ -37,10 +50,12 @@ class Fit(Estimate, Result):
 
     @property
     def kind(self) -> Kind:
+        """The kind of model, with its settings."""
         return self.response.kind
 
     @property
     def family(self) -> Family:
+        """The family, with its `.name` and `.link`."""
         return self.kind.family
 
     @property
@@ -50,22 +65,27 @@ class Fit(Estimate, Result):
 
     @property
     def formula(self) -> str:
+        """The formula as text, with any dot written out."""
         return self.frame.terms.text
 
     @property
     def nobs(self) -> int:
+        """The number of rows used, without those of zero weight."""
         return self.response.nobs
 
     @property
     def rank(self) -> int:
+        """The number of coefficients that are not aliased."""
         return self.solution.rank
 
     @property
     def df_residual(self) -> int:
+        """The residual degrees of freedom."""
         return self.nobs - self.rank
 
     @property
     def df_null(self) -> int:
+        """The degrees of freedom of the model with no terms."""
         return self.nobs - self.frame.terms.intercept
 
     @property
@@ -75,6 +95,7 @@ class Fit(Estimate, Result):
 
     @cached_property
     def covariance(self) -> Covariance:
+        """The covariance behind every test, interval and prediction."""
         own = Covariance(self.solution, self.dispersion, self.df_dispersion)
         return self.other_covariance or own
 
@@ -84,7 +105,12 @@ class Fit(Estimate, Result):
         return self.kind.spread_of_counts(self).excess
 
     def allowing_for_dispersion(self) -> "Fit":
-        """This fit, with its quasi family's standard errors if the counts are overdispersed."""
+        """This fit, with its quasi family's standard errors if the counts are overdispersed.
+
+        Returns
+        -------
+        Fit
+        """
         if self.other_covariance or not self.overdispersion:
             return self
         name = "corrected for overdispersion"
@@ -98,18 +124,22 @@ class Fit(Estimate, Result):
 
     @cached_property
     def null_deviance(self) -> float:
+        """The deviance of the model with no terms, but the same intercept and offset."""
         return self.kind.null_deviance(self.response, self.frame.terms.intercept, self.eta)
 
     @cached_property
     def loglik(self) -> float:
+        """R's `logLik`. NaN for a quasi family."""
         return float(self.kind.log_likelihood(self.response, self.deviance, self.mu))
 
     @property
     def n_parameters(self) -> int:
+        """The `df` of AIC: the rank, and the dispersion where a likelihood estimates it."""
         return int(self.kind.parameters(self.rank))
 
     @property
     def is_separated(self) -> bool:
+        """Whether some rows are predicted perfectly, so that some estimates are really infinite."""
         return any(message.startswith("separation") for message in self.warnings)
 
     @property
@@ -126,31 +156,37 @@ class Fit(Estimate, Result):
 
     @property
     def sigma(self) -> float:
+        """The square root of the deviance per residual degree of freedom."""
         return float(np.sqrt(ratio(self.deviance, self.df_residual)))
 
     @property
     def standard_errors(self) -> Floats:
+        """The coefficients' standard errors, as an array."""
         return self.covariance.standard_errors
 
     @property
     def coef(self) -> pd.Series:
+        """The coefficients, under R's names. Aliased ones are NaN."""
         return pd.Series(self.estimates, list(self.design.columns), copy=True)
 
     @property
     def vcov(self) -> pd.DataFrame:
+        """The coefficients' covariance matrix."""
         return self.by_coefficients(self.covariance.matrix)
 
     @property
     def fitted(self) -> pd.Series:
+        """Each row's fitted mean, on the response's scale."""
         return self.by_row(self.mu)
 
     @property
     def residuals(self) -> pd.Series:
         """R's default: observed less fitted for an lm, deviance residuals for a glm."""
-        return self.resid(self.kind.residual_type)
+        return self.by_row(influence.residuals(self, self.kind.residual_type))
 
     @property
     def model_matrix(self) -> pd.DataFrame:
+        """R's `model.matrix`."""
         return pd.DataFrame(self.design.matrix, self.frame.index, self.design.columns, copy=True)
 
     @cached_property
@@ -159,51 +195,208 @@ class Fit(Estimate, Result):
         return self.kind.statsmodels(self)
 
     def summary(self) -> Summary:
+        """R's `summary`.
+
+        Returns
+        -------
+        Summary
+            `str()` is R's print-out.
+        """
         return summarise(self)
 
     def tidy(self, *, conf_int: bool = False, level: float = 0.95) -> pd.DataFrame:
-        """A row for each coefficient."""
+        """A row for each coefficient, as `broom::tidy` gives.
+
+        Parameters
+        ----------
+        conf_int : bool, default False
+            Whether to add the intervals of `confint`.
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        DataFrame
+            term, estimate, std_error, statistic and p_value; conf_low and conf_high if asked for.
+        """
         return broom.tidy(self, conf_int, level)
 
     def glance(self) -> pd.DataFrame:
-        """One row of figures for the whole model."""
+        """Figures for the whole model, as `broom::glance` gives.
+
+        Returns
+        -------
+        DataFrame
+            One row.
+        """
         return broom.glance(self)
 
     def augment(self) -> pd.DataFrame:
-        """The rows used, with fitted values, residuals and influence."""
+        """The rows used, with fitted values, residuals and influence.
+
+        Returns
+        -------
+        DataFrame
+            The model's columns, and .fitted, .resid, .hat, .sigma, .cooksd and .std_resid.
+        """
         return broom.augment(self)
 
+    @overload
     def predict(
         self,
-        new: Any = None,
+        new: Data | None = None,
+        *,
+        type: Literal["link", "response"] | None = None,
+        interval: Literal["none"] | None = None,
+        level: float = 0.95,
+        se_fit: Literal[False] = False,
+        offset: PerRow | None = None,
+    ) -> pd.Series: ...
+    @overload
+    def predict(
+        self,
+        new: Data | None = None,
+        *,
+        type: Literal["terms"],
+        interval: str | None = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        offset: PerRow | None = None,
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict(
+        self,
+        new: Data | None = None,
+        *,
+        type: str | None = None,
+        interval: Literal["confidence", "prediction"],
+        level: float = 0.95,
+        se_fit: bool = False,
+        offset: PerRow | None = None,
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict(
+        self,
+        new: Data | None = None,
+        *,
+        type: str | None = None,
+        interval: str | None = None,
+        level: float = 0.95,
+        se_fit: Literal[True],
+        offset: PerRow | None = None,
+    ) -> pd.DataFrame: ...
+    @overload
+    def predict(
+        self,
+        new: Data | None = None,
         *,
         type: str | None = None,
         interval: str | None = None,
         level: float = 0.95,
         se_fit: bool = False,
-        offset: Any = None,
-    ) -> Any:
-        """As in R, a glm predicts on the link's scale unless `type="response"`."""
+        offset: PerRow | None = None,
+    ) -> pd.Series | pd.DataFrame: ...
+    def predict(
+        self,
+        new: Data | None = None,
+        *,
+        type: str | None = None,
+        interval: str | None = None,
+        level: float = 0.95,
+        se_fit: bool = False,
+        offset: PerRow | None = None,
+    ) -> pd.Series | pd.DataFrame:
+        """Predict new rows, or the fit's own.
+
+        Parameters
+        ----------
+        new : DataFrame, dict of columns, or Polars or Arrow table, optional
+            A row with a missing predictor gets NaN.
+        type : {"link", "response", "terms"}, default "link"
+            As in R, a glm predicts on the link's scale unless asked for "response". "terms" gives
+            each term's part of the linear predictor.
+        interval : {"confidence", "prediction"}, optional
+            For the mean (Wald's, in a glm), or for a new observation of a linear model.
+        level : float, default 0.95
+            The confidence level.
+        se_fit : bool, default False
+            Whether to add standard errors.
+        offset : str or array-like, optional
+            The new rows' offset, needed if the fit's was an array.
+
+        Returns
+        -------
+        Series or DataFrame
+            A Series of plain predictions. Otherwise a table with fit, lwr, upr and se_fit as asked
+            for, or with a column for each term.
+        """
         return prediction.predict(self, new, type, interval, level, se_fit, offset)
 
     def confint(self, level: float = 0.95, *, method: str = "profile") -> pd.DataFrame:
-        """R's `confint`, which profiles a glm; `method="wald"` is R's `confint.default`."""
+        """Confidence intervals of the coefficients.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The confidence level.
+        method : {"profile", "wald"}, default "profile"
+            R's `confint`, which profiles the likelihood of a glm, or R's `confint.default`.
+
+        Returns
+        -------
+        DataFrame
+            The two ends, for each coefficient.
+        """
         return intervals.confidence_intervals(self, level, method)
 
-    def update(self, formula: str | None = None, data: Any = None, **changes: Any) -> "Fit":
-        """Refit with a changed formula, other data, or other arguments of `lm` or `glm`."""
+    def update(
+        self, formula: str | None = None, data: Data | None = None, **changes: object
+    ) -> "Fit":
+        """Refit with changes, as R's `update` does.
+
+        Parameters
+        ----------
+        formula : str, optional
+            A dot stands for that side of the present formula: ". ~ . - wt".
+        data : DataFrame, dict of columns, or Polars or Arrow table, optional
+            Other data.
+        **changes
+            Other arguments of `lm` or `glm`.
+
+        Returns
+        -------
+        Fit
+        """
         from featreport.models.fitting import refit
 
         return refit(self, formula, data, changes)
 
-    def resid(self, type: str) -> Any:
-        """Residuals of a type: response, working, pearson, deviance or partial."""
+    @overload
+    def resid(self, type: Literal["response", "working", "pearson", "deviance"]) -> pd.Series: ...
+    @overload
+    def resid(self, type: Literal["partial"]) -> pd.DataFrame: ...
+    @overload
+    def resid(self, type: str) -> pd.Series | pd.DataFrame: ...
+    def resid(self, type: str) -> pd.Series | pd.DataFrame:
+        """Residuals of a given type.
+
+        Parameters
+        ----------
+        type : {"response", "working", "pearson", "deviance", "partial"}
+            As in R's `residuals`.
+
+        Returns
+        -------
+        Series or DataFrame
+            Partial residuals have a column for each term.
+        """
         if type == "partial":
             return self.predict(type="terms") + influence.residuals(self, "working")[:, None]
         return self.by_row(influence.residuals(self, type))
 
     @cached_property
     def leverages(self) -> Floats:
+        """The diagonal of the hat matrix, as an array."""
         values = leverages(self.solution, self.design.matrix, self.working_weights)
         values[values > 1 - 1e-11] = 1  # the row alone sets a coefficient
         values.flags.writeable = False
@@ -211,37 +404,110 @@ class Fit(Estimate, Result):
 
     @property
     def influence(self) -> "influence.Influence":
+        """What the measures of influence are computed from."""
         # Kept here, it would form a cycle, and a dropped fit would hold its matrix until collected.
         return influence.Influence(self)
 
     def hatvalues(self) -> pd.Series:
+        """Each row's leverage.
+
+        Returns
+        -------
+        Series
+            By row, without rows of zero weight.
+        """
         return self.influence.labelled(self.influence.leverage)
 
     def cooks_distance(self) -> pd.Series:
+        """Each row's Cook's distance.
+
+        Returns
+        -------
+        Series
+            By row, without rows of zero weight.
+        """
         return self.influence.labelled(self.influence.cooks_distance())
 
     def rstandard(self, type: str = "deviance") -> pd.Series:
+        """Standardised residuals.
+
+        Parameters
+        ----------
+        type : {"deviance", "pearson"}, default "deviance"
+            The residuals to standardise.
+
+        Returns
+        -------
+        Series
+            By row, without rows of zero weight.
+        """
         return self.influence.labelled(self.influence.standardised(type))
 
     def rstudent(self) -> pd.Series:
+        """Studentised residuals, each scaled as if its row were left out.
+
+        Returns
+        -------
+        Series
+            By row, without rows of zero weight.
+        """
         return self.influence.labelled(self.influence.studentised())
 
-    def vif(self) -> Any:
-        """Variance inflation as in `car`: a Series, or a table of GVIFs if a term is wider."""
+    def vif(self) -> pd.Series | pd.DataFrame:
+        """Variance inflation, as `car::vif` gives.
+
+        Returns
+        -------
+        Series or DataFrame
+            By term. If any term has several columns, a table of GVIFs.
+        """
         return variance_inflation(self)
 
     def vcov_hc(self, type: str = "HC3") -> pd.DataFrame:
-        """A covariance robust to unequal variances, as `sandwich::vcovHC` gives."""
+        """A covariance robust to unequal variances, as `sandwich::vcovHC` gives.
+
+        Parameters
+        ----------
+        type : {"HC0", "HC1", "HC2", "HC3"}, default "HC3"
+            The correction for small samples.
+
+        Returns
+        -------
+        DataFrame
+        """
         return self.by_coefficients(robust_covariance(self, type).matrix)
 
     def by_row(self, values: Floats) -> pd.Series:
+        """Label values as the fit's rows are.
+
+        Parameters
+        ----------
+        values : ndarray
+            One for each row.
+
+        Returns
+        -------
+        Series
+        """
         return pd.Series(values, self.frame.index.copy(), copy=True)
 
     def by_coefficients(self, matrix: Floats) -> pd.DataFrame:
+        """Label a square matrix as the coefficients are.
+
+        Parameters
+        ----------
+        matrix : ndarray
+            Without the aliased coefficients, which get NaN.
+
+        Returns
+        -------
+        DataFrame
+        """
         names = list(self.design.columns)
         return pd.DataFrame(self.solution.spread(matrix), names, names, copy=True)
 
     def _record(self) -> dict[str, Any]:
+        figures = self.glance()
         return {
             "model": self.kind.function,
             "formula": self.formula,
@@ -249,7 +515,7 @@ class Fit(Estimate, Result):
             "link": self.family.link,
             "event": self.event,
             "overdispersion": self.overdispersion,
-            **self.glance().to_dict("records")[0],
+            **{name: figures[name].iloc[0] for name in figures.columns},
             "rows_dropped": self.frame.dropped.count,
             "coefficients": self.tidy(),
             "warnings": self.frame.warnings + self.warnings,

@@ -1,6 +1,5 @@
 """`lm` and `glm`: from a formula and data to a fit."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import fields
 from inspect import signature
 from typing import Any
@@ -17,6 +16,7 @@ from featreport.core.errors import (
     listing,
     warn,
 )
+from featreport.core.inputs import Contrasts, Data, Functions, PerRow
 from featreport.formula.design.arguments import FrameOptions
 from featreport.formula.design.frame import ModelFrame, model_frame
 from featreport.formula.design.matrix import Design, build_design
@@ -32,55 +32,136 @@ from featreport.numerics.irls import Control
 
 def lm(
     formula: str,
-    data: Any,
+    data: Data,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    contrasts: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    weights: PerRow | None = None,
+    subset: PerRow | None = None,
+    offset: PerRow | None = None,
+    contrasts: Contrasts | None = None,
+    functions: Functions | None = None,
     tol: float = 1e-7,
 ) -> Fit:
     """Fit a linear model as R's `lm` does.
 
-    `weights`, `subset` and `offset` are R expressions as text, or arrays. `contrasts` maps a
-    factor to a name such as "contr.sum" or to a matrix. `functions` adds to those that the
-    formula may call. A column is aliased if earlier ones leave less than `tol` of its norm.
+    Parameters
+    ----------
+    formula : str
+        An R formula, such as "y ~ x + log(z)". A dot stands for every other column.
+    data : DataFrame, dict of columns, or Polars or Arrow table
+        Rows with a missing value in a variable of the model are left out.
+    weights : str or array-like, optional
+        A column's name, an R expression such as "1 / x", or a value for each row.
+    subset : str or array-like, optional
+        The rows to use: an R expression such as "age > 18", or True or False for each row.
+    offset : str or array-like, optional
+        A term whose coefficient is fixed at 1: an R expression such as "log(exposure)", or a
+        value for each row.
+    contrasts : dict, optional
+        By factor, its coding: a name such as "contr.sum", or a matrix.
+    functions : dict, optional
+        By name, more functions that the formula may call.
+    tol : float, default 1e-7
+        A column is aliased, and its coefficient NaN, if earlier ones leave less than this share
+        of its norm.
+
+    Returns
+    -------
+    Fit
+        `print(fit.summary())` is R's summary. See also `.coef`, `.predict()` and `.confint()`.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fit = fr.lm("mpg ~ wt + hp", cars)
+    >>> fit.coef.round(2).to_dict()
+    {'(Intercept)': 37.23, 'wt': -3.88, 'hp': -0.03}
     """
     tol = check_number("tol", tol, 0, 1)
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    frame = model_frame(formula, data, functions=functions, **options)
+    rows: dict[str, Any] = {"weights": weights, "subset": subset, "offset": offset}
+    frame = model_frame(formula, data, contrasts=contrasts, functions=functions, **rows)
     return fit_frame(frame, Linear(tol=tol))
 
 
 def glm(
     formula: str,
-    data: Any,
+    data: Data,
     family: str | Family = "gaussian",
     *,
     link: str | None = None,
     variance: str | None = None,
     event: EventLabel | None = None,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    contrasts: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    weights: PerRow | None = None,
+    subset: PerRow | None = None,
+    offset: PerRow | None = None,
+    contrasts: Contrasts | None = None,
+    functions: Functions | None = None,
     start: ArrayLike | None = None,
     epsilon: float = 1e-8,
     maxit: int = 25,
 ) -> Fit:
     """Fit a generalised linear model as R's `glm` does.
 
-    `family` and `link` take R's names, and `variance` is for the quasi family. `start` holds
-    starting coefficients. The other arguments are those of `lm` and of R's `glm.control`.
+    Parameters
+    ----------
+    formula : str
+        An R formula, such as "y ~ x + log(z)". A binomial response is classes, 0 and 1,
+        `cbind(successes, failures)`, or proportions with the trials as `weights`.
+    data : DataFrame, dict of columns, or Polars or Arrow table
+        Rows with a missing value in a variable of the model are left out.
+    family : str, default "gaussian"
+        "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial",
+        "quasipoisson" or "quasi"; or R's call, such as 'binomial(link = "probit")'.
+    link : str, optional
+        "identity", "log", "logit", "probit", "cauchit", "cloglog", "sqrt", "inverse" or
+        "1/mu^2". By default, the family's usual one.
+    variance : str, optional
+        For the quasi family: "constant", "mu(1-mu)", "mu", "mu^2" or "mu^3".
+    event : str, bool or number, optional
+        The class that a binomial model predicts. By default it is R's: 1, True, or every level
+        but the first. If that looks like the wrong one, as "control" does beside "case", you
+        are asked to name it. `fit.event` says which was used.
+    weights : str or array-like, optional
+        A column's name, an R expression such as "1 / x", or a value for each row.
+    subset : str or array-like, optional
+        The rows to use: an R expression such as "age > 18", or True or False for each row.
+    offset : str or array-like, optional
+        A term whose coefficient is fixed at 1: an R expression such as "log(exposure)", or a
+        value for each row.
+    contrasts : dict, optional
+        By factor, its coding: a name such as "contr.sum", or a matrix.
+    functions : dict, optional
+        By name, more functions that the formula may call.
+    start : array-like, optional
+        A starting value for each coefficient.
+    epsilon : float, default 1e-8
+        The iteration stops when the relative change in deviance is less than this.
+    maxit : int, default 25
+        The most iterations.
+
+    Returns
+    -------
+    Fit
+        `print(fit.summary())` is R's summary, followed by `.warnings` and `.cautions`, such as
+        separation or overdispersion. `.predict(new, type="response")` gives means or
+        probabilities.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fit = fr.glm("am ~ wt", cars, "binomial")
+    >>> fit.coef.round(2).to_dict()
+    {'(Intercept)': 12.04, 'wt': -4.02}
+    >>> fit.predict({"wt": [2.5, 3.5]}, type="response").round(2).tolist()
+    [0.88, 0.11]
     """
     control = Control(
         check_number("epsilon", epsilon, strict=True), check_integer("maxit", maxit, 1)
     )
     kind = resolve_kind(family or "", link, variance, event, control)
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
-    frame = model_frame(formula, data, functions=functions, **options)
+    rows: dict[str, Any] = {"weights": weights, "subset": subset, "offset": offset}
+    frame = model_frame(formula, data, contrasts=contrasts, functions=functions, **rows)
     return fit_frame(frame, kind, start=start)
 
 
@@ -136,7 +217,7 @@ def _check_start(start: ArrayLike | None, design: Design) -> Floats | None:
     return values
 
 
-def refit(fit: Fit, formula: str | None, data: Any, changes: dict[str, Any]) -> Fit:
+def refit(fit: Fit, formula: str | None, data: Data | None, changes: dict[str, Any]) -> Fit:
     """R's `update`."""
     options, terms = fit.frame.options, fit.frame.terms
     terms = terms if formula is None else terms.update(formula)
@@ -148,7 +229,7 @@ def refit(fit: Fit, formula: str | None, data: Any, changes: dict[str, Any]) -> 
         is_array = arguments[name] is not None and not isinstance(arguments[name], Node)
         if data is not None and is_array and name not in changes:
             raise FeatreportError(f"The fit's {name} was an array, so new data needs {name}= too.")
-    data = fit.frame.data if data is None else data
+    source = fit.frame.data if data is None else data
     settings = fit.kind.arguments()
     if "family" in changes:  # settings of the old kind, such as an event, may not suit the new
         is_binomial = resolve_kind(changes["family"]).family.is_binomial
@@ -159,4 +240,4 @@ def refit(fit: Fit, formula: str | None, data: Any, changes: dict[str, Any]) -> 
     allowed = [name for name in signature(function).parameters if name not in ("formula", "data")]
     for name in changes:
         check_choice("An argument of update()", name, allowed)
-    return function(terms, data, **arguments)  # type: ignore[arg-type]
+    return function(terms, source, **arguments)  # type: ignore[arg-type]

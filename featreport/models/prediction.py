@@ -1,12 +1,13 @@
 """Predictions, with their standard errors and intervals."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, counted, warn
+from featreport.core.inputs import Data, PerRow
 from featreport.formula.design.new_data import NewRows, code_new_rows
 from featreport.numerics.distributions import critical_value, ratio
 from featreport.numerics.linear.least_squares import inestimable_rows
@@ -18,13 +19,13 @@ if TYPE_CHECKING:
 @np.errstate(over="ignore", invalid="ignore")  # as in R, new rows may hold infinities
 def predict(
     fit: "Fit",
-    new: Any,
+    new: Data | None,
     kind: str | None,
     interval: str | None,
     level: float,
     se_fit: bool,
-    offset: Any,
-) -> Any:
+    offset: PerRow | None,
+) -> pd.Series | pd.DataFrame:
     kind = check_choice("type", kind or "link", ("link", "response", "terms"))
     interval = check_choice("interval", interval or "none", ("none", "confidence", "prediction"))
     level = check_number("level", level, 0, 1, strict=True)
@@ -55,7 +56,9 @@ def predict(
     return _table(columns, rows)
 
 
-def _linear_predictor(fit: "Fit", new: Any, offset: Any, coef: Floats) -> tuple[NewRows, Floats]:
+def _linear_predictor(
+    fit: "Fit", new: Data | None, offset: PerRow | None, coef: Floats
+) -> tuple[NewRows, Floats]:
     if new is None:
         if offset is not None:
             raise FeatreportError("offset= goes with new data.")
@@ -78,7 +81,7 @@ def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
         )
 
 
-def _noise(fit: "Fit", own_rows: bool) -> Any:
+def _noise(fit: "Fit", own_rows: bool) -> Floats | float:
     """The variance of a new observation."""
     if fit.response.weights is None:
         return fit.dispersion

@@ -40,10 +40,12 @@ class Summary(Result):
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """The fit's warnings."""
         return self.fit.warnings
 
     @property
     def headers(self) -> list[str]:
+        """R's names for the columns of `coefficients`."""
         letter = "z" if self.fit.covariance.df == np.inf else "t"
         return ["Estimate", "Std. Error", f"{letter} value", f"Pr(>|{letter}|)"]
 
@@ -54,30 +56,37 @@ class Summary(Result):
 
     @property
     def f_p_value(self) -> float:
+        """The p-value of `fstatistic`, or NaN if there is none."""
         return float(f_p(*self.fstatistic)) if self.fstatistic else np.nan
 
     @property
     def sigma(self) -> float:
+        """The residual standard error."""
         return self.fit.sigma
 
     @property
     def dispersion(self) -> float:
+        """The fit's dispersion."""
         return self.fit.dispersion
 
     @property
     def aic(self) -> float:
+        """Akaike's criterion. NaN for a quasi family."""
         return fit_information("aic", self.fit)
 
     @property
     def deviance(self) -> float:
+        """The residual deviance."""
         return self.fit.deviance
 
     @property
     def null_deviance(self) -> float:
+        """The deviance of the model with no terms."""
         return self.fit.null_deviance
 
     @property
     def iterations(self) -> int:
+        """The number of iterations that the fit took."""
         return self.fit.iterations
 
     def _record(self) -> dict[str, Any]:

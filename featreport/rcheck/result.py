@@ -14,6 +14,8 @@ _MOST_PRINTED_ROWS = 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RCheck(Result):
+    """The result of `check_against_r`. It is true if every quantity compared agrees."""
+
     _table: pd.DataFrame
     r_version: str
     recorded: bool  # whether R's answers came from a file

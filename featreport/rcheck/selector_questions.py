@@ -96,7 +96,7 @@ def _full_lm(frame: ModelFrame) -> dict[str, Any]:
 def _suits_leaps(result: BestSubsets) -> bool:
     """leaps picks single columns of a least-squares model of full rank."""
     count, terms = len(result.candidates), result.frame.terms
-    if result.kind.deviance_key != "rss" or result.best_only or not result.proven:
+    if result.best_only or not result.proven or "rss" not in result.table:
         return False
     if not len(result.include) + 1 < count <= _MOST_LEAPS_COLUMNS or result.max_size <= len(
         result.include

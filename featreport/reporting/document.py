@@ -1,10 +1,10 @@
 """`report`: any mix of results as one document."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from featreport.core.errors import FeatreportError
 from featreport.core.results import Result
@@ -20,34 +20,65 @@ from featreport.reporting.outline import (
 )
 from featreport.reporting.presentation import presentation_of, section_of
 
+Reportable: TypeAlias = Result | Sequence["Reportable"] | Mapping[str, "Reportable"]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Report(Result):
+    """The result of `report`: a document that can be saved in several formats."""
+
     entries: tuple[Entry, ...]
     title: str | None = None
     templates: Path | None = None
 
     def html(self) -> str:
-        """One page that needs no other file, no network and no JavaScript."""
+        """The report as a web page.
+
+        Returns
+        -------
+        str
+            One page that needs no other file, no network and no JavaScript.
+        """
         return render_html(
             "report.html.j2", self.templates, report=outline(self.entries, self.title)
         )
 
     def markdown(self) -> str:
-        """The text alone, with a sentence in place of each figure. `save` also writes figures."""
+        """The report as Markdown.
+
+        Returns
+        -------
+        str
+            The text alone, with a sentence in place of each figure. `save` also writes figures.
+        """
         return self._markdown(None)[0]
 
     def latex(self) -> str:
-        """The models side by side, in tables that need the booktabs package."""
+        """The models side by side, as LaTeX.
+
+        Returns
+        -------
+        str
+            Tables that need the booktabs package.
+        """
         return "\n".join(
             render("table.tex.j2", self.templates, **table)
             for table in latex_tables(self.entries, self.title)
         )
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write .html, .md, .json or .tex, by the path's suffix, and return the path.
+        """Write the report to a file.
 
-        The figures of `name.md` go in the folder `name_figures` beside it.
+        Parameters
+        ----------
+        path : str or path
+            Its suffix sets the format: .html, .md, .json or .tex. The figures of `name.md` go in
+            the folder `name_figures` beside it.
+
+        Returns
+        -------
+        pathlib.Path
+            The file written.
         """
         target = check_report_path(path)
         writers = {".html": self.html, ".json": lambda: self.to_json() + "\n", ".tex": self.latex}
@@ -77,12 +108,32 @@ class Report(Result):
 
 
 def report(
-    *results: Any, title: str | None = None, templates: str | os.PathLike[str] | None = None
+    *results: Reportable, title: str | None = None, templates: str | os.PathLike[str] | None = None
 ) -> Report:
-    """A report of fits, comparisons, selections, tables of tests and checks against R.
+    """Gather results into one document.
 
-    An argument may also be a list of results, or a dict from heading to result. `templates` is a
-    folder whose files replace the built-in ones of the same name.
+    Parameters
+    ----------
+    *results : result, list or dict
+        Fits, comparisons, selections, tables of tests and checks against R; or lists of them,
+        or dicts from heading to result.
+    title : str, optional
+        The document's title.
+    templates : str or path, optional
+        A folder whose files replace the built-in ones of the same name.
+
+    Returns
+    -------
+    Report
+        `.save("name.html")` writes it.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> document = fr.report(fr.lm("mpg ~ wt", cars), title="Fuel use")
+    >>> document.markdown().splitlines()[0]
+    '# Fuel use'
     """
     entries = tuple(_entries(results, None))
     if not entries:
@@ -96,14 +147,14 @@ def report(
     return Report(entries, title, Path(templates).resolve())
 
 
-def _entries(given: Any, heading: str | None) -> Iterator[Entry]:
+def _entries(given: object, heading: str | None) -> Iterator[Entry]:
     if isinstance(given, Mapping):
         for name, item in given.items():
             yield from _entries(item, str(name))
     elif isinstance(given, list | tuple):
         for item in given:
             yield from _entries(item, heading)
-    elif presentation_of(type(given)):
+    elif isinstance(given, Result) and presentation_of(type(given)):
         yield heading, given
     else:
         hint = " For a title, use title=..." if isinstance(given, str) else ""

@@ -118,7 +118,7 @@ def _reproduction(sections: Sequence[Section]) -> list[Block]:
         elif len(code.text) > _LONGEST_OPEN_CODE:
             blocks.append(Fold(shorten(heading), (code,), is_overflow=True))
         else:
-            blocks += [Paragraph(heading, "aside")] * (len(scripts) > 1) + [code]
+            blocks += [Paragraph(heading, "aside"), code] if len(scripts) > 1 else [code]
     return blocks
 
 

@@ -35,6 +35,7 @@ class Ranked(Selection):
 
     @property
     def share_kept(self) -> str:
+        """How many features were kept, in words: "3 of 10 features"."""
         return f"{len(self.terms):,} of {counted(len(self.frame.terms.terms), 'feature')}"
 
 

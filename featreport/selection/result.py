@@ -30,6 +30,8 @@ def names_of(labels: Sequence[str]) -> str:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Selection(Result):
+    """What every method of choosing terms returns."""
+
     method: ClassVar[str]  # as a heading names it
 
     frame: ModelFrame  # with every candidate term
@@ -41,18 +43,22 @@ class Selection(Result):
 
     @property
     def selected(self) -> list[str]:
+        """The labels of the chosen terms."""
         return [term.label for term in self.terms]
 
     @property
     def table(self) -> pd.DataFrame:
+        """The figures behind the choice. Its columns depend on the method."""
         return self._table.copy()
 
     @property
     def model(self) -> Terms:
+        """The chosen formula, parsed."""
         return self.frame.terms.keep(self.terms)
 
     @property
     def formula(self) -> str:
+        """The chosen formula."""
         return self.model.text
 
     @property
@@ -62,6 +68,7 @@ class Selection(Result):
 
     @property
     def warnings(self) -> tuple[str, ...]:
+        """What the call warned of."""
         return self.raised
 
     @property
@@ -95,7 +102,13 @@ class Selection(Result):
         return fit_frame(frame, self.kind, was_searched=True)
 
     def raise_warnings(self) -> Self:
-        """What a public call does last."""
+        """Warn of each of `warnings`, as a public call does last.
+
+        Returns
+        -------
+        Selection
+            This result.
+        """
         for message in self.raised:
             warn(message)
         return self

@@ -44,7 +44,20 @@ class Searched(Selection):
         )
 
     def margin(self, rival: str, value: float, gap: float) -> str:
-        """A sentence, with a leading space, on how far a rival is behind."""
+        """Say how far a rival is behind.
+
+        Parameters
+        ----------
+        rival : str
+            The subject of the sentence.
+        value, gap : float
+            The winner's criterion, and the rival's distance from it.
+
+        Returns
+        -------
+        str
+            A sentence, with a leading space.
+        """
         text = format_statistic(self.criterion, gap)
         if is_too_close(self.criterion, value, gap, len(self.frame)):
             return f" {rival} is only {text} behind, which is too close to call."

@@ -11,6 +11,7 @@ from featreport.comparison.cross_validation.errors import mean_and_se
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import held_out_means
 from featreport.core.arrays import Floats, Ints
+from featreport.core.inputs import Folds, PerRow
 from featreport.core.results import Result
 from featreport.core.tables import Table
 from featreport.models.cautions import rows_used
@@ -41,14 +42,16 @@ class CrossValidation(Result):
     means: Floats  # a row for each repeat
     assignments: Ints  # likewise
     seed: int
-    labels: tuple[Any, ...] | None = None  # the user's names for the folds
+    labels: tuple[object, ...] | None = None  # the user's names for the folds
 
     @property
     def n_folds(self) -> int:
+        """The number of folds."""
         return int(self.assignments.max()) + 1
 
     @property
     def repeats(self) -> int:
+        """How many times the rows were split."""
         return len(self.means)
 
     @property
@@ -79,29 +82,34 @@ class CrossValidation(Result):
 
     @property
     def mse(self) -> float:
+        """The mean squared error."""
         return float(np.mean(self._errors**2))
 
     @property
     def rmse(self) -> float:
+        """The root of the mean squared error."""
         return float(np.sqrt(self.mse))
 
     @property
     def mae(self) -> float:
+        """The mean absolute error."""
         return float(np.mean(abs(self._errors)))
 
     @property
     def r_squared(self) -> float:
+        """One less the ratio of `mse` to the response's variance."""
         return float(1 - ratio(self.mse, np.var(self.fit.response.y[self.fit.influence.rows])))
 
     @property
     def auc(self) -> float:
-        """NaN unless the family is binomial; so is `brier`."""
+        """The area under the ROC curve. NaN unless the family is binomial."""
         if not self.fit.family.is_binomial:
             return np.nan
         return float(np.mean([area_under_curve(self.fit.response, means) for means in self.means]))
 
     @property
     def brier(self) -> float:
+        """The Brier score. NaN unless the family is binomial."""
         if not self.fit.family.is_binomial:
             return np.nan
         return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
@@ -109,7 +117,7 @@ class CrossValidation(Result):
     @property
     def loss_key(self) -> str:
         """The figure that measures the model's own kind of error."""
-        return {"rss": "mse"}.get(self.fit.kind.deviance_key, "deviance")
+        return self.fit.kind.loss_key
 
     @property
     def overall(self) -> dict[str, float]:
@@ -123,12 +131,14 @@ class CrossValidation(Result):
 
     @property
     def table(self) -> pd.DataFrame:
+        """A row for each fold of each repeat."""
         parts = [self._fold_table(repeat) for repeat in range(self.repeats)]
         table = pd.concat(parts, ignore_index=True)
         return table if self.repeats > 1 else table.drop(columns="repeat")
 
     @property
     def description(self) -> str:
+        """The scheme in words, such as "10-fold cross-validation"."""
         if self.n_folds == len(self.fit.frame):
             return "Leave-one-out cross-validation"
         repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
@@ -192,13 +202,36 @@ class CrossValidation(Result):
 
 
 def cross_validate(
-    fit: Fit, *, folds: Any = 10, repeats: int = 1, groups: Any = None, seed: int = 0
+    fit: Fit, *, folds: Folds = 10, repeats: int = 1, groups: PerRow | None = None, seed: int = 0
 ) -> CrossValidation:
-    """Refit the model without each fold in turn, and score it on that fold.
+    """Refit a model without each fold in turn, and score it on that fold.
 
-    `folds` is a number, "loo", a label for each row, or the name of a column of labels. Random
-    folds keep a binomial response's classes in proportion, unless `groups` (labels, or a column's
-    name) asks that the rows of each group stay together.
+    Parameters
+    ----------
+    fit : Fit
+        From `lm` or `glm`.
+    folds : int, str or array-like, default 10
+        A number of folds, "loo" to leave out one row at a time, or each row's fold, as labels
+        or a column's name. Random folds keep a binomial response's classes in proportion,
+        unless there are `groups`.
+    repeats : int, default 1
+        How many times to draw the folds.
+    groups : str or array-like, optional
+        Labels, or a column's name. The rows of a group stay in one fold.
+    seed : int, default 0
+        Of the random folds.
+
+    Returns
+    -------
+    CrossValidation
+        Pooled figures such as `.rmse`, `.deviance` and `.auc`; `.table` has them by fold.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> round(fr.cross_validate(fr.lm("mpg ~ wt", cars), folds="loo").mse, 2)
+    10.25
     """
     frame = check_fit(fit, "cross_validate").frame
     assignments = plan_folds(frame, fit.response, folds, repeats, groups, seed)

@@ -83,7 +83,8 @@ def fold_labels(frame: ModelFrame, given: Any, argument: str = "folds") -> tuple
         labels = per_row(argument, given, frame.data).iloc[frame.rows]
     codes, names = pd.factorize(labels, sort=True)
     if codes.min() < 0:
-        raise FeatreportError(f"{argument} has no label for row {frame.row_name(codes.argmin())}.")
+        row = frame.row_name(int(codes.argmin()))
+        raise FeatreportError(f"{argument} has no label for row {row}.")
     if len(names) < 2:
         raise FeatreportError(f"{argument} needs at least two different labels.")
     return codes, names

@@ -25,8 +25,26 @@ from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     """R's analysis of variance or deviance.
 
-    `test` is "F", "Chisq" (or "LRT"), "Rao" or "none". The default is "Chisq" for binomial and
-    Poisson fits and "F" for the rest.
+    Parameters
+    ----------
+    *fits : Fit
+        One fit, whose terms are tested in order; or nested fits of the same rows, each of which
+        is tested against the one before.
+    test : {"F", "Chisq", "LRT", "Rao", "none"}, optional
+        By default "Chisq" for binomial and Poisson fits, and "F" for the rest.
+
+    Returns
+    -------
+    AnovaTable
+        `str()` is R's print-out, `.table` a DataFrame, and `.verdict` the outcome in words.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> tests = fr.anova(fr.lm("mpg ~ wt", cars), fr.lm("mpg ~ wt + hp", cars))
+    >>> print(tests.table["F"].round(2).iloc[1])
+    12.38
     """
     first = check_fit(fits[0] if fits else None, "anova")
     default = "F" if first.family.estimates_dispersion else "Chisq"
@@ -151,10 +169,7 @@ def _signed_score(before: Fit, after: Fit) -> float:
 
 
 def _check_comparable(first: Fit, other: Fit) -> None:
-    if (first.kind.function, first.family.name) != (
-        other.kind.function,
-        other.family.name,
-    ):
+    if not first.kind.is_like(other.kind):
         raise FeatreportError("anova() needs fits of one kind: all lm, or all glm of one family.")
     if len(first.frame) != len(other.frame) or not first.frame.index.equals(other.frame.index):
         raise FeatreportError(

@@ -6,6 +6,7 @@ import numpy as np
 
 from featreport.core.errors import FeatreportError, check_number, listing, warn
 from featreport.core.glossary import statistic as statistic_of
+from featreport.core.inputs import TermList
 from featreport.formula.design.matrix import build_design
 from featreport.formula.language.deparse import deparse_lines
 from featreport.formula.language.terms import Term, Terms
@@ -43,9 +44,33 @@ def addable_terms(present: Sequence[Term], offered: Sequence[Term]) -> list[Term
 
 
 def drop1(
-    fit: Fit, scope: str | Sequence[str] | None = None, *, test: str = "none", k: float = 2
+    fit: Fit, scope: TermList | None = None, *, test: str = "none", k: float = 2
 ) -> AnovaTable:
-    """R's `drop1`. `scope` is a formula or a list of terms; by default, all that can go."""
+    """The effect of dropping each single term, as R's `drop1` gives.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `lm` or `glm`.
+    scope : str or list of str, optional
+        A formula or a list of terms. By default, every term that no other contains.
+    test : {"none", "F", "Chisq", "LRT", "Rao"}, default "none"
+        The test of each term. "Rao" is for a glm.
+    k : float, default 2
+        The penalty of AIC for a parameter.
+
+    Returns
+    -------
+    AnovaTable
+        `str()` is R's print-out, `.table` a DataFrame, and `.verdict` the outcome in words.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.drop1(fr.lm("mpg ~ wt + hp + qsec", cars)).verdict
+    'Dropping qsec lowers AIC most.'
+    """
     terms = check_fit(fit, "drop1").frame.terms
     test, k = check_test(test, fit, "none"), check_number("k", k)
     positions = {term.key: position for position, term in enumerate(terms.terms, 1)}
@@ -62,8 +87,32 @@ def drop1(
     return _table("deletions", fit, fit, chosen, list(map(models.fit, narrowed)), scores, test, k)
 
 
-def add1(fit: Fit, scope: str | Sequence[str], *, test: str = "none", k: float = 2) -> AnovaTable:
-    """R's `add1`. `scope` is a formula such as "~ . + x + z", or a list of terms."""
+def add1(fit: Fit, scope: TermList, *, test: str = "none", k: float = 2) -> AnovaTable:
+    """The effect of adding each single term, as R's `add1` gives.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `lm` or `glm`.
+    scope : str or list of str
+        A formula such as "~ . + x + z", or a list of terms.
+    test : {"none", "F", "Chisq", "LRT", "Rao"}, default "none"
+        The test of each term. "Rao" is for a glm.
+    k : float, default 2
+        The penalty of AIC for a parameter.
+
+    Returns
+    -------
+    AnovaTable
+        `str()` is R's print-out, `.table` a DataFrame, and `.verdict` the outcome in words.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.add1(fr.lm("mpg ~ wt", cars), "~ . + hp + drat", test="F").verdict
+    'Significant at the 5% level: hp.'
+    """
     frame = check_fit(fit, "add1").frame
     test, k = check_test(test, fit, "none"), check_number("k", k)
     offered = _scope(frame.terms, scope)
@@ -98,7 +147,7 @@ def _enclosed(term: Term) -> str:
     return ":".join(f"({label})" for label in term.variables)
 
 
-def _scope(terms: Terms, scope: str | Sequence[str]) -> Terms:
+def _scope(terms: Terms, scope: TermList) -> Terms:
     if not isinstance(scope, str):
         if not isinstance(scope, Sequence) or not all(isinstance(item, str) for item in scope):
             raise FeatreportError(f"scope must be a formula or a list of terms; got {scope!r}.")

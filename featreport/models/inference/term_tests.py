@@ -21,7 +21,7 @@ from featreport.numerics.linear.least_squares import solve_in_order, triangular_
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AnovaTable(Result):
-    """`str()` is R's print-out, and `table` has R's row and column names."""
+    """The result of `anova`, `drop1` or `add1`. `str()` is R's print-out."""
 
     heading: tuple[str, ...]
     row_names: tuple[str, ...]
@@ -34,6 +34,7 @@ class AnovaTable(Result):
 
     @property
     def table(self) -> pd.DataFrame:
+        """The figures, under R's row and column names."""
         return pd.DataFrame(dict(self.columns), list(self.row_names), dtype=float)
 
     @property
@@ -54,7 +55,19 @@ class AnovaTable(Result):
         return f"{verb} {lowest} lowers AIC most."
 
     def allowing_for_dispersion(self, largest: Estimate, gain: Floats, df: Floats) -> Self:
-        """With the quasi family's F tests, and a warning, if the counts are overdispersed."""
+        """Add the quasi family's F tests, and warn, if the counts are overdispersed.
+
+        Parameters
+        ----------
+        largest : Estimate
+            The model that measures the dispersion.
+        gain, df : ndarray
+            Each row's fall in deviance, and its degrees of freedom.
+
+        Returns
+        -------
+        AnovaTable
+        """
         if not (scale := largest.response.kind.spread_of_counts(largest).excess):
             return self
         left = largest.response.nobs - largest.solution.rank

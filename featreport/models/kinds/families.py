@@ -113,6 +113,9 @@ class Family:
         """The glossary's entry for an exponentiated coefficient, if that means anything."""
         return {"logit": "odds_ratio", "log": "mean_ratio"}.get(self.link)
 
+    def shares_deviance(self, other: "Family") -> bool:
+        return self.variance_name == other.variance_name
+
     def scale_name(self, response: str) -> str:
         """What a coefficient is a change in."""
         names = {"identity": response, "logit": "the log odds", "log": "the log of the mean"}

@@ -61,6 +61,7 @@ class Kind(ABC):
     function: ClassVar[str]  # R's
     residual_type: ClassVar[str]  # R's default
     deviance_key: ClassVar[str]  # in the glossary
+    loss_key: ClassVar[str] = "deviance"  # likewise, of its own kind of held-out error
     tests: ClassVar[tuple[str, ...]]
     profiles_intervals: ClassVar[bool]
 
@@ -77,6 +78,10 @@ class Kind(ABC):
     @abstractmethod
     def rank_tolerance(self) -> float:
         """A column is aliased if earlier ones leave less than this share of its norm."""
+
+    def is_like(self, other: "Kind") -> bool:
+        """Whether the two measure deviance in one way, so that a test can compare their fits."""
+        return (type(self), self.family.name) == (type(other), other.family.name)
 
     def resolving(self, tolerance: float) -> Self:
         """This kind with a rank tolerance no higher than that, where it has such a setting."""

@@ -37,6 +37,7 @@ class Linear(Kind):
     function: ClassVar = "lm"
     residual_type: ClassVar = "response"
     deviance_key: ClassVar = "rss"
+    loss_key: ClassVar = "mse"
     tests: ClassVar = ("F", "Chisq", "LRT", "none")
     profiles_intervals: ClassVar = False
     title: ClassVar = "linear model"

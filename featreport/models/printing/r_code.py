@@ -223,7 +223,8 @@ def r_script(fits: Mapping[str, "Fit"]) -> str:
         names = ", ".join(map(quote_name, extras))
         lines.append(f"# It also needs these columns, which came from Python: {names}")
     functions = {node.function for tree in calls for node in walk(tree) if isinstance(node, Call)}
-    lines += ["library(splines)"] * bool(functions & {"ns", "bs"})
+    if functions & {"ns", "bs"}:
+        lines.append("library(splines)")
     entries = (
         f"  {quote_name(name or 'fit')} = {deparse(tree, exact=True)}"
         for name, tree in zip(fits, calls, strict=True)

@@ -92,7 +92,7 @@ def profile_charts(ranking: "VipResult") -> list[Chart]:
             "profile",
             "PLS: VIP across all features",
             f"Features are in the formula's order. The dashed line is at {ranking.threshold:g}."
-            + f" Each point is the highest of {width} neighbours." * (width > 1),
+            + (f" Each point is the highest of {width} neighbours." if width > 1 else ""),
             _passing(ranking.selected, ranking.threshold),
             draw,
             "Feature",

@@ -57,7 +57,7 @@ def markdown_fence(text: str, shortest: int = 3) -> str:
 
 
 def markdown_code(text: str) -> str:
-    fence, gap = markdown_fence(text, 1), " " * ("`" in text)
+    fence, gap = markdown_fence(text, 1), " " if "`" in text else ""
     return f"{fence}{gap}{one_line(text)}{gap}{fence}"
 
 

@@ -197,7 +197,9 @@ def summary_section(summary: "Summary") -> Section:
 
 def anova_section(anova: "AnovaTable") -> Section:
     frame, notes = anova.table, []
-    keys = ["p_value" if name.startswith("Pr(") else _ANOVA_KEYS.get(name, "") for name in frame]
+    keys = [
+        "p_value" if name.startswith("Pr(") else _ANOVA_KEYS.get(name, "") for name in frame.columns
+    ]
     if "AIC" in frame and abs(frame["AIC"].iloc[0] - anova.model.summary().aic) > 1e-6:
         keys[list(frame).index("AIC")] = "relative_aic"
         frame = frame.rename(columns={"AIC": statistic("relative_aic").label})
@@ -230,7 +232,7 @@ def anova_section(anova: "AnovaTable") -> Section:
 
 
 def _anova_cells(key: str, column: pd.Series) -> list[str]:
-    counts = column.astype("Int64") if column.name.endswith("Df") else column
+    counts = column.astype("Int64") if str(column.name).endswith("Df") else column
     return [cell.replace(MISSING, "") for cell in format_column(key, counts)]
 
 
@@ -286,8 +288,8 @@ def _check_table(frame: pd.DataFrame) -> Tabulation:
 
     rows = tuple(
         (
-            shorten_sum(row.model, 80),
-            shorten(row.quantity),
+            shorten_sum(str(row.model), 80),
+            shorten(str(row.quantity)),
             cell(row.ours, "z.12g"),
             cell(row.r, "z.12g"),
             cell(row.difference, "z.2g"),

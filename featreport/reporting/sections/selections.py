@@ -134,7 +134,7 @@ def subsets_section(search: "BestSubsets") -> Section:
     if "weight" in table:
         note += " Weights are shares of all the subsets, listed or not."
     listed = Tabulation(
-        Table.from_frame(frame, criterion), note, {table.index.get_loc(search.best): "chosen"}
+        Table.from_frame(frame, criterion), note, {list(table.index).index(search.best): "chosen"}
     )
     charts = (
         *search_charts.subset_size_charts(search),
@@ -148,9 +148,7 @@ def subsets_section(search: "BestSubsets") -> Section:
 def _ranking(selection: "Selection", note: str, placed: int) -> list[Block]:
     """Only the first `placed` have a rank on merit."""
     frame = selection.table.drop(columns="stage", errors="ignore")
-    frame.insert(
-        0, "rank", pd.array([at + 1 if at < placed else None for at in range(len(frame))], "Int64")
-    )
+    frame.insert(0, "rank", pd.Series(range(1, len(frame) + 1), frame.index, "Int64").head(placed))
     chosen = frame["feature"].isin(selection.selected)
     frame["feature"] = frame["feature"].map(shorten)
     table = Table.from_frame(frame.assign(selected=chosen))

@@ -1,6 +1,6 @@
 """`mrmr` and `mutual_information`."""
 
-from collections.abc import Callable, Mapping, Sequence, Set, Sized
+from collections.abc import Mapping, Sequence, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from featreport.core.errors import (
     check_number,
     counted,
 )
+from featreport.core.inputs import Column, Data, Functions, PerRow
 from featreport.formula.columns import read_column
 from featreport.formula.design.frame import ModelFrame, Variable, as_variable, model_frame
 from featreport.formula.values import Factor, Matrix, is_missing
@@ -31,7 +32,7 @@ _MOST_BINS = 1_000
 
 def mrmr(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     n_features: int | None = None,
     criterion: str = "miq",
@@ -39,15 +40,50 @@ def mrmr(
     alpha: float | str | None = "auto",
     seed: int = 0,
     event: EventLabel | None = None,
-    subset: Any = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    subset: PerRow | None = None,
+    functions: Functions | None = None,
 ) -> MrmrResult:
     """Rank terms by minimum redundancy and maximum relevance.
 
-    The most relevant comes first; then those with no redundancy; then the rest by relevance over
-    redundancy ("miq") or less it ("mid"); and last the irrelevant, shuffled by `seed`. The first
-    `n_features` are selected, or else all that are relevant. `bins` and `alpha` are those of
-    `mutual_information`. A row with a missing predictor still counts for the other predictors.
+    The most relevant comes first; then those with no redundancy; then the rest by `criterion`;
+    and last the irrelevant.
+
+    Parameters
+    ----------
+    formula : str
+        The response and every candidate term, such as "y ~ .".
+    data : DataFrame, dict of columns, or Polars or Arrow table
+        A row with a missing predictor still counts for the other predictors.
+    n_features : int, optional
+        How many to select. By default, all that are relevant.
+    criterion : {"miq", "mid"}, default "miq"
+        Relevance over redundancy, or relevance less redundancy.
+    bins : int, optional
+        Numbers are cut into so many bins of equal frequency, unless they take few values. The
+        default follows the number of rows.
+    alpha : float, "auto" or None, default "auto"
+        An estimate has its bias removed, and is zero unless a G-test rejects independence at
+        this level. "auto" follows the number of rows, and None gives the plain estimate.
+    seed : int, default 0
+        Of the order of the irrelevant terms.
+    event : str, bool or number, optional
+        One class of the response, to be set against the rest.
+    subset : str or array-like, optional
+        The rows to use: an R expression such as "age > 18", or True or False for each row.
+    functions : dict, optional
+        By name, more functions that the formula may call.
+
+    Returns
+    -------
+    MrmrResult
+        `.selected` is in rank order, `.table` has the scores, and `.verdict` sums them up.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> iris = fr.load_dataset("iris")
+    >>> fr.mrmr("Species ~ Sepal.Width + Petal.Width", iris, n_features=1).selected
+    ['Petal.Width']
     """
     frame = model_frame(
         formula, data, subset=subset, functions=functions, keep_missing_predictors=True
@@ -127,13 +163,32 @@ def mrmr_frame(
 
 
 def mutual_information(
-    x: Any, y: Any, *, bins: int | None = None, alpha: float | str | None = "auto"
+    x: Column, y: Column, *, bins: int | None = None, alpha: float | str | None = "auto"
 ) -> float:
-    """The mutual information of two columns in nats, on the rows where both are present.
+    """The mutual information of two columns, on the rows where both are present.
 
-    Numbers are cut into `bins` bins of equal frequency, unless they take few values. The estimate
-    has its bias removed, and is zero unless a G-test rejects independence at `alpha`. Both
-    defaults follow the number of rows. `alpha=None` gives the plain estimate.
+    Parameters
+    ----------
+    x, y : array-like
+        Numbers or classes, of one length. Two Series with the same labels are matched by them.
+    bins : int, optional
+        Numbers are cut into so many bins of equal frequency, unless they take few values. The
+        default follows the number of rows.
+    alpha : float, "auto" or None, default "auto"
+        An estimate has its bias removed, and is zero unless a G-test rejects independence at
+        this level. "auto" follows the number of rows, and None gives the plain estimate.
+
+    Returns
+    -------
+    float
+        In nats.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> sides = ["heads", "tails"] * 50
+    >>> round(fr.mutual_information(sides, sides, alpha=None), 3)  # log(2)
+    0.693
     """
     if isinstance(x, pd.Series) and isinstance(y, pd.Series) and _same_labels(x.index, y.index):
         y = y.reindex(x.index)
@@ -164,7 +219,9 @@ def _read_vector(name: str, given: Any) -> Variable:
     return as_variable(read_column(column, name))
 
 
-def _check_estimator(bins: Any, alpha: Any, rows: int) -> tuple[int | None, float | None]:
+def _check_estimator(
+    bins: int | None, alpha: float | str | None, rows: int
+) -> tuple[int | None, float | None]:
     if isinstance(alpha, str):
         check_choice("alpha, as text,", alpha, ("auto",))
         alpha = default_alpha(rows)

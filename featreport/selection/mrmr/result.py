@@ -13,7 +13,7 @@ from featreport.selection.result import names_of
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MrmrResult(Ranked):
-    """`.table` holds the features placed: `n_features` of them, or else all."""
+    """The result of `mrmr`. `table` holds the features placed: `n_features`, or else all."""
 
     method: ClassVar[str] = "mRMR"
 

@@ -1,8 +1,5 @@
 """`pls_vip`: PLS regression, and selection by variable importance in the projection."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -16,6 +13,7 @@ from featreport.core.errors import (
     counted,
     listing,
 )
+from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow
 from featreport.formula.design.frame import ModelFrame, model_frame
 from featreport.formula.values import Factor, Matrix
 from featreport.models.kinds.events import EventLabel
@@ -33,24 +31,61 @@ _DEFAULT_FOLDS = 10
 
 def pls_vip(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     n_components: int | str = "cv",
     max_components: int = 20,
     scale: bool = True,
     threshold: float = 1,
-    folds: Any = _DEFAULT_FOLDS,
+    folds: Folds = _DEFAULT_FOLDS,
     seed: int = 0,
     event: EventLabel | None = None,
-    subset: Any = None,
-    contrasts: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    subset: PerRow | None = None,
+    contrasts: Contrasts | None = None,
+    functions: Functions | None = None,
 ) -> VipResult:
-    """Fit a PLS regression, and select the terms whose VIP is above `threshold`.
+    """Fit a PLS regression, and select terms by their variable importance in the projection.
 
-    The response is numeric, `cbind()` of several, or classes. With `n_components="cv"`, the
-    number up to `max_components` with the least held-out error is used. `folds` is a number,
-    "loo" or a label for each row. `scale` gives predictors unit variance, anew in each fold.
+    Parameters
+    ----------
+    formula : str
+        The response and every candidate term, such as "y ~ .". The response is numeric,
+        `cbind()` of several, or classes.
+    data : DataFrame, dict of columns, or Polars or Arrow table
+        Rows with a missing value in a variable of the model are left out.
+    n_components : int or "cv", default "cv"
+        The number of components. "cv" takes that with the least held-out error.
+    max_components : int, default 20
+        The most that "cv" tries.
+    scale : bool, default True
+        Whether to give the predictors unit variance, anew in each fold.
+    threshold : float, default 1
+        Terms whose VIP is above this are selected.
+    folds : int, str or array-like, default 10
+        A number of folds, "loo" to leave out one row at a time, or each row's fold.
+    seed : int, default 0
+        Of the random folds.
+    event : str, bool or number, optional
+        One class of the response, to be set against the rest.
+    subset : str or array-like, optional
+        The rows to use: an R expression such as "age > 18", or True or False for each row.
+    contrasts : dict, optional
+        By factor, its coding: a name such as "contr.sum", or a matrix.
+    functions : dict, optional
+        By name, more functions that the formula may call.
+
+    Returns
+    -------
+    VipResult
+        `.selected` is in rank order, `.vip` has every term's VIP, and `.predict()` uses the PLS
+        model.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.pls_vip("mpg ~ wt + hp + qsec", cars, n_components=1).selected
+    ['wt', 'hp']
     """
     frame = model_frame(formula, data, subset=subset, contrasts=contrasts, functions=functions)
     with progress("PLS") as advance:
@@ -76,7 +111,7 @@ def pls_vip_frame(
     max_components: int = 20,
     scale: bool = True,
     threshold: float = 1,
-    folds: Any = _DEFAULT_FOLDS,
+    folds: Folds = _DEFAULT_FOLDS,
     seed: int = 0,
     advance: Advance | None = None,
 ) -> VipResult:
@@ -144,7 +179,7 @@ def pls_vip_frame(
     )
 
 
-def _folds(target: Target, folds: Any, seed: int) -> Ints:
+def _folds(target: Target, folds: Folds, seed: int) -> Ints:
     frame, values = target.frame, target.values
     if isinstance(folds, int) and folds == _DEFAULT_FOLDS:
         folds = min(folds, len(frame))  # a default must not fail on a small table

@@ -8,6 +8,7 @@ import pandas as pd
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, check_choice, check_integer, counted
+from featreport.core.inputs import Data
 from featreport.formula.design.coding import code_terms
 from featreport.formula.design.matrix import build_matrix
 from featreport.formula.design.new_data import NewRows, code_new_rows
@@ -19,7 +20,10 @@ from featreport.selection.result import names_of
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class VipResult(Ranked):
-    """Weights, loadings and scores refer to the centred (and scaled) predictors, as in R's pls."""
+    """The result of `pls_vip`.
+
+    Weights, loadings and scores refer to the centred (and scaled) predictors, as in R's pls.
+    """
 
     method: ClassVar[str] = "PLS-VIP"
 
@@ -38,6 +42,7 @@ class VipResult(Ranked):
 
     @property
     def n_components(self) -> int:
+        """The number of components in the model."""
         return self._model.size
 
     @property
@@ -76,14 +81,17 @@ class VipResult(Ranked):
 
     @property
     def loadings(self) -> pd.DataFrame:
+        """The predictors' loadings, with a column for each component."""
         return self._by_component(self._model.loadings, list(self.columns))
 
     @property
     def y_loadings(self) -> pd.DataFrame:
+        """The responses' loadings, with a column for each component."""
         return self._by_component(self._model.y_loadings, list(self.responses))
 
     @property
     def scores(self) -> pd.DataFrame:
+        """Each row's score on each component."""
         return self._by_component(self._model.scores, self._target.frame.index.copy())
 
     @property
@@ -115,12 +123,23 @@ class VipResult(Ranked):
         return pd.Series(self._folds, self._target.frame.index.copy(), name="fold", copy=True)
 
     def predict(
-        self, new: Any = None, *, n_components: int | None = None, type: str | None = None
+        self, new: Data | None = None, *, n_components: int | None = None, type: str | None = None
     ) -> pd.Series | pd.DataFrame:
-        """Predictions of the PLS model, which uses every term, from its first `n_components`.
+        """Predict with the PLS model, which uses every term.
 
-        Classes give the likeliest one, or with `type="response"` each one's fitted indicator.
-        A row with a missing predictor gets NA.
+        Parameters
+        ----------
+        new : DataFrame, dict of columns, or Polars or Arrow table, optional
+            By default, the rows that were fitted. A row with a missing predictor gets NA.
+        n_components : int, optional
+            Use only so many of the first components.
+        type : {"class", "response"}, optional
+            For classes: the likeliest one, which is the default, or each one's fitted indicator.
+
+        Returns
+        -------
+        Series or DataFrame
+            A DataFrame has a column for each response or class.
         """
         frame, model = self._target.frame, self._model
         kinds = ("class", "response") if isinstance(self._target.values, Factor) else ("response",)
@@ -143,14 +162,16 @@ class VipResult(Ranked):
         if kind == "response":
             return self._by_response(values, rows.index.copy())
         codes = np.where(np.isnan(values).any(axis=1), -1, values.argmax(axis=1))
-        return pd.Series(pd.Categorical.from_codes(codes, self.responses), rows.index.copy())
+        return pd.Series(
+            pd.Categorical.from_codes(codes, pd.Index(self.responses)), rows.index.copy()
+        )
 
-    def _by_component(self, values: Floats, index: Any) -> pd.DataFrame:
+    def _by_component(self, values: Floats, index: pd.Index | list[str]) -> pd.DataFrame:
         return pd.DataFrame(
             values, index, [f"Comp {k + 1}" for k in range(self.n_components)], copy=True
         )
 
-    def _by_response(self, values: Floats, index: Any) -> pd.Series | pd.DataFrame:
+    def _by_response(self, values: Floats, index: pd.Index | list[str]) -> pd.Series | pd.DataFrame:
         if len(self.responses) == 1:
             return pd.Series(values[:, 0], index)
         return pd.DataFrame(values, index, list(self.responses))

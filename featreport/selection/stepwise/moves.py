@@ -60,7 +60,8 @@ class Mover:
             )
             self._adopt()
             return self._columns(terms)
-        keys = [frozenset[str]()] * frame.terms.intercept + [term.key for term in terms]
+        intercept = [frozenset[str]()] if frame.terms.intercept else []
+        keys = intercept + [term.key for term in terms]
         return dict(zip(keys, spans, strict=True))  # type: ignore[arg-type]
 
     def visit(self, terms: Terms) -> Submodel:

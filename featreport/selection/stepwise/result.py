@@ -32,7 +32,10 @@ class Round:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Stepwise(Searched):
-    """`str()` is R's trace, and `table` is R's `$anova`, whose last column is the criterion."""
+    """The result of `step`.
+
+    `str()` is R's trace, and `table` is R's `$anova`, whose last column is the criterion.
+    """
 
     method: ClassVar[str] = "Stepwise"
 
@@ -45,14 +48,17 @@ class Stepwise(Searched):
 
     @property
     def start(self) -> str:
+        """The formula that the search started from."""
         return self.rounds[0].model.text
 
     @property
     def anova(self) -> pd.DataFrame:
+        """`table`, under R's name for it."""
         return self.table
 
     @property
     def criterion_label(self) -> str:
+        """The criterion's name, with its penalty if that is unusual."""
         if self.criterion == "aic" and self.k not in (None, 2):
             return f"AIC (k = {self.k:.3g})"
         return statistic(self.criterion).label

@@ -43,11 +43,38 @@ def step(
     criterion: str = "aic",
     steps: int = 1000,
 ) -> Stepwise:
-    """Drop and add whole terms, one at a time, while the criterion improves.
+    """Drop and add whole terms, one at a time, while the criterion improves, as R's `step` does.
 
-    `scope` is an upper formula, or lower and upper ones as a dict or a pair; in them `.` is the
-    fit's formula. As in R, `direction` is "both" given a scope, and otherwise "backward". `k` is
-    AIC's penalty for a parameter. Every model is fitted to the rows that the whole scope can use.
+    Every model is fitted to the rows that the whole scope can use.
+
+    Parameters
+    ----------
+    fit : Fit
+        The model to start from.
+    scope : str, Fit, dict or pair, optional
+        The upper model, or the "lower" and "upper" ones. In a formula, a dot is the fit's own.
+    direction : {"both", "backward", "forward"}, optional
+        By default "both" given a scope, and otherwise "backward".
+    k : float, default 2
+        The penalty of AIC for a parameter.
+    criterion : str, default "aic"
+        "aic", "aicc", "bic", "mallows_cp", "adj_r_squared", or for overdispersed counts "qaic",
+        "qaicc" or "qbic".
+    steps : int, default 1000
+        The most steps to take.
+
+    Returns
+    -------
+    Stepwise
+        `.selected`, `.formula` and `.fit` are the choice, and `.verdict` says how clear it is.
+        `str()` is R's trace.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.step(fr.lm("mpg ~ .", cars)).selected
+    ['wt', 'qsec', 'am']
     """
     model = check_fit(fit, "step").frame.terms
     if direction is None:

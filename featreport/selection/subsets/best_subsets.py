@@ -1,6 +1,6 @@
 """`best_subsets`: the exactly best subsets of a formula's terms or columns."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from featreport.core.errors import (
     check_number,
     listing,
 )
+from featreport.core.inputs import Contrasts, Data, Functions, PerRow, TermList
 from featreport.formula.design.frame import ModelFrame, model_frame
 from featreport.models.criteria import (
     CRITERIA,
@@ -45,7 +46,7 @@ from featreport.selection.subsets.result import BestSubsets
 
 def best_subsets(
     formula: str,
-    data: Any,
+    data: Data,
     *,
     family: str | Family | None = None,
     link: str | None = None,
@@ -54,28 +55,72 @@ def best_subsets(
     criterion: str | None = None,
     max_size: int | None = None,
     nbest: int = 1,
-    include: str | Sequence[str] | None = None,
+    include: TermList | None = None,
     unit: str = "term",
     best_only: bool = False,
     time_limit: float | None = None,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    contrasts: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    weights: PerRow | None = None,
+    subset: PerRow | None = None,
+    offset: PerRow | None = None,
+    contrasts: Contrasts | None = None,
+    functions: Functions | None = None,
 ) -> BestSubsets:
-    """Find the `nbest` subsets of each size that fit best, and the best of all by `criterion`.
+    """Find the subsets of each size that fit best, and the best of all by a criterion.
 
-    `unit="term"` picks whole terms and respects marginality; `unit="column"` picks single columns
-    as `leaps::regsubsets` does. Those in `include` are in every subset, and count towards its size.
-    `best_only` finds just the `nbest` best by the criterion, which is far quicker. After
-    `time_limit` seconds, or on Ctrl-C, the search returns the best so far, with `proven` False.
-    The other arguments are those of `lm` and `glm`.
+    Parameters
+    ----------
+    formula : str
+        The response and every candidate term, such as "y ~ .".
+    data : DataFrame, dict of columns, or Polars or Arrow table
+        Rows with a missing value in a variable of the model are left out.
+    family, link, variance : str, optional
+        As in `glm`. With none of them, and no `event`, the models are those of `lm`.
+    event : str, bool or number, optional
+        The class that a binomial model predicts.
+    criterion : str, optional
+        "aic", "aicc", "bic", "mallows_cp", "adj_r_squared", or for overdispersed counts "qaic",
+        "qaicc" or "qbic". By default BIC, or QBIC if the counts are overdispersed.
+    max_size : int, optional
+        The size of the largest subset to consider.
+    nbest : int, default 1
+        How many subsets of each size to list.
+    include : str or list of str, optional
+        What is in every subset. It counts towards the size.
+    unit : {"term", "column"}, default "term"
+        Pick whole terms and respect marginality, or single columns as `leaps::regsubsets` does.
+    best_only : bool, default False
+        Find just the `nbest` best by the criterion, which is far quicker.
+    time_limit : float, optional
+        After so many seconds, or on Ctrl-C, return the best so far, with `.proven` False.
+    weights : str or array-like, optional
+        A column's name, an R expression such as "1 / x", or a value for each row.
+    subset : str or array-like, optional
+        The rows to use: an R expression such as "age > 18", or True or False for each row.
+    offset : str or array-like, optional
+        A term whose coefficient is fixed at 1: an R expression such as "log(exposure)", or a
+        value for each row.
+    contrasts : dict, optional
+        By factor, its coding: a name such as "contr.sum", or a matrix.
+    functions : dict, optional
+        By name, more functions that the formula may call.
+
+    Returns
+    -------
+    BestSubsets
+        `.selected`, `.formula` and `.fit` are the winner, `.verdict` says how clearly it wins,
+        and `.table` has a row for each subset listed.
+
+    Examples
+    --------
+    >>> import featreport as fr
+    >>> cars = fr.load_dataset("mtcars")
+    >>> fr.best_subsets("mpg ~ .", cars).selected
+    ['wt', 'qsec', 'am']
     """
     kind = resolve_kind(family, link, variance, event)
-    options = {"weights": weights, "subset": subset, "offset": offset, "contrasts": contrasts}
+    rows: dict[str, Any] = {"weights": weights, "subset": subset, "offset": offset}
     return search_subsets(
-        model_frame(formula, data, functions=functions, **options),
+        model_frame(formula, data, contrasts=contrasts, functions=functions, **rows),
         kind,
         criterion=criterion,
         max_size=max_size,
@@ -95,7 +140,7 @@ def search_subsets(
     criterion: str | None = None,
     max_size: int | None = None,
     nbest: int = 1,
-    include: str | Sequence[str] | None = None,
+    include: TermList | None = None,
     unit: str = "term",
     best_only: bool = False,
     time_limit: float | None = None,
@@ -264,14 +309,15 @@ def _table(
     deviance = np.array([subset.deviance for subset in subsets])
     rank = np.array([subset.rank for subset in subsets])
     names = ("r_squared", *CRITERIA, *([criterion] if criterion in QUASI_CRITERIA else []))
+    scores = {name: scoring.score(name, deviance, rank) for name in names}
     columns = {
         "size": list(map(len, labels)),
         "terms": pd.Series(labels, dtype=object),
         scoring.response.kind.deviance_key: deviance,
         "coefficients": rank,
-        **{name: scoring.score(name, deviance, rank) for name in names},
+        **scores,
     }
-    loss = as_loss(criterion, columns[criterion])
+    loss = as_loss(criterion, scores[criterion])
     with np.errstate(invalid="ignore"):
         columns["delta"] = np.where(loss == loss[best], 0, loss - loss[best])
     return pd.DataFrame(columns)

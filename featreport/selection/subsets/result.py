@@ -19,7 +19,11 @@ from featreport.selection.subsets.every_subset import every_subset
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class BestSubsets(Searched):
-    """`table` has a row for each subset: by size and deviance, or best first if `best_only`."""
+    """The result of `best_subsets`.
+
+    `table` has a row for each subset: by size and deviance, or best first if `best_only`. `best`
+    is the winner's row, and `proven` is False if the search was stopped early.
+    """
 
     method: ClassVar[str] = "Best subsets"
 
@@ -98,7 +102,7 @@ class BestSubsets(Searched):
     def _printed_table(self) -> pd.DataFrame:
         figures = ["size", self._table.columns[2], "adj_r_squared", "mallows_cp", "aic", "bic"]
         shown = self._table[[*dict.fromkeys([*figures, self.criterion]), "terms"]]
-        marks = ["*" * (row == self.best) for row in shown.index]
+        marks = ["*" if row == self.best else "" for row in shown.index]
         return shown.dropna(axis=1, how="all").set_axis(pd.Index(marks, name=""))
 
     def _record(self) -> dict[str, Any]:
