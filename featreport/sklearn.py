@@ -13,8 +13,9 @@ from pandas.api.types import is_numeric_dtype
 from featreport.core.arrays import Bools
 from featreport.core.errors import check_choice, import_extra
 from featreport.formula.columns import Columns
+from featreport.formula.design.frame import model_frame
 from featreport.formula.language.deparse import quote_name
-from featreport.models.fitting import glm, lm
+from featreport.models.fitting import fit_frame
 from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.mrmr.mrmr import mrmr
 from featreport.selection.pls.pls_vip import pls_vip
@@ -168,9 +169,7 @@ class _ModelSelector(_Selector):
 
     def _response(self, y: pd.Series) -> pd.Series:
         # Two labels of any kind, such as -1 and 1, are the outcomes of a logistic model.
-        if y.nunique() == 2 and (
-            self.family is None or resolve_kind(self.family).family.is_binomial
-        ):
+        if y.nunique() == 2 and resolve_kind(self.family or "binomial").family.is_binomial:
             return y.astype("category")
         return y
 
@@ -377,7 +376,7 @@ class StepwiseSelector(_ModelSelector):
         is_wide = len(data) <= data.shape[1]
         from_none = self.direction == "forward" or (is_wide and self.direction == "both")
         start, family = f"{left} ~ {1 if from_none else right}", self._family(data[left])
-        fit = lm(start, data) if family is None else glm(start, data, family)
+        fit = fit_frame(model_frame(start, data), resolve_kind(family))
         return step(
             fit, scope=f"~ {right}", direction=self.direction, criterion=self.criterion, k=self.k
         )

@@ -19,7 +19,7 @@ NEEDS_R = {"checking.md"}
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.live_r] * (page.name in NEEDS_R))
+        pytest.param(page, id=page.name, marks=pytest.mark.live_r if page.name in NEEDS_R else ())
         for page in PAGES
     ],
 )

@@ -4,14 +4,19 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import featreport as fr
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def load_data(data: str, reading: dict[str, Any]) -> Any:
+    from featreport.core.results import Result
+
+
+def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame":
     """A file wins over a bundled data set of the same name."""
     import pandas as pd
 
@@ -29,7 +34,7 @@ def load_data(data: str, reading: dict[str, Any]) -> Any:
     return table
 
 
-def fit_model(formula: str, table: Any, model: dict[str, Any]) -> Any:
+def fit_model(formula: str, table: "pd.DataFrame", model: dict[str, Any]) -> "fr.Fit":
     given = {name: value for name, value in model.items() if value is not None}
     if "event" in given:
         given.setdefault("family", "binomial")
@@ -61,12 +66,12 @@ def check_output(output: str | None, data: str | None) -> None:
         check_report_path(output)
 
 
-def save_report(report: Any, output: str) -> None:
+def save_report(report: "fr.Report", output: str) -> None:
     report.save(output)
     click.echo(f"Wrote {output}", err=True)
 
 
-def deliver(result: Any, text: Any, output: str | None, as_json: bool) -> None:
+def deliver(result: "Result", text: object, output: str | None, as_json: bool) -> None:
     """The report is saved first, so that a closed pipe cannot lose it."""
     if output is not None:
         save_report(fr.report(result), output)

@@ -176,7 +176,7 @@ def _yardstick_of_counts(fits: list[Fit], full: FullModel | None) -> FullModel |
     return least if len(unsaturated) == len(fits) else least._replace(spread=Spread())
 
 
-def _as_model(model: Any) -> str | Fit:
+def _as_model(model: object) -> str | Fit:
     """A formula or a fit. A selection stands for the model that it chose."""
     if isinstance(model, str | Fit):
         return model
@@ -185,7 +185,7 @@ def _as_model(model: Any) -> str | Fit:
     return fit
 
 
-def _name_models(models: Any) -> dict[str, str | Fit]:
+def _name_models(models: object) -> dict[str, str | Fit]:
     if isinstance(models, str) or not isinstance(models, Mapping | Sequence) or not models:
         raise FeatreportError('models must be a list or dict of formulas or fits: ["y ~ x", ...].')
     if isinstance(models, Mapping):

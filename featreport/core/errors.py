@@ -10,7 +10,6 @@ from difflib import get_close_matches
 from importlib import import_module
 from numbers import Integral, Real
 from types import FrameType, ModuleType
-from typing import Any
 
 _OUR_FRAMES = ("featreport", "functools")  # functools runs our cached properties
 _is_silenced = ContextVar("is_silenced", default=False)
@@ -78,7 +77,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def check_choice(argument: str, value: Any, allowed: Iterable[str]) -> str:
+def check_choice(argument: str, value: object, allowed: Iterable[str]) -> str:
     choices = list(allowed)
     if isinstance(value, str) and value in choices:
         return value
@@ -87,7 +86,7 @@ def check_choice(argument: str, value: Any, allowed: Iterable[str]) -> str:
     raise FeatreportError(f"{argument} must be one of {names}; got {value!r}.{hint}")
 
 
-def check_integer(argument: str, value: Any, low: int = 0, high: float = math.inf) -> int:
+def check_integer(argument: str, value: object, low: int = 0, high: float = math.inf) -> int:
     if isinstance(value, Integral) and not isinstance(value, bool) and low <= int(value) <= high:
         return int(value)
     span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
@@ -95,7 +94,7 @@ def check_integer(argument: str, value: Any, low: int = 0, high: float = math.in
 
 
 def check_number(
-    argument: str, value: Any, low: float = 0, high: float = math.inf, *, strict: bool = False
+    argument: str, value: object, low: float = 0, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """A finite number between the bounds, which `strict` excludes."""
     if isinstance(value, Real) and not isinstance(value, bool):

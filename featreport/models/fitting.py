@@ -197,7 +197,7 @@ def fit_like(fit: Fit, frame: ModelFrame, *, quiet: bool = False) -> Fit:
     return fit_frame(frame, fit.kind, start=start, quiet=quiet, was_searched=fit.was_searched)
 
 
-def check_fit(value: Any, function: str) -> Fit:
+def check_fit(value: object, function: str) -> Fit:
     if not isinstance(value, Fit):
         raise FeatreportError(
             f"{function}() needs a fit from lm() or glm(); got {type(value).__name__}."

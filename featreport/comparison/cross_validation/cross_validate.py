@@ -122,9 +122,7 @@ class CrossValidation(Result):
     @property
     def overall(self) -> dict[str, float]:
         """The pooled figures that suit the model."""
-        names = ["mse", "rmse", "mae", "r_squared"]
-        if self.loss_key == "deviance":
-            names.append("deviance")
+        names = ["mse", "rmse", "mae", "r_squared", self.loss_key]
         if self.fit.family.is_binomial:
             names += ["auc", "brier"]
         return {name: getattr(self, name) for name in names}
@@ -191,9 +189,9 @@ class CrossValidation(Result):
             "mae": mean(abs(response.y - means)),
             "r_squared": 1 - ratio(mse, mean((response.y - response.y[counted].mean()) ** 2)),
         }
-        if self.loss_key == "deviance":
+        if self.loss_key not in columns:
             losses = response.kind.losses(response, means)
-            columns["deviance"] = ratio(np.bincount(folds, losses), totals)
+            columns[self.loss_key] = ratio(np.bincount(folds, losses), totals)
         if self.fit.family.is_binomial:
             members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
             columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]

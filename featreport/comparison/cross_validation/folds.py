@@ -2,20 +2,20 @@
 
 from collections.abc import Sized
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, check_integer, suggestion
+from featreport.core.inputs import Folds, PerRow
 from featreport.formula.design.arguments import per_row
 from featreport.formula.design.frame import ModelFrame
 from featreport.models.kinds.response import Response
 
 
 def assign_folds(
-    frame: ModelFrame, folds: Any, seed: int, *, strata: Ints | None = None, repeat: int = 0
+    frame: ModelFrame, folds: Folds, seed: int, *, strata: Ints | None = None, repeat: int = 0
 ) -> Ints:
     """A fold from 0 for each row of the frame.
 
@@ -34,7 +34,12 @@ def assign_folds(
 
 
 def plan_folds(
-    frame: ModelFrame, response: Response, folds: Any, repeats: int, groups: Any, seed: int
+    frame: ModelFrame,
+    response: Response,
+    folds: Folds,
+    repeats: int,
+    groups: PerRow | None,
+    seed: int,
 ) -> Ints:
     """A row of folds for each repeat. `groups` stay whole, or else classes stay in proportion."""
     repeats, seed = check_integer("repeats", repeats, 1, 1000), check_integer("seed", seed)
@@ -60,12 +65,12 @@ def deal(rows: int, count: int, rng: np.random.Generator, strata: Ints | None = 
     return assigned
 
 
-def are_labels(folds: Any) -> bool:
+def are_labels(folds: Folds) -> bool:
     """Whether `folds` gives or names a label for each row, rather than a number or "loo"."""
     return folds != "loo" if isinstance(folds, str) else isinstance(folds, Sized)
 
 
-def fold_labels(frame: ModelFrame, given: Any, argument: str = "folds") -> tuple[Ints, pd.Index]:
+def fold_labels(frame: ModelFrame, given: Folds, argument: str = "folds") -> tuple[Ints, pd.Index]:
     """Each row's position among the user's labels, and those labels.
 
     There may be one for each row of the data, or for each row that the model uses.

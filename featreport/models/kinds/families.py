@@ -79,6 +79,10 @@ class Family:
         return self.link == "identity" and self.variance_name == "constant"
 
     @property
+    def predicts_on_response_scale(self) -> bool:
+        return self.link == "identity"
+
+    @property
     def has_likelihood(self) -> bool:
         return not self.name.startswith("quasi")
 

@@ -120,7 +120,7 @@ def has_residuals(fit: "Fit") -> bool:
 
 
 def _predictor(fit: "Fit") -> tuple[Floats, str]:
-    label = "Fitted value" if fit.family.link == "identity" else "Linear predictor"
+    label = "Fitted value" if fit.family.predicts_on_response_scale else "Linear predictor"
     return fit.eta[fit.influence.rows], label
 
 

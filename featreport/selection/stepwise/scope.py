@@ -10,7 +10,7 @@ from featreport.formula.language.terms import Term, Terms
 from featreport.models.fit import Fit
 
 
-def read_scope(model: Terms, scope: Any) -> tuple[tuple[Term, ...], Terms | None]:
+def read_scope(model: Terms, scope: object) -> tuple[tuple[Term, ...], Terms | None]:
     """The terms that must stay, and those that may enter: None if a scope has no upper formula."""
     if scope is None:
         return (), model

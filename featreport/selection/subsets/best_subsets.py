@@ -242,7 +242,7 @@ def search_subsets(
     )
 
 
-def _optional_units(candidates: Candidates, forced: Bools, max_size: Any) -> Units:
+def _optional_units(candidates: Candidates, forced: Bools, max_size: int | None) -> Units:
     size = (
         len(forced) if max_size is None else min(check_integer("max_size", max_size), len(forced))
     )
