@@ -1,5 +1,6 @@
 """The command that checks against R."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -14,13 +15,16 @@ from featreport.cli.steps import (
     load_data,
     refuse_overwriting,
 )
+from featreport.core.errors import check_number
+from featreport.core.files import write_whole
 
 
 @main.command()
 @click.argument("data")
-@click.argument("formulas", metavar="FORMULA...", nargs=-1, required=True)
+@click.argument("formulas", metavar="[FORMULA]...", nargs=-1)
 @click.option("--record", metavar="FILE", help="Also add R's answers to this file.")
-@click.option("--against", metavar="FILE", help="Take R's answers from this file; needs no R.")
+@click.option("--against", metavar="FILE", help="What R printed, or a record. Needs no R.")
+@click.option("--junit", metavar="FILE", help="Also write the outcome as JUnit XML.")
 @click.option("--tolerance", default=1e-8, show_default=True, help="The relative tolerance.")
 @model_options
 @json_option
@@ -30,19 +34,65 @@ def check(
     formulas: tuple[str, ...],
     record: str | None,
     against: str | None,
+    junit: str | None,
     tolerance: float,
     as_json: bool,
     reading: dict[str, Any],
     **model: Any,
 ) -> None:
-    """Check featreport's arithmetic against R's, on the same data and call.
+    """Check models against R: its printed output, its recorded answers, or R itself.
 
-    Exits with 1 on a difference, 2 on bad input, and 3 where R is missing.
+    With no formula, each model is taken from the calls in R's output. Exits with 1 on a
+    difference, 2 on bad input, and 3 where R is missing.
     """
     refuse_overwriting(record, data)
-    table = load_data(data, reading)
-    fits = [fit_model(formula, table, model) for formula in formulas]
-    result = fr.check_against_r(*fits, tolerance=tolerance, record=record, against=against)
+    _check_junit_path(junit, data, against, record)
+    try:
+        if record and against:
+            raise fr.FeatreportError("Give --record or --against, not both.")
+        table = load_data(data, reading)
+        if formulas:
+            fits = [fit_model(formula, table, model) for formula in formulas]
+            result = fr.check_against_r(*fits, tolerance=tolerance, record=record, against=against)
+        else:
+            result = _check_calls(table, against, model, tolerance)
+    except fr.FeatreportError as error:
+        _write_junit(junit, error)  # or CI would show the last run's
+        raise
+    _write_junit(junit, result)
     deliver(result, result, None, as_json)
     if not result.ok:
         raise SystemExit(DIFFERS)
+
+
+def _check_calls(
+    table: object, against: str | None, model: dict[str, Any], tolerance: float
+) -> "fr.RCheck":
+    from featreport.rcheck.printed.check import check_script, load_printout
+
+    if against is None or (printout := load_printout(against)) is None:
+        raise fr.FeatreportError("Give a formula, or R's printed output with --against.")
+    given = {name: value for name, value in model.items() if value is not None}
+    return check_script(printout, table, given, check_number("tolerance", tolerance, 0, 1))
+
+
+def _check_junit_path(junit: str | None, data: str, *others: str | None) -> None:
+    if junit is None:
+        return
+    for source in (data, *others):
+        refuse_overwriting(junit, source)
+    path = Path(junit).expanduser()
+    if path.suffix.lower() != ".xml" or junit in others:
+        raise fr.FeatreportError(f"--junit needs a file of its own that ends in .xml; got {junit}.")
+    if not path.parent.is_dir():
+        raise fr.FeatreportError(f"Cannot write {junit}: there is no folder {path.parent}.")
+
+
+def _write_junit(junit: str | None, outcome: "fr.RCheck | Exception") -> None:
+    from featreport.rcheck.junit import junit_xml
+
+    try:
+        if junit is not None:
+            write_whole(Path(junit).expanduser(), junit_xml(outcome))
+    except OSError as error:
+        raise fr.FeatreportError(f"Cannot write {junit}: {error.strerror}.") from error

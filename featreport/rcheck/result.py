@@ -1,7 +1,7 @@
 """The result of a check against R."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import pandas as pd
 
@@ -36,6 +36,25 @@ class RCheck(Result):
     def ok(self) -> bool:
         """Whether every quantity that was compared agrees."""
         return bool(self._table["ok"].all())
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """A phrase for each part that was not compared, for whatever reason."""
+        return self.unchecked
+
+    def of_model(self, model: str) -> Self:
+        """The check of one model alone.
+
+        Parameters
+        ----------
+        model : str
+            Its name in the table.
+
+        Returns
+        -------
+        RCheck
+        """
+        return replace(self, _table=self._table[self._table["model"] == model], unchecked=())
 
     def __bool__(self) -> bool:
         return self.ok

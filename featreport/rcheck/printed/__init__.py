@@ -1,0 +1,1 @@
+"""Checks of fits against what R printed for the user's own script."""

@@ -1,0 +1,228 @@
+"""One of R's outputs beside our figures, each to the precision at which R printed it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from featreport.core.errors import FeatreportError, counted
+from featreport.models.fit import Fit
+from featreport.rcheck.margins import Problem, iteration_rounding, p_value_scale
+from featreport.rcheck.printed.counterparts import Counterpart, coefficient_names, counterparts
+from featreport.rcheck.printed.names import pair_names, parts_of
+from featreport.rcheck.printed.reading.outputs import Figure, Output
+from featreport.rcheck.printed.rounding import Group, groups
+from featreport.rcheck.session import Answer
+
+_LEAST_ROUNDING = 1e-11
+_TWICE_ROUNDED = 0.56  # of the last digit
+_LOST = "lost in rounding error"
+_COUNTS = ("aliased", "rank", "rows_dropped", "iterations", "nobs", "f_df_residual")
+# Of a perfect fit, these are ratios of rounding errors.
+_RESIDUAL_RATIOS = ("std_error", "statistic", "p_value", "f_statistic", "f_p_value", "aic")
+_LIKELIHOODS = ("aic", "AIC", "BIC", "logLik", "twice_loglik", "2 x log-lik.")
+_RESIDUAL_TESTS = ("F", "Pr(", "AIC", "BIC", "logLik", "scaled")
+
+
+class Row(NamedTuple):
+    quantity: str
+    ours: float
+    r: float
+    difference: float
+    tolerance: float
+    ok: bool
+    printed: str  # empty where R has no such figure
+    line: int
+
+
+@dataclass
+class Agreement:
+    output: Output
+    fits: Sequence[Fit]
+    reading: str = ""
+    rows: list[Row] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)  # how many figures, for each reason
+    widened: list[float] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)  # R's names that are not ours
+
+    @property
+    def differences(self) -> int:
+        return sum(not row.ok for row in self.rows)
+
+    @property
+    def ok(self) -> bool:
+        return bool(self.rows) and not self.differences
+
+    @property
+    def unchecked(self) -> Iterator[str]:
+        for reason, count in self.left_out.items():
+            yield f"{counted(count, 'figure')} of {self.output.label} ({reason})"
+
+    def leave_out(self, reason: str, count: int = 1) -> None:
+        self.left_out[reason] = self.left_out.get(reason, 0) + count
+
+
+def compare_output(output: Output, fits: Sequence[Fit], tolerance: float) -> Agreement:
+    """With the reading of the output that agrees best."""
+    tried: list[Agreement] = []
+    precision = _Precision(output, max(fits, key=lambda fit: fit.rank), tolerance)
+    try:
+        for counterpart in counterparts(output, fits):
+            tried.append(_compare(Agreement(output, fits), counterpart, precision))
+            if tried[-1].ok:
+                break
+    except FeatreportError as error:
+        if not tried:
+            reason = str(error).splitlines()[0].rstrip(".")
+            return Agreement(output, fits, left_out={reason: len(output.figures)})
+    return min(tried, key=lambda agreement: agreement.differences)
+
+
+class _Precision:
+    """How far our value may lie from a figure."""
+
+    def __init__(self, output: Output, fit: Fit, tolerance: float) -> None:
+        self.fit, self.tolerance = fit, tolerance
+        self.rounding = max(_LEAST_ROUNDING, Problem.of(fit).rounding)
+        iterations = output.value("iterations") if "iterations" in output.columns else None
+        answer = Answer({"iterations": iterations or fit.iterations}, (), "")
+        self.unsettled = iteration_rounding(answer)
+        errors = np.nan_to_num(fit.standard_errors.ravel(), posinf=0)
+        if fit.is_exact:
+            errors = np.full(len(errors), np.nanmax(abs(fit.estimates), initial=0))
+        self._errors = dict(zip(coefficient_names(fit), errors.tolist(), strict=True))
+
+    def negligible(self, column: str, row: str) -> float:
+        """A size below which a figure is zero but for rounding."""
+        if column == "estimate" or column.startswith("conf_") or column.endswith("%"):
+            return 1e-10 * self._errors.get(row, 0)
+        if column in ("statistic", "f_statistic", "r_squared", "adj_r_squared", "F", "F value"):
+            return 1e-10
+        if column == "std_error" or _is_p_value(column) or _is_count(column):
+            return 0
+        if column in _LIKELIHOODS:
+            return 0
+        if column in ("LRT", "LR Chisq", "Rao score") or column.startswith("scaled"):
+            return 1e-12 * self.fit.nobs
+        if self.fit.is_exact:
+            return max(self.fit.response.exact_deviance, self.fit.response.exact_deviance**0.5)
+        if column in ("residual", "sigma"):
+            # A glm's residual is the root of a difference, so it has half the digits.
+            share = 1e-10 if self.fit.family.is_linear else 1e-6
+            return share * math.sqrt((self.fit.deviance + 0.1 * (share > 1e-9)) / self.fit.nobs)
+        return 1e-12 * float(np.nan_to_num(self.fit.null_deviance)) if column != "dispersion" else 0
+
+    def is_lost(self, column: str) -> bool:
+        rests_on_residuals = column in _RESIDUAL_RATIOS or column.startswith(_RESIDUAL_TESTS)
+        return self.fit.is_exact and rests_on_residuals
+
+    def allowed(self, figure: Figure, row: str) -> tuple[float, float]:
+        """The largest difference, and the relative one if rounding error has widened it."""
+        if _is_count(figure.column) or not math.isfinite(figure.value):
+            return 0.0, 0.0
+        scale = abs(figure.value)
+        scale = p_value_scale(min(scale, 1)) if _is_p_value(figure.column) else scale
+        usual = max(
+            figure.unit / 2 + self.rounding * scale,
+            self.tolerance * scale,
+            self.negligible(figure.column, row),
+        )
+        if self.unsettled * scale > usual:
+            return figure.unit / 2 + self.unsettled * scale, self.unsettled
+        return usual, 0.0
+
+
+def _is_p_value(column: str) -> bool:
+    return column.endswith("p_value") or column.startswith("Pr(")
+
+
+def _is_count(column: str) -> bool:
+    return column in _COUNTS or column.lower().endswith("df") or column.startswith("df_")
+
+
+def _compare(result: Agreement, counterpart: Counterpart, precision: _Precision) -> Agreement:
+    output, values = result.output, counterpart.values
+    result.reading = counterpart.reading
+    listed = (row for column, cells in values.items() if column != "residual" for row in cells)
+    our_rows = list(dict.fromkeys(filter(None, listed)))
+    names = pair_names(output.rows, our_rows, precision.fit)
+    result.renamed = {
+        theirs: ours
+        for theirs, ours in names.items()
+        if sorted(parts_of(theirs)) != sorted(parts_of(ours)) and "\\" not in theirs
+    }
+    for group in groups(output):
+        cells = []
+        for figure in group.figures:
+            row = figure.row if figure.column == "residual" else names.get(figure.row, figure.row)
+            if figure.column in counterpart.excused:
+                result.leave_out(counterpart.excused[figure.column])
+            elif figure.column not in values:
+                result.leave_out(f"featreport's has no {figure.column}")
+            elif precision.is_lost(figure.column):
+                result.leave_out(_LOST)
+            elif row not in values[figure.column]:
+                result.rows.append(_row(figure, math.nan, 0.0, ok=False))
+            else:
+                cells.append((figure, row, float(values[figure.column][row])))
+        _compare_group(result, group, cells, precision)
+    if counterpart.is_whole and output.rows:
+        column = next((name for name in ("estimate", "Df") if name in values), None)
+        shown = set(names.values())
+        for row, value in values[column].items() if column else ():
+            # R leaves aliased coefficients out of some tables.
+            if row not in shown and not math.isnan(value):
+                nan = math.nan
+                result.rows.append(
+                    Row(f"{column}: {row}", value, nan, nan, 0.0, False, "", output.line)
+                )
+    result.rows.sort(key=lambda row: (not row.printed, row.line))
+    return result
+
+
+def _row(figure: Figure, ours: float, allowed: float, *, ok: bool) -> Row:
+    same = ours == figure.value or (ok and math.isnan(ours))
+    difference = 0.0 if same else ours - figure.value
+    return Row(figure.name, ours, figure.value, difference, allowed, ok, figure.text, figure.line)
+
+
+def _compare_group(
+    result: Agreement, group: Group, cells: list[tuple[Figure, str, float]], precision: _Precision
+) -> None:
+    margins = [precision.allowed(figure, row) for figure, row, _ in cells]
+    figures, ours = [cell[0] for cell in cells], [cell[2] for cell in cells]
+    limits = [allowed for allowed, _ in margins]
+    verdicts = list(map(_agrees, figures, ours, limits))
+    if not all(verdicts):
+        readings = [
+            list(map(_agrees_once_rounded, figures, ours, rounded, limits))
+            for rounded in group.roundings(ours)
+        ]
+        verdicts = max([verdicts, *readings], key=sum)
+    for (figure, row, value), (allowed, widened), ok in zip(cells, margins, verdicts, strict=True):
+        if ok and 0 < abs(figure.value) < precision.negligible(figure.column, row):
+            result.leave_out(_LOST)
+            continue
+        if ok and (gap := abs(value - figure.value)) > allowed:
+            allowed = gap
+        result.rows.append(_row(figure, value, allowed, ok=ok))
+        result.widened += [widened] if widened else []
+
+
+def _agrees(figure: Figure, value: float, allowed: float) -> bool:
+    if figure.is_bound:
+        return figure.bounds(value)
+    if not math.isfinite(figure.value):
+        return value == figure.value or (math.isnan(value) and math.isnan(figure.value))
+    return abs(value - figure.value) <= allowed
+
+
+def _agrees_once_rounded(figure: Figure, value: float, rounded: float, allowed: float) -> bool:
+    can_be_padded = figure.is_scientific or "." not in figure.text
+    is_near = abs(value - figure.value) <= max(allowed, _TWICE_ROUNDED * figure.unit)
+    is_count = _is_count(figure.column)
+    return _agrees(figure, value if is_count else rounded, allowed) and (
+        can_be_padded or is_near or figure.is_bound
+    )

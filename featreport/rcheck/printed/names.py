@@ -1,0 +1,118 @@
+"""Telling which of our coefficients, terms and variables R's names mean.
+
+A script makes its factors in the data, where a port often makes them in the formula. So `raceblack`
+is `relevel(race, "white")black`, and `Body.Mass` is the column that `read.csv` renamed.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+from featreport.core.errors import FeatreportError
+from featreport.formula.language.terms import Terms, parse_formula
+from featreport.formula.values import Factor
+from featreport.models.fit import Fit
+from featreport.models.printing.printouts import printed_names
+from featreport.rcheck.printed.reading.calls import (
+    closing_bracket,
+    split_outside_brackets,
+    without_frames,
+)
+
+_RECODING = re.compile(r"(?<![\w.])(?:(?:as\.)?(?:factor|ordered|numeric)|relevel|C)\(")
+_QUOTED = re.compile("`([^`]*)`")
+_MOST_RECODINGS = 20
+
+TermKey = frozenset[str]
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """A name without the calls that only recode a variable, and as `read.csv` would spell it."""
+    name = without_frames(name)
+    for _ in range(_MOST_RECODINGS):
+        found = _RECODING.search(name)
+        if not found or not (end := closing_bracket(name, found.end() - 1)):
+            break
+        first = split_outside_brackets(name[found.end() : end], ",")[0]
+        name = name[: found.start()] + first + name[end + 1 :]
+    return _QUOTED.sub(lambda quoted: _syntactic(quoted[1]), name)
+
+
+def _syntactic(name: str) -> str:
+    return re.sub(r"^(?=[\d_])", "X", re.sub(r"[^\w.]", ".", name))
+
+
+def parts_of(name: str) -> list[str]:
+    """Of an interaction."""
+    return split_outside_brackets(plain(name), ":") if ":" in name else [plain(name)]
+
+
+def term_key(variables: Iterable[str]) -> TermKey:
+    return frozenset(map(plain, variables))
+
+
+def term_keys(terms: Terms) -> set[TermKey]:
+    return {term_key(term.variables) for term in terms.terms}
+
+
+def read_terms(formula: str | None, fit: Fit) -> Terms | None:
+    """R's formula, if our parser takes it."""
+    try:
+        return parse_formula(without_frames(formula or ""), fit.frame.data.names)
+    except FeatreportError:
+        return None
+
+
+def same_terms(theirs: Terms | None, ours: Terms) -> bool:
+    return (
+        theirs is not None
+        and (plain(theirs.response), theirs.intercept) == (plain(ours.response), ours.intercept)
+        and term_keys(theirs) == term_keys(ours)
+    )
+
+
+def variable_of(part: str, labels: Iterable[str]) -> str | None:
+    """The variable whose label begins this part of a coefficient's name."""
+    owners = (label for label in labels if part.startswith(plain(label)))
+    return max(owners, key=lambda label: len(plain(label)), default=None)
+
+
+def pair_names(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[str, str]:
+    """Our name for each of R's that has one."""
+    shown = dict(zip(printed_names(ours), ours, strict=True))
+    paired = {name: shown[name] for name in theirs if name in shown}
+    taken = set(paired.values())
+    free = {
+        tuple(sorted(parts_of(text))): name for text, name in shown.items() if name not in taken
+    }
+    renamed = _relabelled(theirs, list(shown), fit) if len(paired) < len(theirs) else {}
+    for name in theirs:
+        key = tuple(sorted(renamed.get(part, part) for part in parts_of(name)))
+        if name not in paired and key in free:
+            paired[name] = free.pop(key)
+    return paired
+
+
+def _relabelled(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[str, str]:
+    """Columns of one variable whose levels have other labels, such as codes for words, in order.
+
+    A label that both sides know is never taken for another: that would hide a changed baseline.
+    """
+    labels = fit.frame.terms.predictors
+
+    def by_variable(names: Sequence[str]) -> dict[str | None, list[str]]:
+        columns: dict[str | None, list[str]] = {}
+        for part in dict.fromkeys(part for name in names for part in parts_of(name)):
+            columns.setdefault(variable_of(part, labels), []).append(part)
+        return columns
+
+    renamed: dict[str, str] = {}
+    their_columns, our_columns = by_variable(theirs), by_variable(ours)
+    for label in labels:
+        value, prefix = fit.frame.values[label], plain(label)
+        known = {prefix + level for level in value.levels} if isinstance(value, Factor) else set()
+        first, second = their_columns.get(label, []), our_columns.get(label, [])
+        if len(first) == len(second) and known.isdisjoint(first):
+            renamed |= zip(first, second, strict=True)
+    return renamed
