@@ -14,6 +14,7 @@ from featreport.core.errors import FeatreportError, check_number, counted
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
 from featreport.rcheck.margins import Margin, iteration_rounding
+from featreport.rcheck.printed.check import check_printout, load_printout
 from featreport.rcheck.questions import Quantity, Question, Unasked, ask_comparison, ask_fit
 from featreport.rcheck.records import answers_to_keep, read_record, write_record
 from featreport.rcheck.result import RCheck
@@ -45,10 +46,11 @@ def check_against_r(
     record: FilePath | None = None,
     against: FilePath | None = None,
 ) -> RCheck:
-    """Compute the results again in R, and compare each quantity.
+    """Compare the results with R's, quantity by quantity.
 
-    R gets the columns as featreport read them, and runs with its factory settings. So this checks
-    the arithmetic, not how a file was read or whether the model suits the data.
+    Against what R printed for your own script, this checks a whole port, and says why it differs.
+    Otherwise R gets our call and the columns as featreport read them, which checks the arithmetic
+    but not how a file was read or whether the model is the one you meant.
 
     Parameters
     ----------
@@ -61,7 +63,9 @@ def check_against_r(
         A file to which R's answers are added. Its answers for other models or data are kept,
         and a file that is not a record is never overwritten.
     against : str or path, optional
-        A file of recorded answers to use in place of R.
+        A file to use in place of R: what R printed (a console transcript, an `.Rout` file or
+        knitr's Markdown), a CSV file from `broom::tidy`, or a record. Text of several lines is
+        taken as R's output itself.
 
     Returns
     -------
@@ -86,6 +90,8 @@ def check_against_r(
     tolerance = check_number("tolerance", tolerance, 0, 1)
     if record is not None and against is not None:
         raise FeatreportError("Give record or against, not both.")
+    if against is not None and (printout := load_printout(against)):
+        return check_printout(printout, results, tolerance)
     if record is not None:
         answers_to_keep(record)  # so that a bad path is refused before R's work, not after
     parts = [part for result in results or (None,) for part in _parts(result)]
@@ -129,12 +135,12 @@ def assert_matches_r(
         The relative tolerance. It widens only where the data or R's own answer shows that
         rounding error is larger, and the verdict then says so.
     against : str or path, optional
-        A file of recorded answers to use in place of R.
+        What R printed, or a record, as for `check_against_r`.
 
     Raises
     ------
     AssertionError
-        With a table of the differences.
+        With the differences and, against printed output, their cause.
     RUnavailableError
         If R, rpy2 or an R package is needed and missing.
     FeatreportError

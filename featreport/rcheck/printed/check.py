@@ -7,14 +7,17 @@ from typing import Any
 
 import pandas as pd
 
+from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, counted, listing, silenced, spoken
 from featreport.formula.columns import Columns
 from featreport.models.fit import Fit
+from featreport.models.summaries import Summary
 from featreport.rcheck.printed.matching import Match, Matcher
 from featreport.rcheck.printed.reading.outputs import Printout, RModel
 from featreport.rcheck.printed.reading.printout import read_printout
 from featreport.rcheck.printed.refitting import fit_call
 from featreport.rcheck.printed.result import PrintedCheck
+from featreport.selection.result import Selection
 
 _MOST_BYTES = 10_000_000
 _MOST_LINE_LENGTH = 10_000  # R's widest console
@@ -53,11 +56,13 @@ def load_printout(source: str | os.PathLike[str]) -> Printout | None:
 @silenced()  # the fits have given their warnings, and the trial refits are not the user's
 def check_printout(
     printout: Printout,
-    fits: Sequence[Fit],
+    results: Sequence[object],
     tolerance: float,
-    unchecked: Sequence[str] = (),
     known: Sequence[RModel] = (),
 ) -> PrintedCheck:
+    fits = [fit for result in results or [None] for fit in _fits_of(result)]
+    searches = (result.method for result in results if isinstance(result, Selection))
+    unchecked = [f"the search ({method})" for method in searches]
     matcher = Matcher(printout, list(dict.fromkeys(fits)), tolerance)
     matcher.run(known)
     matches = dict(zip(_names(matcher.matches), matcher.matches, strict=True))
@@ -83,6 +88,19 @@ def check_printout(
         compared=tuple(_compared(name, match) for name, match in matches.items()),
         unread=printout.unread,
         notes=(f"Read R's {spoken(sorted(renamed))}, by their order.",) if renamed else (),
+    )
+
+
+def _fits_of(result: object) -> list[Fit]:
+    if isinstance(result, Fit):
+        return [result]
+    if isinstance(result, Summary | Selection):
+        return [result.fit]
+    if isinstance(result, Comparison):
+        return list(result.fits.values())
+    raise FeatreportError(
+        "A check against R's printed output needs a fit, a comparison or a selection; got "
+        f"{type(result).__name__}. Given a fit, it finds that fit's tables and intervals by itself."
     )
 
 

@@ -225,8 +225,11 @@ def _shares_variables(model: RModel, fit: Fit) -> bool:
 
 def _owners(output: Output, terms: Terms) -> Iterator[frozenset[str | None]]:
     """The variables behind each row."""
+    labels = {plain(term.label): frozenset(term.variables) for term in terms.terms}
     for row in output.rows:
-        if parts_of(row)[-1] not in _NOT_TERMS:
+        if plain(row) in labels:
+            yield labels[plain(row)]
+        elif parts_of(row)[-1] not in _NOT_TERMS:
             yield frozenset(variable_of(part, terms.predictors) for part in parts_of(row))
 
 

@@ -45,7 +45,10 @@ def _syntactic(name: str) -> str:
 
 def parts_of(name: str) -> list[str]:
     """Of an interaction."""
-    return split_outside_brackets(plain(name), ":") if ":" in name else [plain(name)]
+    if ":" not in name:
+        return [plain(name)]
+    parts = split_outside_brackets(name.replace("::", "\0"), ":")
+    return [plain(part.replace("\0", "::")) for part in parts]
 
 
 def term_key(variables: Iterable[str]) -> TermKey:

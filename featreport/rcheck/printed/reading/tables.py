@@ -37,7 +37,7 @@ def read_tests(cursor: Cursor) -> list[Output]:
     if not (grid := read_grid(cursor, _test_header, gaps=True)):
         return []
     formulas = re.findall(r"^Model(?: +\d+: |:\n)(.*~.*)", heading, re.MULTILINE)
-    response = " ".join(re.findall("^Response: (.*)", heading, re.MULTILINE)) or None
+    response = " ".join(re.findall("^Response: +(.*)", heading, re.MULTILINE)) or None
     if title[2]:
         kind = "drop1" if title[2] == "deletions" else "add1"
     else:
