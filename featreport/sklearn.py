@@ -17,6 +17,7 @@ from featreport.formula.design.frame import model_frame
 from featreport.formula.language.deparse import quote_name
 from featreport.models.fitting import fit_frame
 from featreport.models.kinds.registry import resolve_kind
+from featreport.selection.lasso.lasso import lasso
 from featreport.selection.mrmr.mrmr import mrmr
 from featreport.selection.pls.pls_vip import pls_vip
 from featreport.selection.result import Selection
@@ -31,7 +32,7 @@ from sklearn.utils import Tags, get_tags  # noqa: E402
 from sklearn.utils._set_output import _get_output_config  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
-__all__ = ["BestSubsetSelector", "MrmrSelector", "StepwiseSelector", "VipSelector"]
+__all__ = ["BestSubsetSelector", "LassoSelector", "MrmrSelector", "StepwiseSelector", "VipSelector"]
 
 _MOST_INTEGER_CLASSES = 20
 
@@ -436,3 +437,69 @@ class BestSubsetSelector(_ModelSelector):
     def _select(self, left: str, right: str, data: pd.DataFrame) -> Selection:
         options = self.get_params() | {"family": self._family(data[left])}
         return best_subsets(f"{left} ~ {right}", data, best_only=True, **options)
+
+
+class LassoSelector(_ModelSelector):
+    """Select the features that a cross-validated lasso keeps, as `featreport.lasso` does.
+
+    There may be more features than rows. They are standardised, and categories enter whole.
+
+    Parameters
+    ----------
+    alpha : float, default 1
+        1 is the lasso, and less is the elastic net: scikit-learn's `l1_ratio`, not its `alpha`.
+    relax : bool, default False
+        Let cross-validation also undo the shrinking, which tends to keep fewer features.
+    rule : {"min", "1se"} or float, default "min"
+        Take the penalty with the lowest held-out error, the largest within a standard error of
+        that, or this penalty.
+    folds : int or "loo", default 10
+        The number of folds, or one for each row if the rows are fewer.
+    seed : int, default 0
+        Deals the rows into folds.
+    family : str, optional
+        A family of `featreport.glm`. By default the model is linear, or logistic if y has two
+        values.
+
+    Attributes
+    ----------
+    result_ : Lasso
+        The path, and the chosen model.
+    support_ : ndarray of bool
+        Whether each feature was chosen.
+    n_features_in_ : int
+        The number of features that `fit` saw.
+    feature_names_in_ : ndarray of str
+        Their names, if X was a table whose names are all text.
+
+    Examples
+    --------
+    >>> from featreport import load_dataset
+    >>> from featreport.sklearn import LassoSelector
+    >>> cars = load_dataset("mtcars")
+    >>> X, y = cars.drop(columns="mpg"), cars["mpg"]
+    >>> LassoSelector(rule="1se").fit(X, y).get_feature_names_out().tolist()
+    ['cyl', 'hp', 'wt']
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 1,
+        relax: bool = False,
+        rule: str | float = "min",
+        folds: int | str = 10,
+        seed: int = 0,
+        family: str | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.relax = relax
+        self.rule = rule
+        self.folds = folds
+        self.seed = seed
+        self.family = family
+
+    def _select(self, left: str, right: str, data: pd.DataFrame) -> Selection:
+        folds = min(self.folds, len(data)) if isinstance(self.folds, int) else self.folds
+        options = self.get_params() | {"family": self._family(data[left]), "folds": folds}
+        return lasso(f"{left} ~ {right}", data, **options)

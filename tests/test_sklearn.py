@@ -15,9 +15,21 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import featreport as fr
 import featreport.sklearn
-from featreport.sklearn import BestSubsetSelector, MrmrSelector, StepwiseSelector, VipSelector
+from featreport.sklearn import (
+    BestSubsetSelector,
+    LassoSelector,
+    MrmrSelector,
+    StepwiseSelector,
+    VipSelector,
+)
 
-SELECTORS = [MrmrSelector(), VipSelector(), StepwiseSelector(), BestSubsetSelector()]
+SELECTORS = [
+    MrmrSelector(),
+    VipSelector(),
+    StepwiseSelector(),
+    BestSubsetSelector(),
+    LassoSelector(rule="1se"),
+]
 each_selector = pytest.mark.parametrize("selector", SELECTORS, ids=repr)
 
 
@@ -40,6 +52,7 @@ def test_check_estimator(selector):
         (VipSelector(), {"vipselector__threshold": [1, 1.7]}),
         (StepwiseSelector(), {"stepwiseselector__k": [20, 180]}),
         (BestSubsetSelector(), {"bestsubsetselector__max_size": [1, 2]}),
+        (LassoSelector(), {"lassoselector__rule": [0.5, 5]}),
     ],
     ids=lambda value: type(value).__name__,
 )
@@ -60,8 +73,9 @@ def test_grid_search_finds_the_signals(selector, grid):
             BestSubsetSelector(criterion="aic"),
             lambda d: fr.best_subsets("mpg ~ .", d, criterion="aic"),
         ),
+        (LassoSelector(alpha=0.5), lambda d: fr.lasso("mpg ~ .", d, alpha=0.5)),
     ],
-    ids=["mrmr", "vip", "step", "subsets"],
+    ids=["mrmr", "vip", "step", "subsets", "lasso"],
 )
 def test_same_choice_as_the_function(selector, direct):
     cars = fr.load_dataset("mtcars")
@@ -136,6 +150,7 @@ KEEPING_TWO = [
     VipSelector(threshold=0.5),
     StepwiseSelector(k=8),
     BestSubsetSelector(max_size=2),
+    LassoSelector(rule=0.3),
 ]
 
 

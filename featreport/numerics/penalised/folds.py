@@ -1,7 +1,7 @@
 """Paths on many training sets, spread over the cores. Answers do not depend on their number."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -45,6 +45,7 @@ def fit_folds(
     settings: Settings,
     folds: Ints,
     products: Sequence[CrossProducts] | None = None,
+    fold_tolerance: float | None = None,
 ) -> FoldPaths:
     """Fit the path on all rows and without each fold, and predict the rows left out.
 
@@ -59,6 +60,8 @@ def fit_folds(
         The fold of each row, from 0.
     products : sequence of CrossProducts, optional
         `fold_products(problem, folds)`, if the caller has them already.
+    fold_tolerance : float, optional
+        In place of the settings' for the folds, whose fits are only scored.
 
     Returns
     -------
@@ -79,11 +82,14 @@ def fit_folds(
         fits_in_memory = count * len(problem.columns) <= 4 * len(folds)  # as four copies of x
         products = fold_products(problem, folds) if fits_in_memory else None
 
+    in_folds = replace(settings, tolerance=fold_tolerance or settings.tolerance)
+
     def fit_without(fold: int) -> Path:
+        own = in_folds if fold < count else settings
         if products is None:
-            return fit_path(problem, settings, folds != fold)
+            return fit_path(problem, own, folds != fold)
         others = [part for k, part in enumerate(products) if k != fold]
-        return fit_path(problem, settings, combine(others))
+        return fit_path(problem, own, combine(others))
 
     *paths, whole = _map(problem, fit_without, count + 1)  # no row is in the last "fold"
     held_out = np.empty((1 + settings.relax, len(folds), len(whole.lambdas)))

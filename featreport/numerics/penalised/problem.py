@@ -45,6 +45,8 @@ class Problem:
         Columns with the same number enter and leave together, and those marked `UNPENALISED` are
         in every model. By default each column is its own group.
     intercept : bool
+    overwrite : bool
+        Use `x` itself, if it is in column order, in place of a copy.
 
     Attributes
     ----------
@@ -65,6 +67,7 @@ class Problem:
         offset: Floats | None = None,
         groups: Ints | None = None,
         intercept: bool = True,
+        overwrite: bool = False,
     ) -> None:
         n, p = x.shape
         self.y = _by_row("The response", y, n)
@@ -75,7 +78,7 @@ class Problem:
         is_linear = family is None or (family.link, family.variance_name) == _LEAST_SQUARES
         self.family, self.intercept = None if is_linear else family, intercept
 
-        self.columns = np.array(x.T, dtype=float, order="C")
+        self.columns = np.array(x.T, dtype=float, order="C", copy=None if overwrite else True)
         largest = np.maximum(self.columns.max(axis=1), -self.columns.min(axis=1))
         if not np.isfinite(largest).all():
             raise FeatreportError("The predictors must have no missing or infinite values.")

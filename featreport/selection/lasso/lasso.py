@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import refuse_leaks
+from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, check_choice, check_number
 from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow, TermList
 from featreport.formula.design.frame import ModelFrame, model_frame
@@ -150,13 +151,12 @@ def lasso_frame(
     x = np.array(columns).T
     pool = Pool.of(frame, by_term, x, names, owners, include)
     problem = problem_of(x, response, pool.groups, frame.terms.intercept)
-    del x  # the problem has its own copy
     trial = Trial(pool, response, problem, assigned, clusters)
 
     curves, etas = trial.run(settings)
     if not np.isfinite(curves.errors.min()):
         raise FeatreportError(
-            f"At every lambda some held-out row is predicted outside the range of the "
+            "At every lambda some held-out row is predicted outside the range of the "
             f"{kind.family} family. Use a link that cannot leave it, such as log or logit."
         )
     source, place = curves, curves.within_one_se if rule == "1se" else curves.lowest
@@ -203,7 +203,7 @@ def _check_rule(rule: object) -> str | float:
     raise FeatreportError(f"rule must be 'min', '1se' or a lambda; got {rule!r}.")
 
 
-def _check_variation(frame: ModelFrame, response: Response, folds: np.ndarray) -> None:
+def _check_variation(frame: ModelFrame, response: Response, folds: Ints) -> None:
     """Without an event, or a count above 0, a training set has no finite intercept."""
     used, label = response.full_weights > 0, frame.terms.response
     y, folds = response.y[used], folds[used]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from featreport.core.arrays import Ints
+from featreport.core.arrays import Bools, Ints
 from featreport.core.errors import FeatreportError, check_choice, counted
 from featreport.core.inputs import Data, PerRow
 from featreport.core.tables import Table, format_statistic
@@ -115,6 +115,10 @@ class Lasso(Selection):
         return self.choice.gamma
 
     @property
+    def n_folds(self) -> int:
+        return int(self._folds.max()) + 1
+
+    @property
     def folds(self) -> pd.Series:
         """Each row's fold, from 1."""
         return pd.Series(self._folds + 1, self.frame.index.copy())
@@ -140,13 +144,18 @@ class Lasso(Selection):
         """The model of each rule."""
         places = {"min": self._curves.lowest, "1se": self._curves.within_one_se}
         found = {rule: Choice.of(self._pool, self._curves, at) for rule, at in places.items()}
-        found[self.rule if isinstance(self.rule, str) else "given"] = self.choice
+        found[self.rule_name] = self.choice
         table = pd.DataFrame(
             [(c.penalty, c.gamma, c.size, c.error, c.se) for c in found.values()],
             pd.Index(list(found), name="rule"),
             ["lambda", "gamma", "size", "cv_error", "cv_se"],
         )
         return table if self.relax else table.drop(columns="gamma")
+
+    @property
+    def rule_name(self) -> str:
+        """The chosen row of `choices`."""
+        return self.rule if isinstance(self.rule, str) else "given"
 
     @property
     def estimates(self) -> pd.DataFrame:
@@ -246,7 +255,7 @@ class Lasso(Selection):
 
     def __str__(self) -> str:
         choices, estimates = self.choices.reset_index(), self.estimates
-        is_chosen = choices["rule"] == (self.rule if isinstance(self.rule, str) else "given")
+        is_chosen = choices["rule"] == self.rule_name
         marked = choices.set_axis(pd.Index(np.where(is_chosen, "*", ""), name=""))
         hidden = len(estimates) - _MOST_PRINTED_ROWS
         sentences = (self.verdict, rows_used(self.frame, self._event), *self.notes)
@@ -265,7 +274,7 @@ class Lasso(Selection):
             ]
         )
 
-    def _labels(self, held: np.ndarray) -> list[str]:
+    def _labels(self, held: Bools) -> list[str]:
         return [self._pool.labels[at] for at in np.flatnonzero(held)]
 
     def _coefficients(self, path: Path) -> pd.DataFrame:
@@ -279,7 +288,7 @@ class Lasso(Selection):
         options = ("alpha", "relax", "unit", "include", "rule", "seed")
         found = ("lambda_min", "lambda_1se", "lambda_chosen", "gamma", "choices", "coef")
         record = super()._record() | {name: getattr(self, name) for name in (*options, *found)}
-        return record | {"folds": int(self._folds.max()) + 1, "gain": self.gains[0]._asdict()}
+        return record | {"folds": self.n_folds, "gain": self.gains[0]._asdict()}
 
 
 def _strength(gain: Gain) -> int:

@@ -20,6 +20,8 @@ GAMMAS = (1.0, 0.75, 0.5, 0.25, 0.0)  # the share of the shrinkage that a relaxe
 _LEAST_GAMMA = 1e-5
 _LEAST_PROBABILITY = 1e-5
 _FEWEST_ROWS_A_FOLD = 3
+# Beyond this size the folds' fits stop where glmnet's do by default, which halves the time.
+MOST_EXACT_CELLS, _ROUGH_TOLERANCE = 10**6, 1e-7
 
 
 class Place(NamedTuple):
@@ -116,17 +118,19 @@ class Trial:
         frame, folds = self.pool.frame, self.folds
         # A single column of a spline means something only with its own knots.
         if not self.pool.by_term or with_training_knots(frame, folds != 0) is frame:
-            fits = fit_folds(self.problem, settings, folds)
+            rough = _ROUGH_TOLERANCE if self.problem.columns.size > MOST_EXACT_CELLS else None
+            fits = fit_folds(self.problem, settings, folds, fold_tolerance=rough)
             return fits.path, [e for e in (fits.held_out, fits.held_out_refits) if e is not None]
         whole = fit_path(self.problem, settings)
         etas = np.empty((1 + settings.relax, len(folds), len(whole.lambdas)))
         for fold in range(folds.max() + 1):
             held = folds == fold
             x = np.array(predictor_columns(with_training_knots(frame, ~held))[0]).T
+            new = x[held]
             problem = problem_of(x, self.response, self.pool.groups, self.problem.intercept)
             path = fit_path(problem, settings, ~held).at(whole.lambdas)
             for eta, fit in zip(etas, filter(None, [path, path.refits]), strict=True):
-                eta[held] = fit.predict(x[held], problem.offset[held])
+                eta[held] = fit.predict(new, problem.offset[held])
         return whole, list(etas)
 
     def _losses(self, response: Response, etas: list[Floats], gamma: float = 1) -> Floats:
@@ -159,6 +163,7 @@ class Trial:
 
 
 def problem_of(x: Floats, response: Response, groups: Ints, intercept: bool) -> Problem:
+    """It takes `x` over, and changes it."""
     return Problem(
         x,
         response.y,
@@ -167,4 +172,5 @@ def problem_of(x: Floats, response: Response, groups: Ints, intercept: bool) -> 
         offset=response.offset,
         groups=groups,
         intercept=intercept,
+        overwrite=True,
     )
