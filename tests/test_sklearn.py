@@ -52,7 +52,7 @@ def test_check_estimator(selector):
         (VipSelector(), {"vipselector__threshold": [1, 1.7]}),
         (StepwiseSelector(), {"stepwiseselector__k": [20, 180]}),
         (BestSubsetSelector(), {"bestsubsetselector__max_size": [1, 2]}),
-        (LassoSelector(), {"lassoselector__rule": [0.5, 5]}),
+        (LassoSelector(), {"lassoselector__rule": [0.5, 1.0]}),
     ],
     ids=lambda value: type(value).__name__,
 )

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _MOST_LINES, _MOST_NAMES, _SIZE_LABELS = 60, 6, 7
 _NAME_ROOM, _NAME_GAP = 0.4, 0.075  # of the lambdas' span, and of the plot's height
+_REACH = 2.5  # times the largest chosen coefficient. Collinear columns soar as lambda falls.
 _X_LABEL = "log(lambda)"
 
 
@@ -80,7 +81,9 @@ def path_charts(lasso: "Lasso") -> list[Chart]:
         if lasso.lambda_chosen:
             axes.axvline(np.log(lasso.lambda_chosen), color=MUTED, lw=0.8, ls=":")
         span, (low, high) = x[0] - x[-1], axes.get_ylim()
-        ends = values[-1, named]
+        if reach := _REACH * at_choice.max():
+            low, high = max(low, -reach), min(high, reach)
+        ends = values[-1, named].clip(low, high)
         for column, end, y in zip(named, ends, _apart(ends, low, high), strict=True):
             axes.plot([x[-1], x[-1] - 0.04 * span], [end, y], color=RULE, lw=0.8)
             name = marks.brief(path.columns[column], 15)
