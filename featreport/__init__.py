@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from featreport.rcheck.result import RCheck as RCheck
     from featreport.reporting.document import Report as Report
     from featreport.reporting.document import report as report
+    from featreport.selection.lasso.lasso import lasso as lasso
+    from featreport.selection.lasso.result import Lasso as Lasso
     from featreport.selection.mrmr.mrmr import mrmr as mrmr
     from featreport.selection.mrmr.mrmr import mutual_information as mutual_information
     from featreport.selection.mrmr.result import MrmrResult as MrmrResult
@@ -64,6 +66,7 @@ else:
         "FeatreportError": "core.errors",
         "FeatreportWarning": "core.errors",
         "Fit": "models.fit",
+        "Lasso": "selection.lasso.result",
         "MrmrResult": "selection.mrmr.result",
         "RCheck": "rcheck.result",
         "RUnavailableError": "core.errors",
@@ -83,6 +86,7 @@ else:
         "cross_validate": "comparison.cross_validation.cross_validate",
         "drop1": "models.inference.single_terms",
         "glm": "models.fitting",
+        "lasso": "selection.lasso.lasso",
         "list_datasets": "data.datasets",
         "lm": "models.fitting",
         "load_dataset": "data.datasets",

@@ -117,6 +117,18 @@ STATISTICS = {
         better="lower",
     ),
     "cv_se": Statistic("± SE", meaning="The standard error of the held-out error across folds."),
+    "tuning_error": Statistic(
+        "Error in the folds",
+        meaning="The mean squared error (for a glm, mean deviance) on held-out rows. The same rows "
+        "chose the model, so the lowest is too low on average.",
+        better="lower",
+    ),
+    "tuning_se": Statistic("± SE", meaning="The standard error of that error across folds."),
+    "lambda": Statistic("Lambda", meaning="The weight of the penalty; larger shrinks more."),
+    "gamma": Statistic("Gamma", 2, "The share of the shrinkage that a relaxed lasso keeps."),
+    "deviance_ratio": Statistic(
+        "Explained", 4, "The share of the null deviance explained, on the rows that were fitted."
+    ),
     "cv_r_squared": Statistic(
         "Held-out R²",
         3,

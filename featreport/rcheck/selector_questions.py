@@ -14,6 +14,7 @@ from featreport.formula.language.syntax import Name
 from featreport.formula.values import Factor
 from featreport.models.fitting import fit_frame
 from featreport.models.printing.r_code import Translation, call, model_call
+from featreport.rcheck.lasso_questions import ask_lasso
 from featreport.rcheck.messages import encode_numbers, encode_tree
 from featreport.rcheck.questions import (
     Question,
@@ -23,6 +24,7 @@ from featreport.rcheck.questions import (
     least_tolerance,
     relative,
 )
+from featreport.selection.lasso.result import Lasso
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection
 from featreport.selection.stepwise.result import Stepwise
@@ -42,7 +44,7 @@ def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
         yield Unasked("the held-out errors and the recommendation of select")
         return
     yield from _ask_search(result)
-    is_made_up = isinstance(result, BestSubsets) and result.unit == "column"
+    is_made_up = isinstance(result, BestSubsets | Lasso) and result.unit == "column"
     if result.kind and not is_made_up:
         yield ask_fit(result.fit, result.formula)
     else:
@@ -54,6 +56,8 @@ def _ask_search(result: Selection) -> Iterator[Question | Unasked]:
         yield _ask_step(result)
     elif isinstance(result, BestSubsets) and _suits_leaps(result):
         yield _ask_leaps(result)
+    elif isinstance(result, Lasso):
+        yield from ask_lasso(result)
     elif isinstance(result, VipResult) and _suits_plsr(result):
         yield _ask_plsr(result)
         yield Unasked("the number of components and of terms that PLS-VIP kept")

@@ -31,7 +31,8 @@ def main(requests: str, answers: str) -> None:
             return ri.StrSexpVector([value] if isinstance(value, str) else value)
         return ri.NULL if value is None else ri.FloatSexpVector([float(value)])
 
-    ri.baseenv["source"](str(Path(__file__).with_name("answers.R")))
+    for script in sorted(Path(__file__).parent.glob("*.R")):
+        ri.baseenv["source"](str(script))
     replies = []
     for request in pickle.loads(Path(requests).read_bytes()):
         parts = map(list, ri.globalenv["answer"](to_r(request)))

@@ -14,6 +14,7 @@ from featreport.models.inference.term_tests import AnovaTable
 from featreport.models.summaries import Summary
 from featreport.rcheck.result import RCheck
 from featreport.reporting.charts import (
+    lasso_charts,
     model_charts,
     ranking_charts,
     residual_charts,
@@ -22,6 +23,8 @@ from featreport.reporting.charts import (
 )
 from featreport.reporting.content import Chart, Section
 from featreport.reporting.sections import comparison, models, selections, study
+from featreport.reporting.sections.lasso import lasso_section
+from featreport.selection.lasso.result import Lasso
 from featreport.selection.mrmr.result import MrmrResult
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection
@@ -97,6 +100,9 @@ PRESENTATIONS: dict[type, Presentation] = {
     Selection: Presentation(selections.selection_section),
     Stepwise: Presentation(selections.step_section, {"path": search_charts.path_charts}),
     BestSubsets: Presentation(selections.subsets_section, _SUBSETS),
+    Lasso: Presentation(
+        lasso_section, {"error": lasso_charts.error_charts, "path": lasso_charts.path_charts}
+    ),
     MrmrResult: Presentation(
         selections.mrmr_section, {"relevance": ranking_charts.relevance_charts}
     ),
