@@ -15,7 +15,8 @@ _WHY_NOT = {
     "components": "the number of components was given, not cross-validated",
     "cp": "it needs two models with a Mallows' Cp",
     "criterion": "the models cannot be ranked",
-    "error": "it needs models that can be ranked, and compare(..., folds=10); or two lambdas above 0",
+    "error": "it needs models that can be ranked, and compare(..., folds=10); "
+    "or for a lasso, two lambdas above 0",
     "path": "it needs two lambdas above 0, and a column that enters",
     "relevance": "no feature is relevant",
     "folds": "no fold has a finite error",

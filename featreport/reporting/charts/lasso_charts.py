@@ -45,7 +45,7 @@ def error_charts(lasso: "Lasso") -> list[Chart]:
         above = axes.get_xaxis_transform()
         for step in np.unique(abs(x - np.linspace(x[0], x[-1], _SIZE_LABELS)[:, None]).argmin(1)):
             size = f"{table['size'].iloc[step]:,}"
-            axes.text(x[step], 1.01, size, transform=above, ha="center", size=8, color=MUTED)
+            axes.text(x.item(step), 1.01, size, transform=above, ha="center", size=8, color=MUTED)
 
     return [
         Chart(

@@ -30,8 +30,8 @@ def lasso_section(lasso: "Lasso") -> Section:
     )
     rules = Tabulation(
         Table.from_frame(choices.rename(columns=_TUNING)),
-        f"From {lasso.n_folds:,} folds. Rule min takes the lowest error, and 1se the largest lambda "
-        "within a standard error of that. The marked row is the chosen model.",
+        f"From {lasso.n_folds:,} folds. Rule min takes the lowest error, and 1se the largest "
+        "lambda within a standard error of that. The marked row is the chosen model.",
         {list(choices.index).index(lasso.rule_name): "chosen"},
     )
     scale = lasso.kind.family.scale_name(shorten(frame.terms.response))
