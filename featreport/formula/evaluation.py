@@ -109,6 +109,8 @@ class Evaluator:
                 return self._chain(node)
             case Call():
                 return self._call(node)
+            case Constant(word=""):
+                raise node.error("An argument is empty. Give it a value, or take out the comma.")
         raise node.error(f"{deparse(node)} has no value here.")
 
     def _chain(self, node: Chain) -> Value:

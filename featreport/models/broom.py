@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from featreport.formula.language.syntax import names_in
+from featreport.core.errors import warn
+from featreport.formula.language.syntax import Call, names_in
 from featreport.models.criteria import fit_information
 from featreport.models.inference.influence import residuals
 
@@ -13,12 +14,27 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 
-def tidy(fit: "Fit", conf_int: bool, level: float) -> pd.DataFrame:
+def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.DataFrame:
     names = ("estimate", "std_error", "statistic", "p_value")
     columns = dict(zip(names, fit.summary().table.T, strict=True))
     if conf_int:
         columns["conf_low"], columns["conf_high"] = fit.confint(level).to_numpy().T
+    if exponentiate:
+        if not _is_logarithmic(fit):
+            warn(
+                f"Under the {fit.family.link} link, exp(coefficient) is not a ratio of odds or means."
+            )
+        with np.errstate(over="ignore"):
+            for name in columns.keys() & {"estimate", "conf_low", "conf_high"}:
+                columns[name] = np.exp(columns[name])
     return pd.DataFrame({"term": list(fit.design.columns), **columns})
+
+
+def _is_logarithmic(fit: "Fit") -> bool:
+    """Whether coefficients are logarithms of ratios: of odds, means or geometric means."""
+    left = fit.frame.terms.left
+    is_logged = isinstance(left, Call) and left.function in ("log", "log1p", "np.log", "np.log1p")
+    return bool(fit.family.ratio_key) or (is_logged and fit.family.predicts_on_response_scale)
 
 
 def glance(fit: "Fit") -> pd.DataFrame:

@@ -204,7 +204,9 @@ class Fit(Estimate, Result):
         """
         return summarise(self)
 
-    def tidy(self, *, conf_int: bool = False, level: float = 0.95) -> pd.DataFrame:
+    def tidy(
+        self, *, conf_int: bool = False, level: float = 0.95, exponentiate: bool = False
+    ) -> pd.DataFrame:
         """A row for each coefficient, as `broom::tidy` gives.
 
         Parameters
@@ -213,13 +215,16 @@ class Fit(Estimate, Result):
             Whether to add the intervals of `confint`.
         level : float, default 0.95
             The confidence level.
+        exponentiate : bool, default False
+            Whether to give the estimates and intervals as ratios, such as odds ratios. As in
+            broom, the standard errors and tests stay on the link's scale.
 
         Returns
         -------
         DataFrame
             term, estimate, std_error, statistic and p_value; conf_low and conf_high if asked for.
         """
-        return broom.tidy(self, conf_int, level)
+        return broom.tidy(self, conf_int, level, exponentiate)
 
     def glance(self) -> pd.DataFrame:
         """Figures for the whole model, as `broom::glance` gives.
@@ -391,7 +396,7 @@ class Fit(Estimate, Result):
             Partial residuals have a column for each term.
         """
         if type == "partial":
-            return self.predict(type="terms") + influence.residuals(self, "working")[:, None]
+            return self.predict(type="terms") + self.resid("working").to_numpy()[:, None]
         return self.by_row(influence.residuals(self, type))
 
     @cached_property
@@ -416,7 +421,7 @@ class Fit(Estimate, Result):
         Series
             By row, without rows of zero weight.
         """
-        return self.influence.labelled(self.influence.leverage)
+        return self.influence.labelled(self.influence.leverage, fill=0)
 
     def cooks_distance(self) -> pd.Series:
         """Each row's Cook's distance.
@@ -489,7 +494,7 @@ class Fit(Estimate, Result):
         -------
         Series
         """
-        return pd.Series(values, self.frame.index.copy(), copy=True)
+        return pd.Series(*self.frame.padded(values), copy=False)
 
     def by_coefficients(self, matrix: Floats) -> pd.DataFrame:
         """Label a square matrix as the coefficients are.

@@ -39,6 +39,7 @@ def lm(
     offset: PerRow | None = None,
     contrasts: Contrasts | None = None,
     functions: Functions | None = None,
+    na_action: str = "omit",
     tol: float = 1e-7,
 ) -> Fit:
     """Fit a linear model as R's `lm` does.
@@ -60,6 +61,9 @@ def lm(
         By factor, its coding: a name such as "contr.sum", or a matrix.
     functions : dict, optional
         By name, more functions that the formula may call.
+    na_action : {"omit", "exclude", "fail"}, default "omit"
+        For a row with a missing value: leave it out; leave it out, but give it NaN in the fitted
+        values and residuals; or raise an error.
     tol : float, default 1e-7
         A column is aliased, and its coefficient NaN, if earlier ones leave less than this share
         of its norm.
@@ -79,7 +83,9 @@ def lm(
     """
     tol = check_number("tol", tol, 0, 1)
     rows: dict[str, Any] = {"weights": weights, "subset": subset, "offset": offset}
-    frame = model_frame(formula, data, contrasts=contrasts, functions=functions, **rows)
+    frame = model_frame(
+        formula, data, contrasts=contrasts, functions=functions, na_action=na_action, **rows
+    )
     return fit_frame(frame, Linear(tol=tol))
 
 
@@ -96,6 +102,7 @@ def glm(
     offset: PerRow | None = None,
     contrasts: Contrasts | None = None,
     functions: Functions | None = None,
+    na_action: str = "omit",
     start: ArrayLike | None = None,
     epsilon: float = 1e-8,
     maxit: int = 25,
@@ -132,6 +139,9 @@ def glm(
         By factor, its coding: a name such as "contr.sum", or a matrix.
     functions : dict, optional
         By name, more functions that the formula may call.
+    na_action : {"omit", "exclude", "fail"}, default "omit"
+        For a row with a missing value: leave it out; leave it out, but give it NaN in the fitted
+        values and residuals; or raise an error.
     start : array-like, optional
         A starting value for each coefficient.
     epsilon : float, default 1e-8
@@ -161,7 +171,9 @@ def glm(
     )
     kind = resolve_kind(family or "", link, variance, event, control)
     rows: dict[str, Any] = {"weights": weights, "subset": subset, "offset": offset}
-    frame = model_frame(formula, data, contrasts=contrasts, functions=functions, **rows)
+    frame = model_frame(
+        formula, data, contrasts=contrasts, functions=functions, na_action=na_action, **rows
+    )
     return fit_frame(frame, kind, start=start)
 
 

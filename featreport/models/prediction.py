@@ -8,7 +8,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, counted, warn
 from featreport.core.inputs import Data, PerRow
-from featreport.formula.design.new_data import NewRows, code_new_rows
+from featreport.formula.design.new_data import NewRows, code_new_rows, own_rows
 from featreport.numerics.distributions import critical_value, ratio
 from featreport.numerics.linear.least_squares import inestimable_rows
 
@@ -62,8 +62,7 @@ def _linear_predictor(
     if new is None:
         if offset is not None:
             raise FeatreportError("offset= goes with new data.")
-        complete = np.ones(len(fit.frame), dtype=bool)
-        return NewRows(fit.design.matrix, fit.frame.offset, complete, fit.frame.index), fit.eta
+        return own_rows(fit.frame, fit.design.matrix), fit.eta
     rows = code_new_rows(fit.frame, fit.design.codings, new, offset)
     if fit.rank < len(coef):
         _warn_of_inestimable(fit, rows)
@@ -81,11 +80,11 @@ def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
         )
 
 
-def _noise(fit: "Fit", own_rows: bool) -> Floats | float:
+def _noise(fit: "Fit", is_own: bool) -> Floats | float:
     """The variance of a new observation."""
     if fit.response.weights is None:
         return fit.dispersion
-    if own_rows:
+    if is_own:
         return ratio(fit.dispersion, fit.response.weights)
     warn("The fit is weighted. The prediction intervals are for new rows of weight 1.")
     return fit.dispersion

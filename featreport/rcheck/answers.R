@@ -11,7 +11,7 @@ tree <- function(node) {
     name = as.name(node[[2]]),
     value = node[[2]],
     integer = as.integer(node[[2]]),
-    constant = constants[[node[[2]]]],
+    constant = if (nzchar(node[[2]])) constants[[node[[2]]]] else quote(expr = ),
     chain = {
       operands <- lapply(node[[3]], tree)
       result <- operands[[1]]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Floats, Ints
-from featreport.core.errors import FeatreportError, suggestion
+from featreport.core.errors import FeatreportError, check_choice, suggestion
 from featreport.formula.columns import Columns, read_column
 from featreport.formula.contrasts import Contrast, resolve_contrast
 from featreport.formula.evaluation import Evaluator
@@ -20,6 +20,8 @@ from featreport.formula.values import Factor, Logical, Matrix, Value, kind_of, n
 
 # An R expression, or a value for each row of the data.
 RowArgument = Node | Value
+_NO_ROWS = np.empty(0, np.intp)
+NA_ACTIONS = ("omit", "exclude", "fail")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +33,18 @@ class FrameOptions:
     offset: RowArgument | None = None
     contrasts: Mapping[str, Contrast] = field(default_factory=dict)
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    na_action: str = "omit"
 
     @classmethod
     def of(
-        cls, data: Columns, weights: Any, subset: Any, offset: Any, contrasts: Any, functions: Any
+        cls,
+        data: Columns,
+        weights: Any,
+        subset: Any,
+        offset: Any,
+        contrasts: Any,
+        functions: Any,
+        na_action: str = "omit",
     ) -> "FrameOptions":
         for name, given in (("contrasts", contrasts), ("functions", functions)):
             if given is not None and not isinstance(given, Mapping):
@@ -48,6 +58,7 @@ class FrameOptions:
                 for name, spec in (contrasts or {}).items()
             },
             dict(functions or {}),
+            check_choice("na_action", _unprefixed(na_action), NA_ACTIONS),
         )
 
     def check_contrasts(self, terms: Terms, spare: Sequence[str]) -> None:
@@ -55,6 +66,11 @@ class FrameOptions:
             if label not in terms.variables and label not in map(quote_name, spare):
                 hint = suggestion(label, terms.variables)
                 raise FeatreportError(f"contrasts names {label}, which the formula lacks.{hint}")
+
+
+def _unprefixed(na_action: object) -> object:
+    """R's own names, such as "na.exclude", serve too."""
+    return na_action.removeprefix("na.") if isinstance(na_action, str) else na_action
 
 
 def row_argument(name: str, given: Any, data: Columns) -> RowArgument | None:
@@ -95,15 +111,15 @@ def numeric_argument(name: str, given: RowArgument, evaluator: Evaluator) -> Flo
     return numbers(value)
 
 
-def subset_rows(given: RowArgument, evaluator: Evaluator) -> tuple[Ints, int]:
-    """The positions that a subset picks, and the count of rows where it is NA."""
+def subset_rows(given: RowArgument, evaluator: Evaluator) -> tuple[Ints, Ints]:
+    """The positions that a subset picks, and those where it is NA."""
     total = len(evaluator.columns)
     value = evaluator.evaluate(given) if isinstance(given, Node) else given
     if isinstance(value, Logical):
         if len(value.values) > total:
             raise FeatreportError(f"subset is longer than the data's {total:,} rows.")
         truth = np.tile(value.values, total // max(len(value.values), 1) + 1)[:total]
-        return np.flatnonzero(truth == 1), int(np.isnan(truth).sum())
+        return np.flatnonzero(truth == 1), np.flatnonzero(np.isnan(truth))
     if not isinstance(given, Node) or not isinstance(value, np.ndarray):
         raise FeatreportError(
             f"subset must be TRUE or FALSE for each row, or R's row numbers as text, such as "
@@ -112,7 +128,7 @@ def subset_rows(given: RowArgument, evaluator: Evaluator) -> tuple[Ints, int]:
     if len(value) == total > 2 and np.isin(value, (0, 1)).all():
         raise given.error("R would read these 0s and 1s as row numbers. Compare them: x == 1.")
     if ((value >= 1) & (value <= total)).all():
-        return value.astype(np.intp) - 1, 0
+        return value.astype(np.intp) - 1, _NO_ROWS
     if ((value <= -1) & (value >= -total)).all():
-        return np.setdiff1d(np.arange(total), -value.astype(np.intp) - 1), 0
+        return np.setdiff1d(np.arange(total), -value.astype(np.intp) - 1), _NO_ROWS
     raise given.error(f"Row numbers run from 1 to {total:,}; make all negative to leave rows out.")

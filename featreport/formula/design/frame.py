@@ -69,6 +69,7 @@ class ModelFrame:
     options: FrameOptions
     state: Mapping[Node, Any]  # what functions learnt from the data, such as knots
     warnings: tuple[str, ...]
+    offered: Ints | None = None  # under na_action="exclude", the rows before any were dropped
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -89,6 +90,7 @@ class ModelFrame:
             weights=None if self.weights is None else self.weights[rows],
             offset=None if self.offset is None else self.offset[rows],
             rows=self.rows[rows],
+            offered=None,
         )
 
     def with_terms(self, terms: Terms | Iterable[Term]) -> "ModelFrame":
@@ -101,7 +103,25 @@ class ModelFrame:
         found = evaluate_frame(terms, self.data, self.options, rows=self.rows)
         causes = Counter(self.dropped.by_variable) + Counter(found.dropped.by_variable)
         count = self.dropped.count + found.dropped.count
-        return replace(found, dropped=DroppedRows(count, dict(causes), self.dropped.unshared))
+        dropped = DroppedRows(count, dict(causes), self.dropped.unshared)
+        offered = self.offered if self.dropped.count else found.offered
+        return replace(found, dropped=dropped, offered=offered)
+
+    def padded(
+        self, values: Floats, rows: Ints | slice = slice(None), fill: float = np.nan
+    ) -> tuple[Floats, pd.Index]:
+        """A copy of values for these of the frame's rows, and their labels.
+
+        Under na_action="exclude", rows that were dropped come back in their places, with `fill`.
+        """
+        if self.offered is None:
+            return np.array(values), self.index[rows].copy()
+        is_dropped = ~np.isin(self.offered, self.rows)
+        is_given = np.zeros(len(self.offered), bool)
+        is_given[np.flatnonzero(~is_dropped)[rows]] = True
+        full = np.full((len(self.offered), *values.shape[1:]), fill, float)
+        full[is_given] = values
+        return full[is_given | is_dropped], self.data.index[self.offered[is_given | is_dropped]]
 
     def row_name(self, position: int) -> str:
         return str(self.data.index[self.rows[position]])
@@ -116,6 +136,7 @@ def model_frame(
     offset: Any = None,
     contrasts: Mapping[str, Any] | None = None,
     functions: Mapping[str, Callable[..., Any]] | None = None,
+    na_action: str = "omit",
     keep_missing_predictors: bool = False,
     spare_contrasts: bool = False,
 ) -> ModelFrame:
@@ -125,7 +146,7 @@ def model_frame(
     """
     columns = Columns.of(data)
     terms = formula if isinstance(formula, Terms) else parse_formula(formula, columns.names)
-    options = FrameOptions.of(columns, weights, subset, offset, contrasts, functions)
+    options = FrameOptions.of(columns, weights, subset, offset, contrasts, functions, na_action)
     options.check_contrasts(terms, columns.names if spare_contrasts else ())
     frame = evaluate_frame(
         terms,
@@ -167,7 +188,7 @@ def evaluate_frame(
     for name, given in (("weights", options.weights), ("offset", options.offset)):
         if given is not None:
             values[f"({name})"] = numeric_argument(name, given, evaluator)
-    undecided = 0
+    undecided = np.empty(0, np.intp)
     if rows is None and options.subset is not None:
         rows, undecided = subset_rows(options.subset, evaluator)
 
@@ -176,7 +197,15 @@ def evaluate_frame(
     required = {
         k: v for k, v in suspects.items() if not (keep_missing_predictors and k in optional)
     }
-    kept, dropped = _complete_rows(required, terms, data, rows, undecided)
+    kept, dropped = _complete_rows(required, terms, data, rows, len(undecided))
+    offered = None
+    if dropped.count and options.na_action == "fail":
+        causes = listing(f"{label}: {count:,}" for label, count in dropped.by_variable.items())
+        where = counted(dropped.count, "row")
+        raise FeatreportError(f'na_action is "fail", and values are missing in {where} ({causes}).')
+    if dropped.count and options.na_action == "exclude":
+        offered = np.arange(len(data)) if rows is None else rows
+        offered = np.union1d(offered, undecided) if len(undecided) else offered
     if kept is not None:
         values = {label: take_rows(value, kept) for label, value in values.items()}
     kept = np.arange(len(data)) if kept is None else kept
@@ -211,6 +240,7 @@ def evaluate_frame(
         options=options,
         state=evaluator.state,
         warnings=tuple(dict.fromkeys(messages)),
+        offered=offered,
     )
 
 

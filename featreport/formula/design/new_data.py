@@ -35,6 +35,12 @@ class NewRows:
     index: pd.Index
 
 
+def own_rows(frame: ModelFrame, matrix: Floats) -> NewRows:
+    """The rows of the fit, and any that it excluded."""
+    present, index = frame.padded(np.ones(len(frame)), fill=0)
+    return NewRows(matrix, frame.offset, present > 0, index)
+
+
 def code_new_rows(
     frame: ModelFrame, codings: tuple[TermCoding, ...], data: Any, offset: Any = None
 ) -> NewRows:

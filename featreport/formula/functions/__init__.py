@@ -5,15 +5,23 @@ from featreport.formula.functions import (
     bases,
     contrast_choice,
     factors,
+    patterns,
     sequences,
     summaries,
     text,
     vectors,
 )
 
-FUNCTIONS = {
-    name: function
-    for kind in (arithmetic, bases, contrast_choice, factors, sequences, summaries, text, vectors)
-    for name, function in kind.FUNCTIONS.items()
-}
+_KINDS = (
+    arithmetic,
+    bases,
+    contrast_choice,
+    factors,
+    patterns,
+    sequences,
+    summaries,
+    text,
+    vectors,
+)
+FUNCTIONS = {name: function for kind in _KINDS for name, function in kind.FUNCTIONS.items()}
 FUNCTIONS |= {f"np.{theirs}": FUNCTIONS[ours] for theirs, ours in arithmetic.NUMPY_NAMES.items()}

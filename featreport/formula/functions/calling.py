@@ -1,7 +1,8 @@
 """R's way of matching arguments, and readers for the constants among them.
 
 A formula function takes its `CallSite` and then R's arguments, with `_` for the dots in their
-names. An argument that is absent or NULL is None. One annotated as `Node` arrives unevaluated.
+names. An argument that is absent, empty or NULL is None. One annotated as `Node` arrives
+unevaluated.
 """
 
 import inspect
@@ -14,7 +15,7 @@ import numpy as np
 
 from featreport.core.errors import FeatreportError, check_integer, listing, suggestion
 from featreport.formula.language.deparse import deparse
-from featreport.formula.language.syntax import Call, Constant, Node
+from featreport.formula.language.syntax import EMPTY, Call, Constant, Node
 from featreport.formula.values import Factor, Value, as_factor, numbers
 
 Function = Callable[..., Value]
@@ -82,7 +83,7 @@ def call_function(function: Function, site: CallSite) -> Value:
     values: dict[str, Any] = {}
     for name, parameter in named.items():
         given = bound.get(name)
-        if given is None or given == Constant("NULL"):
+        if given is None or given in (Constant("NULL"), EMPTY):
             if parameter.default is parameter.empty:
                 raise FeatreportError(f"{node.function}() needs the argument {name!r}.")
             values[name] = None

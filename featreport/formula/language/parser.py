@@ -141,11 +141,11 @@ class _Parser:
                 if not self.at(","):
                     raise self.unexpected()
                 self.advance()
-            argument, keyword = self.expression(TILDE), None
+            argument, keyword = self.argument(), None
             if self.at("=") and isinstance(argument, Name | Text):
                 text = argument.name if isinstance(argument, Name) else argument.value
                 keyword = _name(text, self.advance().span).name
-                argument = self.expression(TILDE)
+                argument = self.argument()
             arguments.append(argument)
             keywords.append(keyword)
         self.close(opening)
@@ -154,6 +154,10 @@ class _Parser:
             case "Q", [Text(value=name)]:  # patsy's way to quote a name
                 return _name(name, span)
         return Call(function.value, tuple(arguments), tuple(keywords), span=span)
+
+    def argument(self) -> Node:
+        is_empty = self.at(",") or self.at(")")
+        return Constant("", span=self.next.span) if is_empty else self.expression(TILDE)
 
     def close(self, opening: Token) -> None:
         if self.next.kind == "end":

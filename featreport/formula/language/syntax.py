@@ -53,7 +53,10 @@ class Name(Node):
 
 @dataclass(frozen=True, slots=True)
 class Constant(Node):
-    word: str  # one of CONSTANTS
+    word: str  # one of CONSTANTS, or nothing for an argument that is left empty
+
+
+EMPTY = Constant("")
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,8 +39,8 @@ class Influence:
         weights = fit.response.weights
         self.rows = slice(None) if weights is None else np.flatnonzero(weights)
 
-    def labelled(self, values: Floats) -> pd.Series:
-        return pd.Series(values, self.fit.frame.index[self.rows], copy=True)
+    def labelled(self, values: Floats, fill: float = np.nan) -> pd.Series:
+        return pd.Series(*self.fit.frame.padded(values, self.rows, fill), copy=False)
 
     @cached_property
     def leverage(self) -> Floats:

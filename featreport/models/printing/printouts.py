@@ -33,6 +33,8 @@ def call(fit: "Fit") -> str:
     for name in ("subset", "weights", "offset"):
         if (given := getattr(options, name)) is not None:
             parts.append(f"{name} = {deparse(given) if isinstance(given, Node) else '<array>'}")
+    if options.na_action != "omit":
+        parts.append(f"na.action = na.{options.na_action}")
     return f"{fit.kind.function}({', '.join(parts)})"
 
 

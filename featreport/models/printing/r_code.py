@@ -208,6 +208,8 @@ def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -
     first, last = fit.kind.r_arguments()
     start = None if fit.start is None else vector(fit.start)
     arguments = {**first, "data": Name("data"), **translation.arguments(), "start": start, **last}
+    if as_written and (action := fit.frame.options.na_action) != "omit":
+        arguments["na.action"] = Name(f"na.{action}")
     return call(fit.kind.function, formula, **arguments)
 
 
