@@ -28,6 +28,9 @@ _FROM_RESIDUALS = (
 )
 _LIKELIHOODS = ("loglik", "aic", "bic")
 
+# Two refits of a glm, each stopped at a change of 1e-8, differ by this much.
+ITERATED = 1e-6
+
 
 @dataclass(frozen=True)
 class Margin:

@@ -14,6 +14,7 @@ from featreport.formula.language.syntax import Name
 from featreport.formula.values import Factor
 from featreport.models.fitting import fit_frame
 from featreport.models.printing.r_code import Translation, call, model_call
+from featreport.rcheck.advice.step_by_p import ask_step_by_p
 from featreport.rcheck.lasso_questions import ask_lasso
 from featreport.rcheck.messages import encode_numbers, encode_tree
 from featreport.rcheck.questions import (
@@ -27,6 +28,7 @@ from featreport.rcheck.questions import (
 from featreport.selection.lasso.result import Lasso
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection
+from featreport.selection.stepwise.by_p_value import StepwiseByP
 from featreport.selection.stepwise.result import Stepwise
 from featreport.selection.study.result import Study
 from featreport.selection.subsets.result import BestSubsets
@@ -54,6 +56,8 @@ def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
 def _ask_search(result: Selection) -> Iterator[Question | Unasked]:
     if isinstance(result, Stepwise) and result.k is not None:
         yield _ask_step(result)
+    elif isinstance(result, StepwiseByP):
+        yield ask_step_by_p(result)
     elif isinstance(result, BestSubsets) and _suits_leaps(result):
         yield _ask_leaps(result)
     elif isinstance(result, Lasso):

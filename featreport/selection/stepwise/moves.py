@@ -75,17 +75,30 @@ class Mover:
         base, groups = self._current, [self._own[term.key] for term in terms]
         return _moves(base, *self.models.drop_each(base, groups))
 
-    def adds(self, terms: Sequence[Term]) -> Moves:
-        """As R's `add1`, which codes the model with all these terms in it at once."""
+    def adds(self, terms: Sequence[Term], *, by_label: bool = True) -> Moves:
+        """As R's `add1`, which codes the model with all these terms in it at once.
+
+        `by_label` also follows R in overlooking the terms that `_relabelled` names.
+        """
         everyone = sorted([*self._terms.terms, *terms], key=lambda term: len(term.variables))
         own, base = self._columns(everyone), self._current
-        lost = _relabelled(self._terms, terms)
+        lost = _relabelled(self._terms, terms) if by_label else {}
         self.overlooked |= dict.fromkeys(lost.values())
         kept = _joined(*(own[key] for key in self._own if key not in lost))
         groups = [own[term.key] for term in terms]
         if not np.array_equal(np.sort(kept), np.sort(base.columns)):
             base = self.models.fit(kept)
         return _moves(base, *self.models.add_each(base, groups))
+
+
+def moved(model: Terms, sign: str, term: Term, scope: Terms) -> Terms:
+    """As R's `update(model, ~ . + term)`, which orders variables by their first appearance."""
+    if sign == "-":
+        return model.keep(other for other in model.terms if other is not term)
+    new = {label: scope.variables[label] for label in term.variables}
+    widened = replace(model, variables={**model.variables, **new})
+    added = Term(tuple(label for label in widened.variables if label in new))
+    return widened.keep(sorted([*model.terms, added], key=lambda other: len(other.variables)))
 
 
 def _relabelled(model: Terms, added: Sequence[Term]) -> dict[frozenset[str], str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Literal, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -24,25 +25,51 @@ from featreport.models.fitting import check_fit
 from featreport.models.inference.single_terms import addable_terms, droppable_terms
 from featreport.models.kinds.kind import Kind
 from featreport.models.submodels import Submodel
-from featreport.selection.stepwise.moves import Mover
+from featreport.selection.stepwise.by_p_value import StepwiseByP, step_by_p_value
+from featreport.selection.stepwise.moves import Mover, moved
 from featreport.selection.stepwise.result import Round, Stepwise
 from featreport.selection.stepwise.scope import read_scope, scope_frame
 from featreport.selection.stepwise.scores import StepScores
 
+Scope = str | Fit | Mapping[str, str | Fit] | Sequence[str | Fit]
+_Result = TypeVar("_Result", Stepwise, StepwiseByP)
 _PathRow = tuple[str, int, float, float]  # the move, residual df, deviance and criterion
 _STAY = "<none>"
 _TIE = 1e-11  # the share of a deviance that is put down to rounding
 
 
+@overload
 def step(
     fit: Fit,
     *,
-    scope: str | Fit | Mapping[str, str | Fit] | Sequence[str | Fit] | None = None,
+    scope: Scope | None = None,
     direction: str | None = None,
     k: float = 2,
-    criterion: str = "aic",
+    criterion: str | None = None,
     steps: int = 1000,
-) -> Stepwise:
+) -> Stepwise: ...
+@overload
+def step(
+    fit: Fit,
+    *,
+    scope: Scope | None = None,
+    direction: str | None = None,
+    criterion: Literal["p"] | None = None,
+    p_enter: float | None = None,
+    p_remove: float | None = None,
+    steps: int = 1000,
+) -> StepwiseByP: ...
+def step(
+    fit: Fit,
+    *,
+    scope: Scope | None = None,
+    direction: str | None = None,
+    k: float = 2,
+    criterion: str | None = None,
+    p_enter: float | None = None,
+    p_remove: float | None = None,
+    steps: int = 1000,
+) -> Stepwise | StepwiseByP:
     """Drop and add whole terms, one at a time, while the criterion improves, as R's `step` does.
 
     Every model is fitted to the rows that the whole scope can use.
@@ -59,13 +86,18 @@ def step(
         The penalty of AIC for a parameter.
     criterion : str, default "aic"
         "aic", "aicc", "bic", "mallows_cp", "adj_r_squared", or for overdispersed counts "qaic",
-        "qaicc" or "qbic".
+        "qaicc" or "qbic". Or "p", which is implied by either threshold.
+    p_enter, p_remove : float, optional
+        Search by p-value, as SPSS, SAS and `olsrr` do: a term enters below `p_enter` (0.05) and
+        leaves above `p_remove` (0.1). Given `p_enter`, the direction is "both" by default. Unless
+        it is "backward" or there is an upper scope, the fit's terms are the candidates, and the
+        search starts with none.
     steps : int, default 1000
         The most steps to take.
 
     Returns
     -------
-    Stepwise
+    Stepwise, or StepwiseByP
         `.selected`, `.formula` and `.fit` are the choice, and `.verdict` says how clear it is.
         `str()` is R's trace.
 
@@ -75,12 +107,21 @@ def step(
     >>> cars = fr.load_dataset("mtcars")
     >>> fr.step(fr.lm("mpg ~ .", cars)).selected
     ['wt', 'qsec', 'am']
+    >>> fr.step(fr.lm("mpg ~ .", cars), p_enter=0.05, p_remove=0.1).selected
+    ['wt', 'cyl']
     """
     model = check_fit(fit, "step").frame.terms
     if direction is None:
-        direction = "backward" if scope is None else "both"
+        direction = "backward" if scope is None and p_enter is None else "both"
     lower, upper = read_scope(model, scope)
     frame = scope_frame(fit.frame, upper)
+    if criterion == "p" or p_enter is not None or p_remove is not None:
+        if criterion not in (None, "p") or k != 2:
+            raise FeatreportError("A search by p-value takes no k and no other criterion.")
+        is_open = direction != "backward" and (scope is None or upper is None)
+        start = frame.terms.keep(lower) if is_open else model
+        found = step_by_p_value(fit, frame, start, lower, direction, p_enter, p_remove, steps)
+        return _with_notes(found, fit, [])
     result = step_frame(
         frame,
         fit.kind,
@@ -89,23 +130,29 @@ def step(
         upper=() if upper is None else upper.terms,
         direction=direction,
         k=k,
-        criterion=criterion,
+        criterion="aic" if criterion is None else criterion,
         steps=steps,
         like=fit,
     )
-    notes = [*lost_to_origin(fit), *result.notes]
+    notes = []
     has_nothing_to_add = upper is None or len(upper.terms) == len(model.terms)
     if has_nothing_to_add and (direction == "forward" or not model.terms):
         notes.append(
             "The scope has no term to add. As in R, '.' there means the fit's own terms; to offer "
             'every column, pass scope=lm("y ~ .", data).'
         )
+    return _with_notes(result, fit, notes)
+
+
+def _with_notes(result: _Result, fit: Fit, more: list[str]) -> _Result:
+    frame: ModelFrame = result.frame
+    notes: list[str] = [*lost_to_origin(fit), *result.notes, *more]
     if len(frame) < len(fit.frame):
         notes.append(
             f"Using the {len(frame):,} of the fit's {len(fit.frame):,} rows that have every "
             "variable in the scope."
         )
-    fresh = (text for text in frame.warnings if text not in fit.frame.warnings)
+    fresh: list[str] = [text for text in frame.warnings if text not in fit.frame.warnings]
     return replace(result, notes=tuple(notes), raised=(*fresh, *notes)).raise_warnings()
 
 
@@ -201,7 +248,7 @@ def _walk(
         rounds[-1], change = _weigh(rounds[-1], fit, scores, drops, adds)
         if change is None:
             break
-        model, move = _changed(model, *change, scope), f"{change[0]} {change[1].label}"
+        model, move = moved(model, *change, scope), f"{change[0]} {change[1].label}"
         fit, before = mover.visit(model), value
         value, usual = scores.of_model(fit)
         rounds.append(Round(model, value, usual))
@@ -266,16 +313,6 @@ def _best_first(losses: Floats, deviances: Floats) -> Ints:
     with np.errstate(invalid="ignore"):
         tied = (abs(np.diff(deviances)) <= _TIE * deviances[1:]) & (np.diff(losses) < 1e-6)
     return order[np.lexsort((order, np.append(0, (~tied).cumsum())))]
-
-
-def _changed(model: Terms, sign: str, term: Term, scope: Terms) -> Terms:
-    """As R's `update(model, ~ . + term)`, which orders variables by their first appearance."""
-    if sign == "-":
-        return model.keep(other for other in model.terms if other is not term)
-    new = {label: scope.variables[label] for label in term.variables}
-    widened = replace(model, variables={**model.variables, **new})
-    added = Term(tuple(label for label in widened.variables if label in new))
-    return widened.keep(sorted([*model.terms, added], key=lambda other: len(other.variables)))
 
 
 def _path_table(path: list[_PathRow], name: str) -> pd.DataFrame:
