@@ -40,6 +40,8 @@ if TYPE_CHECKING:
     from featreport.rcheck.result import RCheck as RCheck
     from featreport.reporting.document import Report as Report
     from featreport.reporting.document import report as report
+    from featreport.selection.averaging.average import average as average
+    from featreport.selection.averaging.result import Average as Average
     from featreport.selection.lasso.lasso import lasso as lasso
     from featreport.selection.lasso.result import Lasso as Lasso
     from featreport.selection.mrmr.mrmr import mrmr as mrmr
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
     from featreport.selection.pls.pls_vip import pls_vip as pls_vip
     from featreport.selection.pls.result import VipResult as VipResult
     from featreport.selection.result import Selection as Selection
+    from featreport.selection.stepwise.by_p_value import StepwiseByP as StepwiseByP
     from featreport.selection.stepwise.result import Stepwise as Stepwise
     from featreport.selection.stepwise.step import step as step
     from featreport.selection.study.result import Study as Study
@@ -59,6 +62,7 @@ else:
         "AIC": "comparison.criteria",
         "AICc": "comparison.criteria",
         "AnovaTable": "models.inference.term_tests",
+        "Average": "selection.averaging.result",
         "BIC": "comparison.criteria",
         "BestSubsets": "selection.subsets.result",
         "Comparison": "comparison.result",
@@ -73,12 +77,14 @@ else:
         "Report": "reporting.document",
         "Selection": "selection.result",
         "Stepwise": "selection.stepwise.result",
+        "StepwiseByP": "selection.stepwise.by_p_value",
         "Study": "selection.study.result",
         "Summary": "models.summaries",
         "VipResult": "selection.pls.result",
         "add1": "models.inference.single_terms",
         "anova": "models.inference.anova",
         "assert_matches_r": "rcheck.checks",
+        "average": "selection.averaging.average",
         "best_subsets": "selection.subsets.best_subsets",
         "check_against_r": "rcheck.checks",
         "compare": "comparison.compare",

@@ -160,6 +160,7 @@ def compare(
         notes=(*notes, *([] if reason else caveats(fits, folds is not None))),
         overdispersion=overdispersion,
         gap_errors=None if gap_errors is None else tuple(gap_errors),
+        counts=counts,
     )
 
 

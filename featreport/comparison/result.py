@@ -14,6 +14,7 @@ from featreport.models.cautions import overdispersed, rows_used
 from featreport.models.criteria import QUASI_FORMS, deltas, is_too_close
 from featreport.models.fit import Fit
 from featreport.models.kinds.events import Event
+from featreport.models.submodels import FullModel
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +42,7 @@ class Comparison(Result):
     notes: tuple[str, ...]
     overdispersion: float | None  # Pearson's dispersion of the full model, where that is excessive
     gap_errors: tuple[float, ...] | None  # of each held-out error's distance from the lowest
+    counts: FullModel | None  # what measures overdispersion, if the families can show it
 
     @property
     def table(self) -> pd.DataFrame:

@@ -76,6 +76,13 @@ STATISTICS = {
     "std_error": Statistic(
         "Std. error", meaning="How much the estimate would vary from sample to sample."
     ),
+    "adjusted_se": Statistic(
+        "Adjusted SE",
+        meaning="A standard error that includes the spread between models, widened for few rows.",
+    ),
+    "importance": Statistic("Importance", 3, "The summed weight of the models that hold the term."),
+    "conf_low": Statistic("Lower"),
+    "conf_high": Statistic("Upper"),
     "interval": Statistic(
         "95% interval", meaning="A range that would hold the true value in 95% of samples."
     ),

@@ -13,6 +13,7 @@ from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, check_number, counted
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
+from featreport.rcheck.advice.averaging import ask_average
 from featreport.rcheck.margins import Margin, iteration_rounding
 from featreport.rcheck.printed.check import check_printout, load_printout
 from featreport.rcheck.questions import Quantity, Question, Unasked, ask_comparison, ask_fit
@@ -20,10 +21,11 @@ from featreport.rcheck.records import answers_to_keep, read_record, write_record
 from featreport.rcheck.result import RCheck
 from featreport.rcheck.selector_questions import ask_cross_validation, ask_selection
 from featreport.rcheck.session import Answer, ask_r
+from featreport.selection.averaging.result import Average
 from featreport.selection.result import Selection
 
 FilePath = str | os.PathLike[str]
-Checkable = Fit | Summary | Comparison | CrossValidation | Selection
+Checkable = Fit | Summary | Average | Comparison | CrossValidation | Selection
 
 _MOST_ROUNDING = 1e-3  # agreement to fewer digits than this would prove nothing
 _OLD_VERSIONS = ("3.", "4.0.", "4.1.", "4.2.")
@@ -165,6 +167,8 @@ def _parts(result: Checkable | None) -> list[Question | Unasked]:
         return [ask_fit(result, result.formula)]
     if isinstance(result, Comparison):
         return list(ask_comparison(result))
+    if isinstance(result, Average):
+        return list(ask_average(result))
     if isinstance(result, CrossValidation):
         return [ask_cross_validation(result)]
     if not isinstance(result, Selection):

@@ -22,8 +22,15 @@ from featreport.reporting.charts import (
     study_charts,
 )
 from featreport.reporting.content import Chart, Section
-from featreport.reporting.sections import comparison, models, selections, study
+from featreport.reporting.sections import (
+    averaging,
+    comparison,
+    models,
+    selections,
+    study,
+)
 from featreport.reporting.sections.lasso import lasso_section
+from featreport.selection.averaging.result import Average
 from featreport.selection.lasso.result import Lasso
 from featreport.selection.mrmr.result import MrmrResult
 from featreport.selection.pls.result import VipResult
@@ -93,6 +100,7 @@ _STUDY: Plots = {
 PRESENTATIONS: dict[type, Presentation] = {
     Fit: Presentation(models.fit_section, _FIT),
     Summary: Presentation(models.summary_section, _ITS_FIT, is_printout=True),
+    Average: Presentation(averaging.average_section, {"importance": averaging.importance_charts}),
     AnovaTable: Presentation(models.anova_section, is_printout=True),
     CrossValidation: Presentation(models.validation_section, _VALIDATION),
     RCheck: Presentation(models.check_section),

@@ -229,7 +229,7 @@ def search_subsets(
         raised=tuple(notes),
         overdispersion=scoring.full.spread.excess,
         allowing=allowing,
-        _search=(models, units, scoring),
+        space=(models, units, scoring),
         criterion=criterion,
         unit=unit,
         nbest=nbest,

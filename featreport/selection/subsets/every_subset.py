@@ -9,7 +9,7 @@ from featreport.models.submodels import Submodel, Submodels
 from featreport.numerics.linear.submodels import LinearSubmodels
 from featreport.numerics.subsets.leaders import Units
 
-_MOST_LEAST_SQUARES_CELLS = 2**23
+_MOST_LEAST_SQUARES_CELLS, _MOST_CELLS_WITH_ESTIMATES = 2**23, 2**25
 _MOST_ITERATED, _MOST_ITERATED_CELLS = 2**11, 2**23
 
 
@@ -18,18 +18,18 @@ class EverySubset:
     held: Bools  # a row for each subset, and a column for each unit
     deviances: Floats
     ranks: Ints
+    # If asked for: a column for each of the matrix's, with 0 where it is absent or aliased.
+    coefs: Floats | None = None
+    unscaled_variances: Floats | None = None
 
 
 def every_subset(models: Submodels, units: Units) -> EverySubset | None:
     """Those that marginality and `max_size` allow; None if they would take over a few seconds."""
     if models.least_squares:
-        return _by_projection(models.least_squares, units)
-    most = min(_MOST_ITERATED, _MOST_ITERATED_CELLS // len(models.matrix))
-    held = np.zeros((1, len(units)), bool)
-    for unit in range(len(units)):
-        held = np.vstack([held, _with(held[_may_add(held, units, unit)], unit)])
-        if len(held) > most:
-            return None
+        return by_projection(models.least_squares, units)
+    held = allowed_subsets(units, min(_MOST_ITERATED, _MOST_ITERATED_CELLS // len(models.matrix)))
+    if held is None:
+        return None
     # Each subset is near the one without its last unit, which comes before it.
     fits: dict[tuple[int, ...], Submodel] = {(): models.fit(units.columns(()))}
     subsets = [tuple(row.nonzero()[0].tolist()) for row in held]
@@ -43,6 +43,16 @@ def every_subset(models: Submodels, units: Units) -> EverySubset | None:
     return EverySubset(held, np.array(deviances), np.array(ranks))
 
 
+def allowed_subsets(units: Units, most: int) -> Bools | None:
+    """A row for each, the empty one first; None if there are more than `most`."""
+    held = np.zeros((1, len(units)), bool)
+    for unit in range(len(units)):
+        held = np.vstack([held, _with(held[_may_add(held, units, unit)], unit)])
+        if len(held) > most:
+            return None
+    return held
+
+
 def _may_add(held: Bools, units: Units, unit: int) -> Bools:
     return np.asarray(held[:, units.needs[unit]].all(axis=1) & (held.sum(axis=1) < units.max_size))
 
@@ -51,31 +61,50 @@ def _with(held: Bools, unit: int) -> Bools:
     return held | (np.arange(held.shape[1]) == unit)
 
 
-def _by_projection(models: LinearSubmodels, units: Units) -> EverySubset | None:
-    """Each unit doubles the subsets, and is projected out of the later columns in half of them."""
+def by_projection(
+    models: LinearSubmodels, units: Units, *, estimates: bool = False
+) -> EverySubset | None:
+    """Each unit doubles the subsets, and is projected out of the later columns in half of them.
+
+    For `estimates`, each column carries its recipe: how much of each original column it now holds.
+    The response's recipe is then minus the coefficients. None if that takes too much memory.
+    """
     groups = [units.columns(()), *units.groups]
-    columns = models.factor[:, [*np.concatenate(groups), -1]].T
+    order, (height, width) = [*np.concatenate(groups), -1], models.factor.shape
+    columns = models.factor[:, order].T
     floors = models.tolerance * np.linalg.norm(columns, axis=1)
-    rest, ranks = _project_out(columns[None], floors[: len(groups[0])])
+    if estimates:
+        columns = np.hstack([columns, np.eye(width)[order, :-1]])
+    most = _MOST_CELLS_WITH_ESTIMATES if estimates else _MOST_LEAST_SQUARES_CELLS
+    rest, ranks, variances = _project_out(columns[None], floors[: len(groups[0])], height)
     held, place = np.zeros((1, len(units)), bool), len(groups[0])
     for unit, group in enumerate(units.groups):
-        if 2 * rest.size > _MOST_LEAST_SQUARES_CELLS:
+        if 2 * rest.size > most:
             return None
-        open_to = _may_add(held, units, unit)
-        taken, gained = _project_out(rest[open_to], floors[place : place + len(group)])
+        open_to, own = _may_add(held, units, unit), floors[place : place + len(group)]
+        taken, gained, added = _project_out(rest[open_to], own, height)
         rest, place = np.concatenate([rest[:, len(group) :], taken]), place + len(group)
         ranks = np.append(ranks, ranks[open_to] + gained)
+        variances = np.vstack([variances, variances[open_to] + added])
         held = np.vstack([held, _with(held[open_to], unit)])
-    return EverySubset(held, np.einsum("sr,sr->s", rest[:, 0], rest[:, 0]), ranks)
+    residuals, recipes = rest[:, 0, :height], rest[:, 0, height:]
+    figures = (held, np.einsum("sr,sr->s", residuals, residuals), ranks)
+    return EverySubset(*figures, 0 - recipes, variances) if estimates else EverySubset(*figures)
 
 
-def _project_out(stacks: Floats, floors: Floats) -> tuple[Floats, Ints]:
-    """Gram-Schmidt on the first few columns of each stack, passing over any that are aliased."""
+def _project_out(stacks: Floats, floors: Floats, height: int) -> tuple[Floats, Ints, Floats]:
+    """Gram-Schmidt on the first few columns of each stack, passing over any that are aliased.
+
+    Also what that adds to the rank, and to the diagonal of (X'X)⁻¹.
+    """
     ranks = np.zeros(len(stacks), np.intp)
+    variances = np.zeros((len(stacks), stacks.shape[2] - height))
     for floor in floors:
         first, stacks = stacks[:, :1], stacks[:, 1:]
-        lengths = np.linalg.norm(first, axis=2, keepdims=True)
+        lengths = np.linalg.norm(first[..., :height], axis=2, keepdims=True)
         direction = first / np.where(lengths > floor, lengths, np.inf)
-        stacks = stacks - (stacks @ direction.swapaxes(1, 2)) * direction
+        shares = stacks[..., :height] @ direction[..., :height].swapaxes(1, 2)
+        stacks = stacks - shares * direction
         ranks += lengths.ravel() > floor
-    return stacks, ranks
+        variances += direction[:, 0, height:] ** 2
+    return stacks, ranks, variances

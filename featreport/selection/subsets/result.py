@@ -35,7 +35,7 @@ class BestSubsets(Searched):
     include: tuple[str, ...]  # those in every subset
     best: int  # the winner's row in `table`
     proven: bool  # False if the search was stopped early
-    _search: tuple[Submodels, Units, Scoring]
+    space: tuple[Submodels, Units, Scoring]  # what was searched
 
     @property
     def selected(self) -> list[str]:
@@ -58,7 +58,7 @@ class BestSubsets(Searched):
     @cached_property
     def _evidence(self) -> float | None:
         """That of all the subsets together, where the winner's is 1."""
-        models, units, scoring = self._search
+        models, units, scoring = self.space
         if not (self.proven and uses_likelihood(self.criterion)):
             return None
         lowest = float(self._table[self.criterion].iloc[self.best])

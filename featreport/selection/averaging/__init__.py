@@ -1,0 +1,1 @@
+"""Model averaging, as in MuMIn."""
