@@ -21,9 +21,7 @@ def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.Dat
         columns["conf_low"], columns["conf_high"] = fit.confint(level).to_numpy().T
     if exponentiate:
         if not _is_logarithmic(fit):
-            warn(
-                f"Under the {fit.family.link} link, exp(coefficient) is not a ratio of odds or means."
-            )
+            warn(f"Under the {fit.family.link} link, exp(coef) is not a ratio of odds or means.")
         with np.errstate(over="ignore"):
             for name in columns.keys() & {"estimate", "conf_low", "conf_high"}:
                 columns[name] = np.exp(columns[name])
