@@ -120,8 +120,8 @@ def glm(
         "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial",
         "quasipoisson" or "quasi"; or R's call, such as 'binomial(link = "probit")'.
     link : str, optional
-        "identity", "log", "logit", "probit", "cauchit", "cloglog", "sqrt", "inverse" or
-        "1/mu^2". By default, the family's usual one.
+        "identity", "log", "logit", "probit", "cauchit", "cloglog", "sqrt", "inverse",
+        "1/mu^2", or a power such as "power(1/3)". By default, the family's usual one.
     variance : str, optional
         For the quasi family: "constant", "mu(1-mu)", "mu", "mu^2" or "mu^3".
     event : str, bool or number, optional

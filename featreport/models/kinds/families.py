@@ -13,7 +13,7 @@ from featreport.core.errors import FeatreportError, check_choice
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import Call, Name, Text
-from featreport.models.kinds.links import LINKS
+from featreport.models.kinds.links import LINKS, Power, read_link
 
 
 class Binomial(families.Binomial):
@@ -57,17 +57,28 @@ class Family:
     name: str
     link: str
     variance_name: str
+    power: float | None = None  # of a power link, whose name rounds it
 
     def __str__(self) -> str:
         """As R would take it."""
+        link = self.link_argument if self.power else f'"{self.link}"'
         if self.name == "quasi":
-            return f'quasi(link = "{self.link}", variance = "{self.variance_name}")'
+            return f'quasi(link = {link}, variance = "{self.variance_name}")'
         is_default = self.link == _FAMILIES[self.name][0]
-        return self.name if is_default else f'{self.name}(link = "{self.link}")'
+        return self.name if is_default else f"{self.name}(link = {link})"
+
+    @property
+    def link_argument(self) -> str:
+        """As `link=` takes it."""
+        return f"power({self.power!r})" if self.power else self.link
+
+    @cached_property
+    def _link(self) -> families.links.Link:
+        return Power(self.power) if self.power else LINKS[self.link]
 
     @cached_property
     def statsmodels(self) -> Any:
-        return _BY_VARIANCE[self.variance_name](LINKS[self.link], check_link=False)
+        return _BY_VARIANCE[self.variance_name](self._link, check_link=False)
 
     @property
     def is_binomial(self) -> bool:
@@ -138,18 +149,18 @@ class Family:
 
     def predictor(self, mu: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            return np.asarray(LINKS[self.link](mu))
+            return np.asarray(self._link(mu))
 
     def mean(self, eta: Floats) -> Floats:
         with np.errstate(all="ignore"):
-            return np.asarray(LINKS[self.link].inverse(eta))
+            return np.asarray(self._link.inverse(eta))
 
     def slope(self, eta: Floats, mu: Floats) -> Floats:
         """dmu / deta."""
         if self.link == "log":
             return mu
         with np.errstate(all="ignore"):
-            return np.asarray(LINKS[self.link].inverse_deriv(eta))
+            return np.asarray(self._link.inverse_deriv(eta))
 
     def variance(self, mu: Floats) -> Floats:
         return np.asarray(self.statsmodels.variance(mu))
@@ -164,7 +175,7 @@ class Family:
             return float((units if weights is None else units * weights).sum())
 
     def is_valid(self, eta: Floats, mu: Floats) -> bool:
-        if self.link in ("sqrt", "1/mu^2") and not eta.min() > 0:
+        if (self.power or self.link in ("sqrt", "1/mu^2")) and not eta.min() > 0:
             return False
         lowest, highest = self.mean_range
         return bool(lowest < mu.min() and mu.max() < highest)
@@ -181,7 +192,7 @@ def resolve_family(
         if link is None and variance is None:
             return family
         variance = variance or (family.variance_name if family.name == "quasi" else None)
-        link, family = link or family.link, family.name
+        link, family = link or family.link_argument, family.name
     if isinstance(family, str) and "(" in family:
         family, given = _read_call(family)
         link, variance = link or given.get("link"), variance or given.get("variance")
@@ -189,10 +200,12 @@ def resolve_family(
     default_link, default_variance = _FAMILIES[name]
     if variance is not None and name != "quasi":
         raise FeatreportError(f"variance applies only to the quasi family, not to {name}.")
+    link, power = read_link(default_link if link is None else link)
     return Family(
         name,
-        default_link if link is None else check_choice("link", link, LINKS),
+        link,
         default_variance if variance is None else check_choice("variance", variance, _BY_VARIANCE),
+        power,
     )
 
 

@@ -1,13 +1,18 @@
 """statsmodels' links, kept off the edges of the mean's range as R keeps them."""
 
+import re
+
 import numpy as np
 from scipy import special
 from statsmodels.genmod.families import links
 
 from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, check_choice
 
 EPSILON = float(np.finfo(float).eps)
 _PROBIT_LIMIT = float(-special.ndtri(EPSILON))
+_NUMBER = r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?"
+_POWER = re.compile(rf"power\((?:lambda=)?({_NUMBER})(?:/({_NUMBER}))?\)")
 
 
 class Logit(links.Logit):
@@ -57,6 +62,14 @@ class Log(links.Log):
     inverse_deriv = inverse
 
 
+class Power(links.Power):
+    def inverse(self, z: Floats) -> Floats:
+        return np.maximum(super().inverse(z), EPSILON)
+
+    def inverse_deriv(self, z: Floats) -> Floats:
+        return np.maximum(super().inverse_deriv(z), EPSILON)
+
+
 LINKS = {
     "identity": links.Identity(),
     "log": Log(),
@@ -68,3 +81,19 @@ LINKS = {
     "inverse": links.InversePower(),
     "1/mu^2": links.InverseSquared(),
 }
+
+
+def read_link(text: str) -> tuple[str, float | None]:
+    """R's name for a link, and the exponent if it is a `power()` that has no other name."""
+    if not isinstance(text, str) or not text.startswith("power"):
+        return check_choice("link", text, LINKS), None
+    found = _POWER.fullmatch(text.replace(" ", ""))
+    power = float(found[1]) / (float(found[2] or 1) or np.nan) if found else np.nan
+    if not 0 <= power < np.inf:  # R would silently take a negative one for the log link
+        raise FeatreportError(
+            f"A power link takes a number or fraction, 0 or more, as in power(1/3); got {text!r}. "
+            'For -1 or -2, use link="inverse" or "1/mu^2".'
+        )
+    if power in (0, 1):
+        return "identity" if power else "log", None
+    return f"mu^{round(power, 3):g}", power
