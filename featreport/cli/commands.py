@@ -1,14 +1,22 @@
 """The commands that fit, compare and select."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import click
 
 import featreport as fr
 from featreport.cli.group import main
-from featreport.cli.options import json_option, model_options, output_option, seed_option
+from featreport.cli.options import (
+    covariance_options,
+    json_option,
+    model_options,
+    output_option,
+    seed_option,
+)
 from featreport.cli.reading_options import reading_options
 from featreport.cli.steps import (
+    COVARIANCE_OPTIONS,
     check_output,
     deliver,
     fit_model,
@@ -37,6 +45,7 @@ def demo(output: str, as_json: bool) -> None:
 @click.argument("data")
 @click.argument("formula")
 @model_options
+@covariance_options
 @output_option()
 @json_option
 @reading_options
@@ -70,6 +79,7 @@ def fit(
 @click.option("--folds", metavar="N", help="Cross-validate: a number, loo, or a column of labels.")
 @seed_option
 @model_options
+@covariance_options
 @output_option()
 @json_option
 @reading_options
@@ -84,7 +94,15 @@ def compare(
 ) -> None:
     """Compare models on the rows that all can use."""
     check_output(output, data)
-    result = fr.compare(formulas, load_data(data, reading), folds=read_folds(folds), **options)
+    table = load_data(data, reading)
+    models: Sequence[str] | dict[str, Any] = formulas
+    model = {name: options.pop(name) for name in COVARIANCE_OPTIONS}
+    if any(value not in (None, ()) for value in model.values()):
+        shared = {k: v for k, v in options.items() if k not in ("criterion", "full", "seed")}
+        models = {formula: fit_model(formula, table, shared | model) for formula in formulas}
+        if options["full"] is None:  # no formula is left for these options to apply to
+            options = {k: v for k, v in options.items() if k not in shared}
+    result = fr.compare(models, table, folds=read_folds(folds), **options)
     deliver(result, result, output, as_json)
 
 

@@ -23,6 +23,19 @@ def model_options(command: _Command) -> _Command:
     return command
 
 
+def covariance_options(command: _Command) -> _Command:
+    options = [
+        click.option("--vcov", metavar="TYPE", help="Robust errors: HC0 to HC3, or NeweyWest."),
+        click.option(
+            "--cluster", metavar="COLUMN", multiple=True, help="Cluster errors. Twice for two ways."
+        ),
+        click.option("--lag", type=int, help="NeweyWest's lag.  [default: from the data]"),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def output_option(default: str | None = None) -> Callable[[_Command], _Command]:
     text = "Write a report: .html, .md, .json or .tex."
     return click.option(

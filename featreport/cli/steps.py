@@ -10,6 +10,8 @@ import click
 
 import featreport as fr
 
+COVARIANCE_OPTIONS = ("vcov", "cluster", "lag")
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -35,11 +37,14 @@ def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame":
 
 
 def fit_model(formula: str, table: "pd.DataFrame", model: dict[str, Any]) -> "fr.Fit":
-    given = {name: value for name, value in model.items() if value is not None}
+    given = {name: value for name, value in model.items() if value not in (None, ())}
+    vcov, cluster, lag = (given.pop(name, None) for name in COVARIANCE_OPTIONS)
     if "event" in given:
         given.setdefault("family", "binomial")
     function = fr.glm if given.keys() & {"family", "link", "variance"} else fr.lm
-    return function(formula, table, **given)
+    fit = function(formula, table, **given)
+    is_robust = vcov or cluster or lag is not None
+    return fit.with_vcov(vcov, cluster=cluster, lag=lag) if is_robust else fit
 
 
 def read_folds(text: str | None) -> int | str | None:

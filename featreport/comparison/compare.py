@@ -157,11 +157,27 @@ def compare(
         dropped=dropped,
         full=full_fit,
         seed=None if folds is None else seed,
-        notes=(*notes, *([] if reason else caveats(fits, folds is not None))),
+        notes=(
+            *notes,
+            *_covariance_notes(fits),
+            *([] if reason else caveats(fits, folds is not None)),
+        ),
         overdispersion=overdispersion,
         gap_errors=None if gap_errors is None else tuple(gap_errors),
         counts=counts,
     )
+
+
+def _covariance_notes(fits: list[Fit]) -> list[str]:
+    names = dict.fromkeys(fit.covariance.name for fit in fits if fit.other_covariance)
+    if not names:
+        return []
+    doubts = dict.fromkeys(fit.covariance.safer.doubt for fit in fits if fit.covariance.safer)
+    return [
+        f"Standard errors are {'; '.join(names)}. Nested models get Wald tests that use them, "
+        "but the criteria take no account of them.",
+        *(f"{doubt} Jackknife tests allow for that." for doubt in doubts),
+    ]
 
 
 def _yardstick_of_counts(fits: list[Fit], full: FullModel | None) -> FullModel | None:
@@ -264,7 +280,7 @@ def _union(fits: list[Fit]) -> Fit | None:
     merged = replace(largest.frame, values=values)
     terms = largest.frame.terms.union([frame.terms for frame in frames])
     try:
-        return fit_like(largest, merged.with_terms(terms), quiet=True)
+        return fit_like(largest.with_vcov("model"), merged.with_terms(terms), quiet=True)
     except FeatreportError:
         return None
 

@@ -106,6 +106,9 @@ STATISTICS = {
     "p_value": Statistic(
         "p-value", "p", "The chance of an effect at least this large if there were truly none."
     ),
+    "corrected_p": Statistic(
+        "Corrected p", "p", "The p-value of a test that allows for what R's own does not."
+    ),
     "mse": Statistic("MSE", meaning="The mean squared error on held-out rows.", better="lower"),
     "rmse": Statistic(
         "RMSE", meaning="The root of the mean squared error on held-out rows.", better="lower"

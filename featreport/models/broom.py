@@ -45,7 +45,8 @@ def glance(fit: "Fit") -> pd.DataFrame:
         "df_residual": fit.df_residual,
         "nobs": fit.nobs,
     }
-    return pd.DataFrame([fit.kind.glance(summary) | common])
+    named = {"covariance": fit.covariance.name} if fit.other_covariance else {}
+    return pd.DataFrame([{**fit.kind.glance(summary), **common, **named}])
 
 
 def augment(fit: "Fit") -> pd.DataFrame:

@@ -4,10 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from featreport.core.arrays import Floats
 from featreport.core.errors import counted, listing
 from featreport.formula.design.frame import DroppedRows, ModelFrame
 from featreport.models.kinds.events import Event
 from featreport.models.kinds.families import Family
+from featreport.numerics.distributions import f_p, ratio, two_sided_p
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -22,7 +24,34 @@ def cautions_of(fit: "Fit") -> tuple[str, ...]:
             f"{overdispersed(fit.family, fit.overdispersion)} The standard errors here "
             f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit.family)}"
         )
+    if safer := fit.covariance.safer:
+        cautions.append(f"{safer.doubt} {_by_jackknife(fit)}")
     return (*cautions, *lost_to_origin(fit))
+
+
+def _by_jackknife(fit: "Fit") -> str:
+    p_values = trusted_tests(fit)[1]
+    clear = [
+        fit.design.columns[j] for j in np.flatnonzero((p_values < 0.05) & (fit.design.assign > 0))
+    ]
+    found = f"these differ from zero: {listing(clear)}" if clear else "no slope differs from zero"
+    return f"By a test at the 5% level that leaves out each cluster in turn, {found}."
+
+
+def trusted_tests(fit: "Fit") -> tuple[Floats, Floats]:
+    """Each coefficient's statistic and p-value, as our verdicts take them."""
+    covariance = fit.trusted_covariance
+    statistics = ratio(fit.estimates, covariance.standard_errors)
+    if not covariance.doubt:
+        return statistics, two_sided_p(statistics, covariance.df)
+    return statistics, f_p(statistics**2, 1, covariance.df_of(np.eye(len(statistics))))
+
+
+def doubt_about(fit: "Fit") -> str:
+    """What is wrong with R's tests of this fit that `trusted_covariance` mends, if anything."""
+    if fit.overdispersion and not fit.other_covariance:
+        return overdispersed(fit.family, fit.overdispersion)
+    return fit.trusted_covariance.doubt
 
 
 def rows_used(frame: ModelFrame, event: Event | None, dropped: DroppedRows | None = None) -> str:

@@ -1,5 +1,6 @@
 """A fitted model. The work behind each method lives in a module of its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, overload
@@ -16,7 +17,8 @@ from featreport.models import broom, prediction
 from featreport.models.cautions import cautions_of
 from featreport.models.inference import influence, intervals
 from featreport.models.inference.collinearity import variance_inflation
-from featreport.models.inference.covariance import Covariance, robust_covariance
+from featreport.models.inference.covariance import Covariance
+from featreport.models.inference.robust import sandwich
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Estimate, Kind
 from featreport.models.summaries import Summary, summarise
@@ -103,6 +105,49 @@ class Fit(Estimate, Result):
     def overdispersion(self) -> float | None:
         """How many times as much as the family allows the counts vary, if that is clearly more."""
         return self.kind.spread_of_counts(self).excess
+
+    def with_vcov(
+        self,
+        type: str | None = None,
+        *,
+        cluster: str | Sequence[str] | None = None,
+        lag: int | None = None,
+        prewhite: bool = True,
+        adjust: bool = False,
+        order_by: str | None = None,
+    ) -> "Fit":
+        """This fit, with a robust covariance behind its every test, interval, table and report.
+
+        The numbers and defaults are those of R's `sandwich` and `lmtest::coeftest`.
+
+        Parameters
+        ----------
+        type : {"HC0", "HC1", "HC2", "HC3", "NeweyWest", "model"}, optional
+            By default "HC3"; with clusters, "HC1" for `lm` and "HC0" for `glm`. "model" goes
+            back to the model's own covariance.
+        cluster : str or list of two str, optional
+            The columns of the data within whose values rows may be correlated.
+        lag : int, optional
+            Newey-West's longest lag. By default it is chosen from the data.
+        prewhite : bool, default True
+            Whether Newey-West first removes a first-order autoregression.
+        adjust : bool, default False
+            Whether Newey-West is multiplied by N / (N - rank).
+        order_by : str, optional
+            The column of times for Newey-West. By default, the rows are taken to be in order.
+
+        Returns
+        -------
+        Fit
+        """
+        chosen = sandwich.choose_sandwich(self, type, cluster, lag, prewhite, adjust, order_by)
+        return sandwich.with_sandwich(self, chosen)
+
+    @cached_property
+    def trusted_covariance(self) -> Covariance:
+        """What our verdicts go by: it allows for overdispersed counts and for few clusters."""
+        covariance = self.allowing_for_dispersion().covariance
+        return covariance.safer or covariance
 
     def allowing_for_dispersion(self) -> "Fit":
         """This fit, with its quasi family's standard errors if the counts are overdispersed.
@@ -256,6 +301,7 @@ class Fit(Estimate, Result):
         level: float = 0.95,
         se_fit: Literal[False] = False,
         offset: PerRow | None = None,
+        weights: PerRow | float | None = None,
     ) -> pd.Series: ...
     @overload
     def predict(
@@ -267,6 +313,7 @@ class Fit(Estimate, Result):
         level: float = 0.95,
         se_fit: bool = False,
         offset: PerRow | None = None,
+        weights: PerRow | float | None = None,
     ) -> pd.DataFrame: ...
     @overload
     def predict(
@@ -278,6 +325,7 @@ class Fit(Estimate, Result):
         level: float = 0.95,
         se_fit: bool = False,
         offset: PerRow | None = None,
+        weights: PerRow | float | None = None,
     ) -> pd.DataFrame: ...
     @overload
     def predict(
@@ -289,6 +337,7 @@ class Fit(Estimate, Result):
         level: float = 0.95,
         se_fit: Literal[True],
         offset: PerRow | None = None,
+        weights: PerRow | float | None = None,
     ) -> pd.DataFrame: ...
     @overload
     def predict(
@@ -300,6 +349,7 @@ class Fit(Estimate, Result):
         level: float = 0.95,
         se_fit: bool = False,
         offset: PerRow | None = None,
+        weights: PerRow | float | None = None,
     ) -> pd.Series | pd.DataFrame: ...
     def predict(
         self,
@@ -310,6 +360,7 @@ class Fit(Estimate, Result):
         level: float = 0.95,
         se_fit: bool = False,
         offset: PerRow | None = None,
+        weights: PerRow | float | None = None,
     ) -> pd.Series | pd.DataFrame:
         """Predict new rows, or the fit's own.
 
@@ -328,6 +379,8 @@ class Fit(Estimate, Result):
             Whether to add standard errors.
         offset : str or array-like, optional
             The new rows' offset, needed if the fit's was an array.
+        weights : str, float or array-like, optional
+            For a prediction interval: a new row's variance is the model's divided by its weight.
 
         Returns
         -------
@@ -335,7 +388,7 @@ class Fit(Estimate, Result):
             A Series of plain predictions. Otherwise a table with fit, lwr, upr and se_fit as asked
             for, or with a column for each term.
         """
-        return prediction.predict(self, new, type, interval, level, se_fit, offset)
+        return prediction.predict(self, new, type, interval, level, se_fit, offset, weights)
 
     def confint(self, level: float = 0.95, *, method: str = "profile") -> pd.DataFrame:
         """Confidence intervals of the coefficients.
@@ -480,7 +533,7 @@ class Fit(Estimate, Result):
         -------
         DataFrame
         """
-        return self.by_coefficients(robust_covariance(self, type).matrix)
+        return self.by_coefficients(sandwich.leverage_corrected(self, type).matrix)
 
     def by_row(self, values: Floats) -> pd.Series:
         """Label values as the fit's rows are.
@@ -520,6 +573,7 @@ class Fit(Estimate, Result):
             "link": self.family.link,
             "event": self.event,
             "overdispersion": self.overdispersion,
+            "covariance": self.covariance.name or None,
             **{name: figures[name].iloc[0] for name in figures.columns},
             "rows_dropped": self.frame.dropped.count,
             "coefficients": self.tidy(),

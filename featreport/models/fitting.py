@@ -22,6 +22,7 @@ from featreport.formula.design.frame import ModelFrame, model_frame
 from featreport.formula.design.matrix import Design, build_design
 from featreport.formula.language.syntax import Node
 from featreport.models.fit import Fit
+from featreport.models.inference.robust.sandwich import with_sandwich
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Kind
@@ -206,7 +207,8 @@ def fit_frame(
 def fit_like(fit: Fit, frame: ModelFrame, *, quiet: bool = False) -> Fit:
     """A fit of another frame, with this fit's kind and settings."""
     start = fit.start if frame.terms is fit.frame.terms else None
-    return fit_frame(frame, fit.kind, start=start, quiet=quiet, was_searched=fit.was_searched)
+    again = fit_frame(frame, fit.kind, start=start, quiet=quiet, was_searched=fit.was_searched)
+    return with_sandwich(again, fit.covariance.recipe)
 
 
 def check_fit(value: object, function: str) -> Fit:
@@ -252,4 +254,5 @@ def refit(fit: Fit, formula: str | None, data: Data | None, changes: dict[str, A
     allowed = [name for name in signature(function).parameters if name not in ("formula", "data")]
     for name in changes:
         check_choice("An argument of update()", name, allowed)
-    return function(terms, source, **arguments)  # type: ignore[arg-type]
+    again = function(terms, source, **arguments)  # type: ignore[arg-type]
+    return with_sandwich(again, fit.covariance.recipe)

@@ -1,5 +1,6 @@
 """Predictions, with their standard errors and intervals."""
 
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,7 +9,10 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, counted, warn
 from featreport.core.inputs import Data, PerRow
+from featreport.formula.columns import Columns
+from featreport.formula.design.arguments import numeric_argument, row_argument
 from featreport.formula.design.new_data import NewRows, code_new_rows, own_rows
+from featreport.formula.evaluation import Evaluator
 from featreport.numerics.distributions import critical_value, ratio
 from featreport.numerics.linear.least_squares import inestimable_rows
 
@@ -25,12 +29,20 @@ def predict(
     level: float,
     se_fit: bool,
     offset: PerRow | None,
+    weights: PerRow | float | None,
 ) -> pd.Series | pd.DataFrame:
     kind = check_choice("type", kind or "link", ("link", "response", "terms"))
     interval = check_choice("interval", interval or "none", ("none", "confidence", "prediction"))
     level = check_number("level", level, 0, 1, strict=True)
     if interval == "prediction" and not fit.family.is_linear:
         raise FeatreportError('A glm has no prediction interval. Use interval="confidence".')
+    if interval == "prediction" and fit.covariance.recipe:
+        warn(
+            f"The error of the mean is {fit.covariance.name}, but a prediction interval still "
+            "takes the noise of a new row to be normal, with the model's variance."
+        )
+    if weights is not None and interval != "prediction":
+        raise FeatreportError('weights go with interval="prediction".')
     if kind == "terms" and (se_fit or interval != "none"):
         raise FeatreportError('type="terms" gives no standard errors or intervals.')
     coef = np.nan_to_num(fit.estimates)
@@ -44,7 +56,7 @@ def predict(
         return _table(columns, rows)["fit"].rename(None)
     variance = fit.covariance.variances(rows.matrix)
     if interval != "none":
-        noise = _noise(fit, new is None) if interval == "prediction" else 0
+        noise = _noise(fit, new, weights, rows) if interval == "prediction" else 0
         reach = critical_value(level, fit.covariance.df) * np.sqrt(variance + noise)
         ends = [eta - reach, eta + reach]
         if kind == "response":
@@ -80,14 +92,36 @@ def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
         )
 
 
-def _noise(fit: "Fit", is_own: bool) -> Floats | float:
+def _noise(
+    fit: "Fit", new: Data | None, weights: PerRow | float | None, rows: NewRows
+) -> Floats | float:
     """The variance of a new observation."""
+    if weights is not None:
+        return np.asarray(ratio(fit.dispersion, _new_weights(fit, new, weights, rows)))
     if fit.response.weights is None:
         return fit.dispersion
-    if is_own:
-        return ratio(fit.dispersion, fit.response.weights)
-    warn("The fit is weighted. The prediction intervals are for new rows of weight 1.")
+    if new is None:
+        return np.asarray(ratio(fit.dispersion, fit.response.weights))
+    warn(
+        "The fit is weighted. The prediction intervals are for new rows of weight 1; weights= "
+        "gives others."
+    )
     return fit.dispersion
+
+
+def _new_weights(fit: "Fit", new: Data | None, weights: PerRow | float, rows: NewRows) -> Floats:
+    """One number, or an expression or a value for each row of the data."""
+    if isinstance(weights, Real):
+        return np.array([check_number("weights", weights)])
+    data = fit.frame.data if new is None else Columns.of(new)
+    data.check()
+    given = row_argument("weights", weights, data)
+    assert given is not None
+    evaluator = Evaluator(data, fit.frame.options.functions, fit.frame.state)
+    values = numeric_argument("weights", given, evaluator)
+    if (values < 0).any():
+        raise FeatreportError("weights cannot be negative.")
+    return np.asarray(values[fit.frame.rows if new is None else rows.complete])
 
 
 def _term_effects(fit: "Fit", matrix: Floats, coef: Floats) -> dict[str, Floats]:

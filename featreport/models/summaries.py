@@ -9,6 +9,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.results import Result
 from featreport.models.criteria import adjust_r_squared, fit_information
+from featreport.models.inference.hypotheses.wald import values_of, wald_statistic, zero_columns
 from featreport.models.printing import printouts
 from featreport.numerics.distributions import f_p, ratio, two_sided_p
 
@@ -35,8 +36,8 @@ class Summary(Result):
 
     @property
     def printout(self) -> str:
-        """R's print-out alone."""
-        return self.fit.kind.print_summary(self)
+        """R's print-out alone, with a last line that names a robust covariance."""
+        return self.fit.kind.print_summary(self) + printouts.covariance_line(self.fit)
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -104,7 +105,11 @@ def summarise(fit: "Fit") -> Summary:
         return Summary(fit, table, 0.0, 0.0, None)
     explained, fstatistic = fit.kind.explained(fit), None
     if fit.family.is_linear:
-        fstatistic = (float(ratio(explained / df_model, fit.dispersion)), df_model, fit.df_residual)
+        chi_squared = float(ratio(explained, fit.dispersion))
+        if fit.other_covariance:
+            slopes = zero_columns(fit, fit.design.assign > 0)
+            chi_squared = wald_statistic(fit.covariance, slopes, values_of(fit, slopes))
+        fstatistic = (chi_squared / df_model, df_model, fit.df_residual)
     r_squared = float(ratio(explained, explained + fit.deviance))
     adjusted = adjust_r_squared(r_squared, fit.df_null, fit.df_residual or np.nan)
     return Summary(fit, table, r_squared, float(adjusted), fstatistic)

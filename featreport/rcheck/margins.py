@@ -66,10 +66,14 @@ class Problem:
         )
 
     @property
-    def rounding(self) -> float:
+    def condition(self) -> float:
         if not self.triangle.size:
-            return _ROUNDING
-        return _ROUNDING * np.linalg.cond(self.triangle / np.linalg.norm(self.triangle, axis=0))
+            return 1.0
+        return float(np.linalg.cond(self.triangle / np.linalg.norm(self.triangle, axis=0)))
+
+    @property
+    def rounding(self) -> float:
+        return _ROUNDING * self.condition
 
 
 def iteration_rounding(answer: Answer) -> float:

@@ -8,10 +8,10 @@ from typing import Any
 from featreport.comparison.result import Comparison
 from featreport.formula.design.coding import column_names
 from featreport.formula.language.deparse import deparse
-from featreport.formula.language.syntax import Node
+from featreport.formula.language.syntax import Name, Node
 from featreport.models.fit import Fit
 from featreport.models.inference.anova import nested_test
-from featreport.models.printing.r_code import Translation, model_call
+from featreport.models.printing.r_code import Translation, covariance_call, model_call
 from featreport.rcheck.margins import Margin, Problem, fit_margins, p_value_scale
 from featreport.rcheck.messages import encode_data, encode_tree
 from featreport.rcheck.session import Answer, distinctly_named
@@ -57,7 +57,12 @@ def encode_call(translation: Translation, tree: Node, *more: Node) -> dict[str, 
 
 def encode_model(fit: Fit) -> dict[str, Any]:
     translation = Translation(fit.frame)
-    return encode_call(translation, model_call(fit, translation))
+    tree = model_call(fit, translation)
+    if (vcov := covariance_call(fit, Name("fit"))) is None:
+        return encode_call(translation, tree)
+    assert fit.covariance.recipe
+    model = encode_call(translation, tree, *map(Name, fit.covariance.recipe.columns))
+    return model | {"vcov": encode_tree(vcov), "text": f"{model['text']} with {deparse(vcov)}"}
 
 
 def r_column_names(fit: Fit) -> list[str]:
@@ -73,7 +78,9 @@ def r_column_names(fit: Fit) -> list[str]:
 
 def least_tolerance(fit: Fit) -> float:
     """The relative error that the conditioning of the columns can cause in either program."""
-    return Problem.of(fit).rounding
+    problem = Problem.of(fit)
+    # sandwich multiplies by the inverse of X'X, which squares the condition number.
+    return problem.rounding * (problem.condition if fit.covariance.recipe else 1)
 
 
 def ask_fit(fit: Fit, name: str) -> Question:
@@ -100,8 +107,12 @@ def ask_fit(fit: Fit, name: str) -> Question:
     has_offset = fit.response.offset is not None
     outdated = ("r_squared", "adj_r_squared", "f_statistic") if has_offset else ()
     model, problem = encode_model(fit), Problem.of(fit)
-    request, margins = {"kind": "fit", "model": model}, partial(fit_margins, problem)
-    return Question(name, model["text"], request, ours, problem.rounding, outdated, margins)
+    request: dict[str, Any] = {"kind": "fit", "model": model}
+    margins, rounding = partial(fit_margins, problem), problem.rounding
+    if fit.covariance.recipe:
+        request |= {"kind": "robust", "most_tested": min(fit.covariance.most_tested, fit.rank)}
+        rounding = least_tolerance(fit)
+    return Question(name, model["text"], request, ours, rounding, outdated, margins)
 
 
 def ask_comparison(comparison: Comparison) -> Iterator[Question | Unasked]:
@@ -111,6 +122,8 @@ def ask_comparison(comparison: Comparison) -> Iterator[Question | Unasked]:
         asked = ask_fit(fit, name)
         yield asked
         yield _ask_ranking(comparison, name, asked, full)
+    if any(fit.covariance.recipe for fit in fits.values()):
+        yield Unasked("the comparison's Wald tests")
     if any(column.startswith("cv") for column in table.columns):
         yield Unasked("the comparison's held-out errors")
 
@@ -128,7 +141,10 @@ def _ask_ranking(
         scaled = fit.deviance / comparison.full.dispersion
         first_form["mallows_cp"] = relative(scaled - fit.nobs + 2 * fit.rank, fit.nobs)
         title += f" within {full['text']}"
-    if isinstance(versus := row.get("versus"), str):
+    versus = row.get("versus")
+    if isinstance(versus, str) and not (
+        fit.covariance.recipe or comparison.fits[versus].covariance.recipe
+    ):
         test, _, plain = nested_test(comparison.fits[versus], fit)
         request |= {"smaller": encode_model(comparison.fits[versus]), "test": test}
         ours["nested p_value"] = relative(row["p_value"] if request["overdispersed"] else plain)

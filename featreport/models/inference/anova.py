@@ -10,6 +10,12 @@ from featreport.core.errors import FeatreportError, warn
 from featreport.formula.language.deparse import deparse_lines
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
+from featreport.models.inference.hypotheses.wald import joint_p, wald_statistic
+from featreport.models.inference.hypotheses.wald_tables import (
+    between_fits,
+    nested_restriction,
+    shared_sandwich,
+)
 from featreport.models.inference.term_tests import (
     AnovaTable,
     check_test,
@@ -47,6 +53,15 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     12.38
     """
     first = check_fit(fits[0] if fits else None, "anova")
+    if sandwich := shared_sandwich([check_fit(fit, "anova") for fit in fits]):
+        if len(fits) == 1:
+            raise FeatreportError(
+                f"The fit's standard errors are {first.covariance.name}, which a sequential table "
+                "cannot use. Ask for type=2, or give two nested fits."
+            )
+        for fit in fits[1:]:
+            _check_comparable(first, fit)
+        return between_fits(fits, sandwich, test)
     default = "F" if first.family.estimates_dispersion else "Chisq"
     if len(fits) == 1 and np.isnan(first.dispersion):
         default = "none"
@@ -64,7 +79,17 @@ def nested_test(
     """The name, statistic and p-value of the test that suits two nested fits.
 
     `counts` is the model that measures overdispersion, which turns the test into an F test.
+    A robust covariance makes it a Wald test, by the jackknife if the clusters are few.
     """
+    if sandwich := larger.covariance.recipe or smaller.covariance.recipe:
+        larger, rows, gaps = nested_restriction(smaller, larger, sandwich)
+        covariance = larger.trusted_covariance
+        name = "Jackknife F" if covariance.doubt else "Wald F"
+        return (
+            name,
+            wald_statistic(covariance, rows, gaps) / len(rows),
+            joint_p(covariance, rows, gaps),
+        )
     df, gain = larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0)
     if larger.family.estimates_dispersion:
         scale, df_scale = larger.dispersion, larger.df_residual

@@ -7,15 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featreport.core.arrays import Floats
-from featreport.core.errors import FeatreportError, check_choice, listing
-from featreport.models.inference.influence import residuals
-from featreport.numerics.distributions import critical_value, ratio
+from featreport.core.errors import FeatreportError
+from featreport.numerics.distributions import critical_value
 from featreport.numerics.linear.least_squares import Solution, quadratic_forms
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
-
-_LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+    from featreport.models.inference.robust.sandwich import Sandwich
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +24,10 @@ class Covariance:
     middle: float | Floats  # the model's own is its dispersion
     df: float  # of t; infinite for z
     name: str = ""  # as a sentence ends "Standard errors are ..."; the model's own has none
+    recipe: "Sandwich | None" = None  # what the user chose, to apply again to a refit
+    most_tested: float = np.inf  # the restrictions that it can test at once
+    safer: "Covariance | None" = None  # what our verdicts go by, if not this
+    doubt: str = ""  # in a safer one: what is wrong with the one that it stands in for
 
     @cached_property
     def matrix(self) -> Floats:
@@ -36,14 +38,24 @@ class Covariance:
 
     @property
     def standard_errors(self) -> Floats:
-        return self.solution.spread(np.sqrt(self.matrix.diagonal()))
+        return self.solution.spread(np.sqrt(_unless_negative(self.matrix.diagonal())))
 
     def variances(self, rows: Floats) -> Floats:
         """Of the linear combination of the estimates that each row gives."""
         if isinstance(self.middle, float):
             return quadratic_forms(self.solution, rows) * self.middle
         whitened = self.solution.whiten(rows)
-        return np.asarray(np.einsum("ij,ij->i", whitened @ self.middle, whitened))
+        return _unless_negative(np.einsum("ij,ij->i", whitened @ self.middle, whitened))
+
+    def df_of(self, rows: Floats) -> Floats:
+        """The degrees of freedom of each row's combination; NaN if it cannot be tested."""
+        return np.full(len(rows), float(self.df))
+
+    def reaches(self, rows: Floats, level: float) -> Floats:
+        """The half-width of each combination's interval, by its own degrees of freedom."""
+        dfs, which = np.unique(self.df_of(rows), return_inverse=True)
+        critical = np.array([critical_value(level, df) for df in dfs])
+        return np.asarray(critical[which] * np.sqrt(self.variances(rows)))
 
     def intervals(self, estimates: Floats, level: float, df: float | None = None) -> Floats:
         """Wald's, by default from the same distribution as the p-values."""
@@ -51,19 +63,15 @@ class Covariance:
         return estimates[:, None] + np.outer(self.standard_errors, [-reach, reach])
 
 
-def robust_covariance(fit: "Fit", kind: str) -> Covariance:
-    power = _LEVERAGE_POWERS[check_choice("type", kind, _LEVERAGE_POWERS)]
-    rows, weights = fit.influence.rows, fit.working_weights
-    scores = (residuals(fit, "working") * (1 if weights is None else weights))[rows]
-    if power:
-        if (fit.influence.leverage == 1).any():
-            alone = fit.frame.index[rows][fit.influence.leverage == 1]
-            raise FeatreportError(
-                f"{kind} is undefined, since rows have leverage 1: {listing(alone)}. Use HC1."
-            )
-        scores = scores / (1 - fit.influence.leverage) ** (power / 2)
-    moves = fit.solution.whiten(fit.design.matrix[rows])
-    moves *= scores[:, None]
-    correction = ratio(fit.nobs, fit.df_residual or np.nan) if kind == "HC1" else 1
-    middle = moves.T @ moves * correction
-    return Covariance(fit.solution, middle, fit.df_dispersion, f"robust ({kind})")
+def _unless_negative(variances: Floats) -> Floats:
+    """Two-way clustering is a difference, which can fall below zero."""
+    return np.where(variances < 0, np.nan, variances)
+
+
+def check_one_equation(fit: "Fit", subject: str) -> None:
+    """Refuse a model that has several linear predictors."""
+    if np.ndim(fit.eta) != 1 or np.shape(fit.estimates) != (len(fit.design.columns),):
+        raise FeatreportError(
+            f"{subject} is not available for a {fit.kind.title}, which has an equation for each "
+            "class. Fit a binomial model to the two classes that you want to compare."
+        )

@@ -13,6 +13,7 @@ from featreport.formula.language.terms import Term, Terms
 from featreport.models.criteria import aic_of_moves, extract_aic
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit, fit_like
+from featreport.models.inference.hypotheses.wald_tables import single_deletions
 from featreport.models.inference.term_tests import (
     AnovaTable,
     check_test,
@@ -77,6 +78,8 @@ def drop1(
     chosen = droppable_terms(terms.terms) if scope is None else _scope(terms, scope).terms
     if strangers := [term.label for term in chosen if term.key not in positions]:
         raise FeatreportError(f"scope has terms that the model lacks: {listing(strangers)}.")
+    if fit.covariance.recipe and test != "none":
+        return single_deletions(fit, {term.label: positions[term.key] for term in chosen}, test)
     matrix, assign = fit.design.matrix, fit.design.assign
     models = fit.kind.submodels(fit.response, matrix, fit)
     narrowed = [np.flatnonzero(assign != positions[term.key]) for term in chosen]
@@ -115,6 +118,11 @@ def add1(fit: Fit, scope: TermList, *, test: str = "none", k: float = 2) -> Anov
     """
     frame = check_fit(fit, "add1").frame
     test, k = check_test(test, fit, "none"), check_number("k", k)
+    if fit.covariance.recipe and test != "none":
+        raise FeatreportError(
+            f"The fit's standard errors are {fit.covariance.name}, which add1() cannot use. Test a "
+            'term with anova(fit, fit.update(". ~ . + term")).'
+        )
     offered = _scope(frame.terms, scope)
     chosen = (
         addable_terms(frame.terms.terms, offered.terms) if isinstance(scope, str) else offered.terms
@@ -204,4 +212,4 @@ def _table(
         columns["Pr(>Chi)"] = where(df > 0, chi_squared_p(statistic, df))
     heading = (f"Single term {change}", "", "Model:", *deparse_lines(fit.frame.terms.tree))
     table = AnovaTable(heading, ("<none>", *(term.label for term in terms)), columns, fit)
-    return table.allowing_for_dispersion(largest, gain, df)
+    return table if fit.covariance.recipe else table.allowing_for_dispersion(largest, gain, df)

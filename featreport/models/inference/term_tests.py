@@ -30,7 +30,9 @@ class AnovaTable(Result):
     is_sequential: bool = False
     # Where the counts are overdispersed: by how much, and each row's p-value allowing for that.
     overdispersion: float | None = None
-    corrected: Column | None = None
+    corrected: Column | None = None  # also where clusters are few
+    is_wald: bool = False  # if so, the tests use the model's `covariance`
+    meaning: str = ""  # what the rows test, where readers are apt to mistake it
 
     @property
     def table(self) -> pd.DataFrame:
@@ -42,17 +44,21 @@ class AnovaTable(Result):
         """The outcome in plain sentences. It is empty if the table has no test and no AIC."""
         if self.model.was_searched and self._p_values is not None:
             return "These rows also chose the model's terms, so its tests are no evidence for them."
+        if self.is_wald and (self.model.is_separated or self.model.has_diverged):
+            return "Some of the model's estimates are not finite, so its Wald tests mean nothing."
         if self.corrected is not None:
             found = self._significant(self.corrected)
-            return f"{self._overdispersed} Allowing for that, {found[0].lower()}{found[1:]}"
+            found = f"Allowing for that, {found[0].lower()}{found[1:]}"
+            return " ".join(filter(None, [self._doubt, found, self.meaning, self._covariance]))
         if self._p_values is not None:
-            return self._significant(self._p_values)
+            found = self._significant(self._p_values)
+            return " ".join(filter(None, [self.meaning, found, self._covariance]))
         if (values := self.table.get("AIC")) is None or values.isna().all():
             return ""
         verb = "Dropping" if "deletion" in self.heading[0] else "Adding"
         if (lowest := values.idxmin()) == self.row_names[0]:
-            return f"{verb} any one term would not lower AIC."
-        return f"{verb} {lowest} lowers AIC most."
+            return f"{verb} any one term would not lower AIC. {self._covariance}".strip()
+        return f"{verb} {lowest} lowers AIC most. {self._covariance}".strip()
 
     def allowing_for_dispersion(self, largest: Estimate, gain: Floats, df: Floats) -> Self:
         """Add the quasi family's F tests, and warn, if the counts are overdispersed.
@@ -72,13 +78,35 @@ class AnovaTable(Result):
             return self
         left = largest.response.nobs - largest.solution.rank
         p_values = f_p(np.maximum(ratio(gain, df * scale), 0), abs(df), left)
-        table = replace(self, overdispersion=scale, corrected=where(abs(df) > 0, p_values))
-        warn(f"{table.verdict} {remedy(self.model.family)}")
-        return table
+        corrected = where(abs(df) > 0, p_values)
+        return replace(self, overdispersion=scale, corrected=corrected).with_warning()
+
+    def with_warning(self) -> Self:
+        """Warn with the verdict, if R's print-out would mislead.
+
+        Returns
+        -------
+        AnovaTable
+        """
+        if self.overdispersion:
+            warn(f"{self.verdict} {remedy(self.model.family)}")
+        elif self.corrected is not None or self.meaning:
+            warn(self.verdict)
+        return self
 
     @property
-    def _overdispersed(self) -> str:
-        return overdispersed(self.model.family, self.overdispersion or 1)
+    def _doubt(self) -> str:
+        if self.overdispersion:
+            return overdispersed(self.model.family, self.overdispersion)
+        return self.model.trusted_covariance.doubt or "Some estimates rest on few clusters."
+
+    @property
+    def _covariance(self) -> str:
+        if not self.model.covariance.recipe:
+            return ""
+        if self.is_wald:
+            return f"Standard errors are {self.model.covariance.name}."
+        return "AIC takes no account of the robust covariance; the tests of drop1() do."
 
     @property
     def _p_values(self) -> Column | None:
@@ -95,12 +123,16 @@ class AnovaTable(Result):
         verdict = "No test is significant at the 5% level."
         if named:
             verdict = f"Significant at the 5% level: {listing(named)}."
+        pairs = zip(self.row_names, p_values, strict=True)
+        if self.is_wald and (unknown := [n for n, p in pairs if p is not None and np.isnan(p)]):
+            verdict += f" The clusters are too few to test {listing(unknown)}."
         if self.is_sequential:
             verdict += " Each term is tested after those above it, so their order matters."
         return verdict
 
     def __str__(self) -> str:
-        return "\n".join([*self.heading, *print_tests(printed_names(self.row_names), self.columns)])
+        lines = [*self.heading, *print_tests(printed_names(self.row_names), self.columns)]
+        return "\n".join([*lines, *filter(None, [self._covariance])])
 
     def _record(self) -> dict[str, Any]:
         return {
@@ -108,6 +140,7 @@ class AnovaTable(Result):
             "verdict": self.verdict,
             "event": self.model.event,
             "overdispersion": self.overdispersion,
+            "covariance": (self.is_wald and self.model.covariance.name) or None,
             "table": self.table.rename_axis("term"),
         }
 

@@ -64,6 +64,7 @@ class Kind(ABC):
     loss_key: ClassVar[str] = "deviance"  # likewise, of its own kind of held-out error
     tests: ClassVar[tuple[str, ...]]
     profiles_intervals: ClassVar[bool]
+    has_exact_tests: ClassVar[bool] = False  # if so, R's packages use t and F, not z and χ²
 
     @property
     @abstractmethod

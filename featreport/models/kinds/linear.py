@@ -40,6 +40,7 @@ class Linear(Kind):
     loss_key: ClassVar = "mse"
     tests: ClassVar = ("F", "Chisq", "LRT", "none")
     profiles_intervals: ClassVar = False
+    has_exact_tests: ClassVar = True
     title: ClassVar = "linear model"
     headings: ClassVar = Headings("Variance", "Res.Df", "RSS", "Sum of Sq", True, None)
 

@@ -49,6 +49,11 @@ def print_notes(notes: Sequence[str]) -> str:
     return "".join("\n" + fill(f"Note: {note}", 100, break_on_hyphens=False) for note in notes)
 
 
+def covariance_line(fit: "Fit") -> str:
+    name = fit.covariance.name
+    return f"\nStandard errors and tests are {name}.\n" if name else ""
+
+
 def printed_names(names: Sequence[str]) -> list[str]:
     """R escapes backslashes and control characters in the names that it prints."""
     return [

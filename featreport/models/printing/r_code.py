@@ -17,10 +17,12 @@ from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import (
     Call,
     Chain,
+    Constant,
     Group,
     Name,
     Node,
     Number,
+    Prefix,
     Text,
     joined,
     map_children,
@@ -210,7 +212,36 @@ def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -
     arguments = {**first, "data": Name("data"), **translation.arguments(), "start": start, **last}
     if as_written and (action := fit.frame.options.na_action) != "omit":
         arguments["na.action"] = Name(f"na.{action}")
+    if fit.covariance.recipe and fit.nobs < len(fit.frame):
+        # sandwich counts rows of zero weight in some places and not in others.
+        arguments["subset"] = row_numbers(fit.frame.rows[fit.influence.rows])
     return call(fit.kind.function, formula, **arguments)
+
+
+def covariance_call(fit: "Fit", model: Node) -> Call | None:
+    """The call of the sandwich package that gives the fit's covariance, for R's fit `model`."""
+    if (chosen := fit.covariance.recipe) is None:
+        return None
+    if chosen.cluster:
+        cluster = Prefix("~", joined("+", [Name(name) for name in chosen.cluster]))
+        return call("sandwich::vcovCL", model, cluster=cluster, type=Text(chosen.type))
+    if chosen.type != "NeweyWest":
+        return call("sandwich::vcovHC", model, type=Text(chosen.type))
+    order = None
+    if chosen.order_by:
+        order = call(
+            "[",
+            call("getElement", Name("data"), Text(chosen.order_by)),
+            row_numbers(fit.frame.rows[fit.influence.rows]),
+        )
+    return call(
+        "sandwich::NeweyWest",
+        model,
+        lag=None if chosen.lag is None else Number(float(chosen.lag)),
+        prewhite=Constant(str(chosen.prewhite).upper()),
+        adjust=Constant(str(chosen.adjust).upper()),
+        **{"order.by": order},
+    )
 
 
 def r_script(fits: Mapping[str, "Fit"]) -> str:
@@ -231,4 +262,8 @@ def r_script(fits: Mapping[str, "Fit"]) -> str:
         f"  {quote_name(name or 'fit')} = {deparse(tree, exact=True)}"
         for name, tree in zip(fits, calls, strict=True)
     )
-    return "\n".join([*lines, "fits <- list(", ",\n".join(entries), ")", "lapply(fits, summary)"])
+    lines += ["fits <- list(", ",\n".join(entries), ")", "lapply(fits, summary)"]
+    for number, fit in enumerate(fits.values(), 1):
+        if covariance := covariance_call(fit, Name("fit")):
+            lines += [f"fit <- fits[[{number}]]", f"lmtest::coeftest(fit, {deparse(covariance)})"]
+    return "\n".join(lines)

@@ -9,6 +9,7 @@ from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
+from featreport.models.inference.hypotheses.wald import zero_columns
 from featreport.models.kinds.families import GAUSSIAN
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, MUTED
@@ -35,7 +36,9 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
     shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
     columns = (np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown)
     units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
-    lows, highs = fit.covariance.intervals(fit.estimates, 0.95)[shown].T * units
+    covariance = fit.trusted_covariance
+    reach = covariance.reaches(zero_columns(fit, shown), 0.95)
+    lows, highs = (fit.estimates[shown] + np.outer([-1, 1], reach)) * units
     names, clear = [fit.design.columns[j] for j in shown], (lows > 0) | (highs < 0)
 
     def draw(axes: "Axes") -> None:
@@ -43,7 +46,7 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
         marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
 
     scale = fit.family.scale_name(fit.frame.terms.response)
-    about = f" Intervals are {fit.covariance.name}." if fit.covariance.name else ""
+    about = f" Intervals are {covariance.name}." if covariance.name else ""
     if fit.was_searched:
         about = " These rows also chose the terms, so the intervals are too narrow."
     apart = listing(shorten(name, 40) for name, held in zip(names, clear, strict=True) if held)

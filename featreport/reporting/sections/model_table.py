@@ -14,6 +14,7 @@ from featreport.core.tables import MISSING, Table, decimals_for, format_statisti
 from featreport.formula.design.coding import Coding, column_names, term_width
 from featreport.formula.language.syntax import Call, names_in, walk
 from featreport.formula.values import Factor
+from featreport.models.cautions import trusted_tests
 from featreport.models.criteria import fit_information
 from featreport.models.fit import Fit
 from featreport.reporting.content import Block, Fold, RowStyle, Tabulation
@@ -144,6 +145,11 @@ def coefficient_table(fit: Fit) -> list[Block]:
             cells += [" to ".join(_rounded(places, error, *ends[j])) if error >= 0 else MISSING]
         rows.append((shorten(name), *cells))
     notes = [*_events([fit])]
+    if fit.covariance.safer and not fit.was_searched:
+        keys += ("corrected_p",)
+        corrected = (format_statistic("p_value", p) for p in trusted_tests(fit)[1])
+        rows = [(*row, cell) for row, cell in zip(rows, corrected, strict=True)]
+        notes.append("Go by the corrected p-values: they allow for few clusters.")
     if baselines := _baselines(fit):
         notes.append(f"Baselines: {listing(baselines, 8)}.")
     if len(rows) > _MOST_IN_ORDER:
@@ -205,6 +211,7 @@ def side_by_side(fits: Sequence[Fit], headers: Sequence[str]) -> Tabulation:
     covariances = [fit.covariance.name or "as in R" for fit in fits]
     if len(set(covariances)) == 1 and fits[0].covariance.name:
         notes.append(f"They are {covariances[0]}.")
+    notes += dict.fromkeys(fit.covariance.safer.doubt for fit in fits if fit.covariance.safer)
     if any(fit.was_searched for fit in fits):
         notes.append(
             "A model has none if these rows also chose its terms: they would be too small."

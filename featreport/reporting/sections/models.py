@@ -10,7 +10,7 @@ from featreport.core.errors import counted, listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, format_column, format_statistic
 from featreport.formula.design.frame import DroppedRows
-from featreport.models.cautions import lost_to_origin, overdispersed, remedy
+from featreport.models.cautions import lost_to_origin, overdispersed, remedy, trusted_tests
 from featreport.models.fit import Fit
 from featreport.numerics.distributions import binomial_tail
 from featreport.reporting.charts.model_charts import (
@@ -55,7 +55,9 @@ _ANOVA_KEYS = {
     "Deviance": "deviance",
     "Resid. Dev": "deviance",
     "AIC": "aic",
-    **dict.fromkeys(("F", "F value", "LRT", "Rao", "Rao score", "scaled dev."), "statistic"),
+    **dict.fromkeys(
+        ("F", "F value", "LRT", "Rao", "Rao score", "scaled dev.", "Chisq", "LR Chisq"), "statistic"
+    ),
 }
 
 
@@ -162,6 +164,10 @@ def _fit_verdict(fit: Fit) -> str:
             *sentences[:-1],
             remedy(fit.family),
         ]
+    elif safer := fit.covariance.safer:
+        sentences = [safer.doubt, _tests_of_slopes(fit, "Allowing for that, "), *sentences[:-1]]
+    if fit.covariance.recipe:
+        sentences.append(f"Standard errors are {fit.covariance.name}.")
     return " ".join(filter(None, sentences))
 
 
@@ -171,10 +177,14 @@ def _tests_of_slopes(fit: Fit, opening: str = "") -> str:
         return "These rows also chose its terms, so its own tests are no evidence for them."
     if fit.warnings or not slopes.size:  # the tests of a troubled fit are not worth a headline
         return ""
-    table = fit.allowing_for_dispersion().summary().table
-    ordered = slopes[np.argsort(-abs(table[slopes, 2]), kind="stable")]
-    clear = [shorten(fit.design.columns[j], 60) for j in ordered if table[j, 3] < 0.05]
+    statistics, p_values = trusted_tests(fit)
+    if fit.covariance.recipe and not (slopes := slopes[~np.isnan(p_values[slopes])]).size:
+        return "No slope can be tested: each rests on too few clusters."
+    ordered = slopes[np.argsort(-abs(statistics[slopes]), kind="stable")]
+    clear = [shorten(fit.design.columns[j], 60) for j in ordered if p_values[j] < 0.05]
     noun = "slope" if fit.frame.terms.intercept else "coefficient"
+    if len(slopes) < np.count_nonzero((fit.design.assign > 0) & ~np.isnan(fit.estimates)):
+        noun = f"testable {noun}"
     verb, level = "differs" if len(clear) == 1 else "differ", "from zero at the 5% level"
     if len(slopes) == 1:
         found = f"its {noun} {verb if clear else 'does not differ'} {level}."
@@ -206,9 +216,8 @@ def anova_section(anova: "AnovaTable") -> Section:
     if anova.corrected is not None:
         keys.append("p_value")
         frame["Corrected p"] = np.array(anova.corrected, float)
-        notes.append(
-            "Go by the corrected p-values: they are F tests that allow for overdispersion."
-        )
+        cause = "overdispersion" if anova.overdispersion else "few clusters"
+        notes.append(f"Go by the corrected p-values: they are F tests that allow for {cause}.")
     columns = [_anova_cells(key, frame[name]) for key, name in zip(keys, frame, strict=True)]
     table = Table(
         headers=("Model" if anova.row_names[0].isdigit() else "Term", *frame.columns),

@@ -1,0 +1,1 @@
+"""Wald tests, type II and III tables, and linear hypotheses."""

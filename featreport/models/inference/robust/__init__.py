@@ -1,0 +1,1 @@
+"""Covariances that do not trust the model's account of the noise."""

@@ -1,0 +1,194 @@
+"""Robust covariances, with the defaults of R's sandwich package."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import (
+    FeatreportError,
+    check_choice,
+    check_integer,
+    counted,
+    listing,
+    suggestion,
+    warn,
+)
+from featreport.formula.values import LongIntegers, Matrix, is_missing, storage, take_rows
+from featreport.models.inference.covariance import Covariance, check_one_equation
+from featreport.models.inference.influence import residuals
+from featreport.models.inference.robust.clusters import (
+    clustered_middle,
+    corrected_way,
+    jackknife_if_few,
+    plain_way,
+)
+from featreport.models.inference.robust.newey_west import newey_west_middle
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+_LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+
+
+@dataclass(frozen=True)
+class Sandwich:
+    """A choice of covariance, which can be applied to any fit of the same table."""
+
+    type: str
+    cluster: tuple[str, ...] = ()
+    lag: int | None = None
+    prewhite: bool = True
+    adjust: bool = False
+    order_by: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those of the data that it reads."""
+        return (*self.cluster, *filter(None, [self.order_by]))
+
+    def of(self, fit: "Fit") -> Covariance:
+        check_one_equation(fit, "A robust covariance")
+        if not fit.rank or not fit.df_residual:
+            raise FeatreportError(
+                "A robust covariance needs a coefficient, and more rows than those."
+            )
+        rows, weights = fit.influence.rows, fit.working_weights
+        basis = fit.solution.whiten(fit.design.matrix[rows])
+        errors = residuals(fit, "working")[rows]
+        if weights is not None:
+            root = np.sqrt(weights[rows])
+            basis *= root[:, None]
+            errors = errors * root
+        df = fit.df_residual if fit.kind.has_exact_tests else np.inf
+        plain = Covariance(fit.solution, 1.0, df, recipe=self)
+        small_sample = fit.nobs / fit.df_residual
+        if self.cluster:
+            return self._clustered(fit, plain, basis, errors)
+        if self.type == "NeweyWest":
+            scores = (basis * errors[:, None])[self._order(fit)]
+            middle, lag = newey_west_middle(fit, scores, self.lag, self.prewhite)
+            details = [f"lag {lag}", *(["prewhitened"] if self.prewhite else [])]
+            name = f"Newey-West ({', '.join(details)})"
+            return replace(plain, middle=middle * (small_sample if self.adjust else 1), name=name)
+        basis *= (errors / self._room(fit))[:, None]
+        middle = basis.T @ basis * (small_sample if self.type == "HC1" else 1)
+        return replace(plain, middle=middle, name=f"robust ({self.type})")
+
+    def _room(self, fit: "Fit") -> Floats | float:
+        if not (power := _LEVERAGE_POWERS[self.type]):
+            return 1.0
+        if (is_alone := fit.influence.leverage == 1).any():
+            alone = fit.frame.index[fit.influence.rows][is_alone]
+            raise FeatreportError(
+                f"{self.type} is undefined, since rows have leverage 1: {listing(alone)}. Use HC1."
+            )
+        return (1 - fit.influence.leverage) ** (power / 2)
+
+    def _clustered(
+        self, fit: "Fit", plain: Covariance, basis: Floats, errors: Floats
+    ) -> Covariance:
+        groupings = [pd.factorize(_labels(fit, "cluster", name))[0] for name in self.cluster]
+        sizes = {name: int(g.max()) + 1 for name, g in zip(self.cluster, groupings, strict=True)}
+        if lone := [name for name, size in sizes.items() if size < 2]:
+            raise FeatreportError(f"{lone[0]} has one value in the rows used; clusters need two.")
+        one_way = partial(plain_way, basis * errors[:, None])
+        if power := _LEVERAGE_POWERS[self.type]:
+            weights = (
+                np.ones(len(fit.frame)) if fit.working_weights is None else fit.working_weights
+            )
+            one_way = partial(corrected_way, basis, errors, weights[fit.influence.rows], power / 2)
+        middle = clustered_middle(one_way, groupings)
+        if self.type == "HC1":
+            middle *= (fit.nobs - 1) / fit.df_residual
+        by = " and ".join(f"{name} ({size:,} clusters)" for name, size in sizes.items())
+        return replace(
+            plain,
+            middle=middle,
+            name=f"clustered by {by}, {self.type}",
+            safer=jackknife_if_few(fit, basis, errors, dict(zip(sizes, groupings, strict=True))),
+            most_tested=min(sizes.values()) - 1,
+        )
+
+    def _order(self, fit: "Fit") -> Ints | slice:
+        if self.order_by is None:
+            return slice(None)
+        times = _labels(fit, "order_by", self.order_by)
+        if getattr(fit.frame.data[self.order_by], "is_text", False):
+            raise FeatreportError(f"order_by needs numbers or dates, but {self.order_by} is text.")
+        return np.argsort(times, kind="stable")
+
+
+def _labels(fit: "Fit", argument: str, name: str) -> np.ndarray:
+    """A column's values in the rows that have weight."""
+    data, used = fit.frame.data, fit.frame.rows[fit.influence.rows]
+    if name not in data:
+        hint = suggestion(name, data.names)
+        if argument == "cluster" and not name.isidentifier():
+            hint = ' Give a plain name, or for two ways a list: ["firm", "year"].'
+        raise FeatreportError(f"{argument} names {name!r}, which is no column of the data.{hint}")
+    data.check()
+    value = take_rows(data[name], used)
+    if isinstance(value, Matrix):
+        raise FeatreportError(f"{argument} needs a plain column, but {name} is a matrix.")
+    if (missing := is_missing(value)).any():
+        raise FeatreportError(
+            f"{name} is missing in {counted(int(missing.sum()), 'row')} of the fit, first in row "
+            f"{data.index[used[missing.argmax()]]}. Fill it in, or fit with "
+            f'subset="!is.na({name})".'
+        )
+    return value.exact if isinstance(value, LongIntegers) else storage(value)
+
+
+def choose_sandwich(
+    fit: "Fit",
+    type: str | None,
+    cluster: str | Sequence[str] | None,
+    lag: int | None,
+    prewhite: bool,
+    adjust: bool,
+    order_by: str | None,
+) -> Sandwich | None:
+    """Check the arguments of `with_vcov`. None is the model's own covariance."""
+    names = [cluster] if isinstance(cluster, str) else cluster
+    if names is not None and not (
+        isinstance(names, Sequence)
+        and all(isinstance(name, str) for name in names)
+        and 1 <= len(set(names)) == len(names) <= 2
+    ):
+        raise FeatreportError(
+            'cluster must be the name of a column of the data, or a list of two: ["firm", "year"].'
+        )
+    if type is None:
+        type = "HC3" if not names else "HC1" if fit.kind.has_exact_tests else "HC0"
+    check_choice("type", type, (*_LEVERAGE_POWERS, "NeweyWest", "model"))
+    if names and type not in _LEVERAGE_POWERS:
+        raise FeatreportError(f'With clusters, type must be "HC0" to "HC3"; got {type!r}.')
+    if not isinstance(prewhite, bool) or not isinstance(adjust, bool):
+        raise FeatreportError("prewhite and adjust must be True or False.")
+    if order_by is not None and not isinstance(order_by, str):
+        raise FeatreportError("order_by must be the name of a column of the data.")
+    if type != "NeweyWest" and (lag is not None or order_by or adjust or not prewhite):
+        raise FeatreportError('lag, prewhite, adjust and order_by go with the type "NeweyWest".')
+    if type == "model":
+        return None
+    lag = None if lag is None else check_integer("lag", lag, 0, max(fit.nobs - 3, 0))
+    return Sandwich(type, tuple(names or ()), lag, prewhite, adjust, order_by)
+
+
+def with_sandwich(fit: "Fit", sandwich: Sandwich | None) -> "Fit":
+    if sandwich is None:
+        return replace(fit, other_covariance=None) if fit.other_covariance else fit
+    covariance = sandwich.of(fit)
+    if (negative := fit.solution.kept[covariance.matrix.diagonal() < 0]).size:
+        names = listing(fit.design.columns[column] for column in negative)
+        warn(f"Two-way clustering gives a negative variance, so no standard error, for {names}.")
+    return replace(fit, other_covariance=covariance)
+
+
+def leverage_corrected(fit: "Fit", type: str) -> Covariance:
+    return Sandwich(check_choice("type", type, _LEVERAGE_POWERS)).of(fit)
