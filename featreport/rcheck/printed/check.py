@@ -12,6 +12,7 @@ from featreport.core.errors import FeatreportError, counted, listing, silenced, 
 from featreport.formula.columns import Columns
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
+from featreport.rcheck.printed.causes.search import explain
 from featreport.rcheck.printed.matching import Match, Matcher
 from featreport.rcheck.printed.reading.outputs import Printout, RModel
 from featreport.rcheck.printed.reading.printout import read_printout
@@ -75,7 +76,10 @@ def check_printout(
     )
     left_out = [phrase for agreement in agreements for phrase in agreement.unchecked]
     renamed = {
-        f"{theirs} as {ours}" for each in agreements for theirs, ours in each.renamed.items()
+        f"{theirs} as {ours}"
+        for each in agreements
+        if each.ok
+        for theirs, ours in each.renamed.items()
     }
     return PrintedCheck(
         table,
@@ -88,6 +92,9 @@ def check_printout(
         compared=tuple(_compared(name, match) for name, match in matches.items()),
         unread=printout.unread,
         notes=(f"Read R's {spoken(sorted(renamed))}, by their order.",) if renamed else (),
+        causes=tuple(
+            explain(name, match, tolerance) for name, match in matches.items() if not match.ok
+        ),
     )
 
 
@@ -115,10 +122,10 @@ def _names(matches: Sequence[Match]) -> Iterator[str]:
 def _compared(name: str, match: Match) -> str:
     outputs = [
         each.output.label + (f" ({each.reading})" if each.reading else "")
-        for each in match.agreements
+        for each in (*match.agreements, *match.shared)
         if each.rows
     ]
-    whose = f"{match.model.name}: " if match.model and match.model.name else ""
+    whose = f"{match.model.name}, by its " if match.model and match.model.name else ""
     return f"{name} with R's {whose}{spoken(outputs, 12)}"
 
 

@@ -31,6 +31,7 @@ class Match:
     fit: Fit
     model: RModel | None = None
     agreements: list[Agreement] = field(default_factory=list)
+    shared: list[Agreement] = field(default_factory=list)  # tables that count under another fit
 
     @property
     def ok(self) -> bool:
@@ -50,7 +51,9 @@ class Matcher:
         for match, model in zip(self.matches, known, strict=False):
             self._assign(match, model)
         self._pair(only_alike=True)
-        waiting = [output for output in self.printout.loose if not self._place(output)]
+        alone = [output for output in self.printout.loose if len(output.formulas) < 2]
+        waiting = [output for output in alone if not self._place(output)]
+        waiting += [output for output in self.printout.loose if len(output.formulas) > 1]
         self._pair(only_alike=False)
         for model in list(self._free):  # a model that the script printed twice
             if twin := next((m for m in self.matches if self._agrees(model, m.fit)), None):
@@ -63,7 +66,7 @@ class Matcher:
         ]
         for match in self.matches:
             match.agreements.sort(key=lambda agreement: agreement.output.line)
-            if not any(agreement.rows for agreement in match.agreements):
+            if not any(agreement.rows for agreement in (*match.agreements, *match.shared)):
                 raise FeatreportError(self._nothing_for(match))
 
     def _nothing_for(self, match: Match) -> str:
@@ -88,7 +91,9 @@ class Matcher:
 
     def _pair(self, *, only_alike: bool) -> None:
         """The closest pairs first. Two of ours share one of R's only if none is left."""
-        waiting = [m for m in self.matches if not (m.model or m.agreements)]
+        waiting = [m for m in self.matches if m.model is None]
+        if not only_alike:
+            waiting = [m for m in waiting if not self._is_listed(m) or self._has_twin(m)]
         ranked = sorted(
             (
                 (self._closeness(model, match.fit), match, model)
@@ -104,6 +109,17 @@ class Matcher:
             for _, match, model in ranked:
                 if match.model is None and (may_share or model in self._free):
                     self._assign(match, model)
+
+    def _is_listed(self, match: Match) -> bool:
+        """Whether R shows this very model, if only in a table."""
+        fit = match.fit
+        listed = (formula for output in self.printout.loose for formula in output.formulas)
+        return bool(match.agreements) or any(
+            same_terms(read_terms(formula, fit), fit.frame.terms) for formula in listed
+        )
+
+    def _has_twin(self, match: Match) -> bool:
+        return any(self._compare(_main_output(model), match.fit).ok for model in self._free)
 
     def _closeness(self, model: RModel, fit: Fit) -> tuple[float, ...]:
         agreement = self._compare(_main_output(model), fit)
@@ -134,7 +150,10 @@ class Matcher:
 
     def _may_own(self, match: Match, output: Output) -> bool:
         if output.rows:
-            return _resembles(output, match.fit)
+            is_models = match.model is not None and _may_be_of(
+                output, match.model, match.fit, False
+            )
+            return is_models or _resembles(output, match.fit)
         agreed = any(row.ok for row in self._compare(output, match.fit).rows)
         return agreed or len(output.figures) == len(self.matches) == 1
 
@@ -168,7 +187,9 @@ class Matcher:
             if any(same_terms(read_terms(formula, largest.fit), terms) for formula in theirs):
                 return False
         # A difference is laid to a model that is already known to differ.
-        next((m for m in owners if m and not m.ok), largest).agreements.append(agreement)
+        chosen = next((m for m in owners if m and not m.ok), largest)
+        for owner in dict.fromkeys(filter(None, owners)):
+            (owner.agreements if owner is chosen else owner.shared).append(agreement)
         return True
 
     def _owner(self, formula: str, name: str | None) -> Match | None:
@@ -176,6 +197,7 @@ class Matcher:
             match
             for match in self.matches
             if same_terms(read_terms(formula, match.fit), match.fit.frame.terms)
+            or (match.model and match.model.call and match.model.call.formula == formula)
         ]
         named = (match for match in alike if match.model and match.model.name == name)
         return next(named, alike[0] if alike else None)
@@ -252,9 +274,11 @@ def _resembles(output: Output, fit: Fit) -> bool:
     return _has_rows_of(output, terms) or output.rows == coefficient_names(fit)
 
 
-def _may_be_of(output: Output, model: RModel, fit: Fit) -> bool:
-    """Whether an output that resembles this fit could as well be of that model of R's."""
-    if not output.rows or _is_alike(model, fit):
+def _may_be_of(output: Output, model: RModel, fit: Fit, resembles_fit: bool = True) -> bool:
+    """Whether an output could be of that model of R's."""
+    if resembles_fit and (not output.rows or _is_alike(model, fit)):
         return True
     theirs = read_terms(model.call.formula, fit) if model.call else None
+    if theirs and output.formulas:
+        return same_terms(read_terms(output.formulas[0], fit), theirs)
     return theirs is not None and _has_rows_of(output, theirs)

@@ -9,6 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from featreport.core.errors import FeatreportError
+from featreport.formula.language.deparse import quote_name
+from featreport.formula.language.syntax import names_in
 from featreport.formula.language.terms import Terms, parse_formula
 from featreport.formula.values import Factor
 from featreport.models.fit import Fit
@@ -19,7 +21,7 @@ from featreport.rcheck.printed.reading.calls import (
     without_frames,
 )
 
-_RECODING = re.compile(r"(?<![\w.])(?:(?:as\.)?(?:factor|ordered|numeric)|relevel|C)\(")
+_RECODING = re.compile(r"(?<![\w.])(?:(?:as\.)?(?:factor|ordered|numeric|character)|relevel|C)\(")
 _QUOTED = re.compile("`([^`]*)`")
 _MOST_RECODINGS = 20
 
@@ -118,4 +120,16 @@ def _relabelled(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[st
         first, second = their_columns.get(label, []), our_columns.get(label, [])
         if len(first) == len(second) and known.isdisjoint(first):
             renamed |= zip(first, second, strict=True)
+    # The script may have made a column, such as `age2`, that the formula makes as `I(age^2)`.
+    used = {plain(quote_name(name)) for name in names_in(fit.frame.terms.tree)}
+    unused = {plain(quote_name(name)) for name in fit.frame.data.names} - used
+    first = [part for part in their_columns.get(None, []) if part not in our_columns.get(None, [])]
+    second = [
+        part
+        for label in labels
+        if label not in their_columns
+        for part in our_columns.get(label, [])
+    ]
+    if len(first) == len(second) and unused.isdisjoint(first):
+        renamed |= zip(first, second, strict=True)
     return renamed

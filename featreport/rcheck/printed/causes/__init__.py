@@ -1,0 +1,1 @@
+"""Why a fit differs from R's: the usual slips of a port, each confirmed by a refit."""
