@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from featreport.data.datasets import list_datasets as list_datasets
     from featreport.data.datasets import load_dataset as load_dataset
     from featreport.data.readers.reading import read_table as read_table
+    from featreport.models.diagnosis.result import Diagnosis as Diagnosis
     from featreport.models.fit import Fit as Fit
     from featreport.models.fitting import glm as glm
     from featreport.models.fitting import lm as lm
@@ -67,6 +68,7 @@ else:
         "BestSubsets": "selection.subsets.result",
         "Comparison": "comparison.result",
         "CrossValidation": "comparison.cross_validation.cross_validate",
+        "Diagnosis": "models.diagnosis.result",
         "FeatreportError": "core.errors",
         "FeatreportWarning": "core.errors",
         "Fit": "models.fit",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,9 @@ from featreport.models.kinds.kind import Estimate, Kind
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.distributions import ratio
 from featreport.numerics.linear.least_squares import leverages
+
+if TYPE_CHECKING:
+    from featreport.models.diagnosis.result import Diagnosis
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -248,6 +251,22 @@ class Fit(Estimate, Result):
             `str()` is R's print-out.
         """
         return summarise(self)
+
+    def diagnose(self) -> "Diagnosis":
+        """Check what the model assumes, and say what to do about any failure.
+
+        The checks are for curvature, unequal variance, overdispersion, excess zeros, collinearity,
+        influence and serial correlation. Each is judged by its size as well as its p-value.
+
+        Returns
+        -------
+        Diagnosis
+            `.table` has a row for each check, `.problems` names those that fail, and `.tests` has
+            every statistic as R gives it.
+        """
+        from featreport.models.diagnosis.diagnose import diagnose
+
+        return diagnose(self)
 
     def tidy(
         self, *, conf_int: bool = False, level: float = 0.95, exponentiate: bool = False

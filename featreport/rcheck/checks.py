@@ -11,9 +11,11 @@ import pandas as pd
 from featreport.comparison.cross_validation.cross_validate import CrossValidation
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, check_number, counted
+from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
 from featreport.rcheck.advice.averaging import ask_average
+from featreport.rcheck.advice.diagnosis import ask_diagnosis
 from featreport.rcheck.margins import Margin, iteration_rounding
 from featreport.rcheck.printed.check import check_printout, load_printout
 from featreport.rcheck.questions import Quantity, Question, Unasked, ask_comparison, ask_fit
@@ -25,7 +27,7 @@ from featreport.selection.averaging.result import Average
 from featreport.selection.result import Selection
 
 FilePath = str | os.PathLike[str]
-Checkable = Fit | Summary | Average | Comparison | CrossValidation | Selection
+Checkable = Fit | Summary | Diagnosis | Average | Comparison | CrossValidation | Selection
 
 _MOST_ROUNDING = 1e-3  # agreement to fewer digits than this would prove nothing
 _OLD_VERSIONS = ("3.", "4.0.", "4.1.", "4.2.")
@@ -167,6 +169,8 @@ def _parts(result: Checkable | None) -> list[Question | Unasked]:
         return [ask_fit(result, result.formula)]
     if isinstance(result, Comparison):
         return list(ask_comparison(result))
+    if isinstance(result, Diagnosis):
+        return list(ask_diagnosis(result))
     if isinstance(result, Average):
         return list(ask_average(result))
     if isinstance(result, CrossValidation):

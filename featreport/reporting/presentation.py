@@ -9,6 +9,7 @@ from featreport.comparison.cross_validation.cross_validate import CrossValidatio
 from featreport.comparison.result import Comparison
 from featreport.core.errors import silenced
 from featreport.core.results import Result
+from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.inference.term_tests import AnovaTable
 from featreport.models.summaries import Summary
@@ -25,6 +26,7 @@ from featreport.reporting.content import Chart, Section
 from featreport.reporting.sections import (
     averaging,
     comparison,
+    diagnosis,
     models,
     selections,
     study,
@@ -100,6 +102,7 @@ _STUDY: Plots = {
 PRESENTATIONS: dict[type, Presentation] = {
     Fit: Presentation(models.fit_section, _FIT),
     Summary: Presentation(models.summary_section, _ITS_FIT, is_printout=True),
+    Diagnosis: Presentation(diagnosis.diagnosis_section, _ITS_FIT),
     Average: Presentation(averaging.average_section, {"importance": averaging.importance_charts}),
     AnovaTable: Presentation(models.anova_section, is_printout=True),
     CrossValidation: Presentation(models.validation_section, _VALIDATION),

@@ -35,6 +35,7 @@ def test_exclude_lines_up_with_the_data_and_changes_no_estimate(air):
             read(fit), read(omitted).reindex(air.index), check_index_type=False
         )
     assert fit.rstudent().dropna().equals(omitted.rstudent())
+    assert fit.diagnose().table.equals(omitted.diagnose().table)
     assert fr.cross_validate(fit).rmse == fr.cross_validate(omitted).rmse
     assert "na.action = na.exclude" in fr.report(fit).markdown()
 

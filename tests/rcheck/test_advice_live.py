@@ -47,6 +47,10 @@ def random_case(seed):
     return (fr.glm if "family" in options else fr.lm)(formula, data, **options), data, options
 
 
+def test_diagnoses():
+    fr.assert_matches_r(*(random_case(seed)[0].diagnose() for seed in range(35)))
+
+
 def test_averages():
     averages = []
     for seed in range(14):
@@ -75,7 +79,7 @@ def test_searches_by_p_value():
 def test_everyday_arguments(air):
     formula = 'Ozone ~ C(factor(Month), , 2) + grepl("^1", Day) + log(Wind, )'
     fit = fr.lm(formula, air, na_action="exclude")
-    fr.assert_matches_r(fit)
+    fr.assert_matches_r(fit, fit.diagnose())
 
 
 def test_a_wrong_average_fails(mtcars):

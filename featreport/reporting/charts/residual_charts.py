@@ -135,7 +135,7 @@ def residual_chart(fit: "Fit") -> Chart:
     return Chart(
         "residuals",
         "Residuals against fitted values",
-        f"A bend in the line suggests a missing term or transformation.{cloud.thinning}",
+        f"The line follows the residuals, and should be flat.{cloud.thinning}",
         f"The largest residuals are in rows {', '.join(cloud.names)}.",
         draw,
         x_label,
@@ -190,7 +190,7 @@ def scale_chart(fit: "Fit") -> Chart:
     return Chart(
         "scale_location",
         "Scale and location",
-        f"A sloping line means that the spread is not what the model assumes.{cloud.thinning}",
+        f"The line follows the spread, and should be level.{cloud.thinning}",
         f"The largest standardised residuals are in rows {', '.join(cloud.names)}.",
         draw,
         x_label,

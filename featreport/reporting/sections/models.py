@@ -10,15 +10,15 @@ from featreport.core.errors import counted, listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, format_column, format_statistic
 from featreport.formula.design.frame import DroppedRows
-from featreport.models.cautions import lost_to_origin, overdispersed, remedy, trusted_tests
+from featreport.models.cautions import lost_to_origin, overdispersed, remedy
+from featreport.models.diagnosis.allowing import Allowance, allow_for_findings
+from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
-from featreport.numerics.distributions import binomial_tail
 from featreport.reporting.charts.model_charts import (
     coefficient_charts,
     fold_charts,
     prediction_charts,
 )
-from featreport.reporting.charts.residual_charts import diagnostic_charts
 from featreport.reporting.content import (
     Block,
     Code,
@@ -35,6 +35,13 @@ from featreport.reporting.folding import (
     shorten,
     shorten_sum,
     warning_blocks,
+)
+from featreport.reporting.sections.diagnosis import (
+    check_table,
+    judged_charts,
+    other_problems,
+    tests_of_slopes,
+    turned_slopes,
 )
 from featreport.reporting.sections.model_table import coefficient_table, fit_figures
 
@@ -100,34 +107,38 @@ def figure_table(figures: Mapping[str, float]) -> Tabulation:
     return Tabulation(Table.from_frame(pd.DataFrame([figures])))
 
 
-def model_blocks(fit: Fit) -> list[Block]:
+def model_blocks(fit: Fit, *caveats: Block) -> list[Block]:
     charts = [] if fit.was_searched else coefficient_charts(fit)
-    return [*coefficient_table(fit), figure_table(fit_figures(fit)), *gallery(*charts)]
+    return [*coefficient_table(fit), *caveats, figure_table(fit_figures(fit)), *gallery(*charts)]
 
 
-def residual_blocks(fit: Fit) -> list[Block]:
-    if not (charts := diagnostic_charts(fit)):
+def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]:
+    diagnosis = diagnosis or fit.diagnose()
+    if not (charts := judged_charts(diagnosis)):
         return []
     index = fit.frame.data.table.index
     from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
     note = "Rows are named by the table's index, which counts from 0 where R counts from 1."
-    return [*gallery(*charts), *[Paragraph(note, "aside")] * from_zero]
+    return [*check_table(diagnosis), *gallery(*charts), *[Paragraph(note, "aside")] * from_zero]
 
 
 def fit_section(fit: Fit) -> Section:
     response = shorten(fit.frame.terms.response, 60)
     aliased = [n for n, b in zip(fit.design.columns, fit.estimates, strict=True) if np.isnan(b)]
     notes = [f"Not estimable (aliased): {listing(map(shorten, aliased))}."] if aliased else []
+    diagnosis = fit.diagnose()
+    allowance = allow_for_findings(diagnosis)
+    verdict = _fit_verdict(fit, allowance)
     answer = (
-        Paragraph(_fit_verdict(fit), "verdict"),
+        Paragraph(f"{verdict} {other_problems(diagnosis, verdict)}".strip(), "verdict"),
         formula_line(fit.formula),
         facts(fit, len(fit.frame), fit.frame.dropped),
         *map(Paragraph, notes),
         *warning_blocks(fit_warnings(fit)),
     )
     blocks = (
-        *part("Coefficients", *model_blocks(fit)),
-        *part("Residuals", *residual_blocks(fit)),
+        *part("Coefficients", *model_blocks(fit, *turned_slopes(fit, allowance))),
+        *part("Residuals", *residual_blocks(fit, diagnosis)),
         *part("R's summary", *r_summaries({fit.formula: fit})),
     )
     name = fit.kind.title
@@ -135,7 +146,7 @@ def fit_section(fit: Fit) -> Section:
     return Section(heading, answer, blocks, {"fit": fit})
 
 
-def _fit_verdict(fit: Fit) -> str:
+def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
     summary, response = fit.summary(), shorten(fit.frame.terms.response)
     subject = f"This {fit.kind.title}"
     if fit.has_diverged:
@@ -152,7 +163,7 @@ def _fit_verdict(fit: Fit) -> str:
     if fit.rank > 1 and summary.r_squared > summary.adj_r_squared + 0.1 and fit.family.is_linear:
         fair = percent(max(summary.adj_r_squared, 0))
         share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
-    sentences = [*lost_to_origin(fit), f"{share}.", _tests_of_slopes(fit)]
+    sentences = [*lost_to_origin(fit), f"{share}.", tests_of_slopes(fit, allowance)]
     if fit.is_separated:
         sentences.insert(
             0, "Some rows are predicted perfectly, so some estimates are really infinite."
@@ -160,41 +171,15 @@ def _fit_verdict(fit: Fit) -> str:
     elif fit.overdispersion and not fit.other_covariance:
         sentences = [
             overdispersed(fit.family, fit.overdispersion),
-            _tests_of_slopes(fit, "Allowing for that, "),
+            tests_of_slopes(fit, allowance, "that"),
             *sentences[:-1],
             remedy(fit.family),
         ]
     elif safer := fit.covariance.safer:
-        sentences = [safer.doubt, _tests_of_slopes(fit, "Allowing for that, "), *sentences[:-1]]
+        sentences = [safer.doubt, tests_of_slopes(fit, allowance, "that"), *sentences[:-1]]
     if fit.covariance.recipe:
         sentences.append(f"Standard errors are {fit.covariance.name}.")
     return " ".join(filter(None, sentences))
-
-
-def _tests_of_slopes(fit: Fit, opening: str = "") -> str:
-    slopes = np.flatnonzero((fit.design.assign > 0) & ~np.isnan(fit.estimates))
-    if fit.was_searched:
-        return "These rows also chose its terms, so its own tests are no evidence for them."
-    if fit.warnings or not slopes.size:  # the tests of a troubled fit are not worth a headline
-        return ""
-    statistics, p_values = trusted_tests(fit)
-    if fit.covariance.recipe and not (slopes := slopes[~np.isnan(p_values[slopes])]).size:
-        return "No slope can be tested: each rests on too few clusters."
-    ordered = slopes[np.argsort(-abs(statistics[slopes]), kind="stable")]
-    clear = [shorten(fit.design.columns[j], 60) for j in ordered if p_values[j] < 0.05]
-    noun = "slope" if fit.frame.terms.intercept else "coefficient"
-    if len(slopes) < np.count_nonzero((fit.design.assign > 0) & ~np.isnan(fit.estimates)):
-        noun = f"testable {noun}"
-    verb, level = "differs" if len(clear) == 1 else "differ", "from zero at the 5% level"
-    if len(slopes) == 1:
-        found = f"its {noun} {verb if clear else 'does not differ'} {level}."
-    elif len(clear) in (0, len(slopes)):
-        found = f"{'every' if clear else 'no'} {noun} differs {level}."
-    else:
-        found = f"{len(clear):,} of {counted(len(slopes), noun)} {verb} {level}: {listing(clear)}."
-        if binomial_tail(len(clear), len(slopes), 0.05) > 0.2:
-            found += " Among so many, chance alone would often give that."
-    return opening + found if opening else found[0].upper() + found[1:]
 
 
 def percent(share: float) -> str:

@@ -1,0 +1,153 @@
+"""Whether one row decides what the model says."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from featreport.core.arrays import Bools, Ints
+from featreport.core.errors import FeatreportError, spoken
+from featreport.models.cautions import trusted_tests
+from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, share, times
+from featreport.models.diagnosis.working import WorkingRegression
+from featreport.models.fitting import fit_like
+from featreport.numerics.distributions import ratio, two_sided_p
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+_LARGE_DISTANCE = 1  # Cook's
+_NOTABLE_SHIFT, _LARGE_SHIFT = 1, 2  # of an estimate, in standard errors
+_NOTABLE_SHARE = 0.25  # of the squared residuals
+_NOTABLE_R_SQUARED = 0.1
+_CLEAR, _UNCLEAR = 0.01, 0.1  # a p-value that only crosses 0.05 has changed nothing much
+_FEWEST_DF = 3
+_ADVICE = "Check the row for a slip. If it is right, report the model both with and without it."
+
+
+@dataclass(frozen=True)
+class Influential(Finding):
+    row: str = ""
+    without: "Fit | None" = None  # None if the model cannot do without the row
+    resting: tuple[int, ...] = ()  # the columns whose estimates such rows alone set
+
+
+def check_influence(working: WorkingRegression) -> Finding:
+    fit, influence = working.fit, working.fit.influence
+    if fit.df_residual < _FEWEST_DF or not fit.rank:
+        return Finding("not tested", "There are too few rows to leave one out.")
+    distances, surprises = (
+        np.nan_to_num(abs(each), posinf=np.inf)
+        for each in (influence.cooks_distance(), influence.studentised())
+    )
+    farthest, oddest = int(distances.argmax()), int(surprises.argmax())
+    df = fit.df_dispersion - 1
+    r_df = df if fit.kind.has_exact_tests else np.inf  # car takes any glm's to be normal
+    outlier = Evidence(
+        "Largest studentised residual (Bonferroni)",
+        float(surprises[oddest]),
+        r_df,
+        min(
+            float(two_sided_p(surprises[oddest], r_df)) * np.count_nonzero(influence.leverage < 1),
+            1,
+        ),
+    )
+    evidence = Evidence("Largest Cook's distance", float(distances[farthest]))
+    others, excess = (evidence, outlier), fit.overdispersion or 1
+    distances, size = distances / excess, float(distances[farthest] / excess)
+    minor = None
+    for row in dict.fromkeys((farthest, oddest)):
+        chance = float(two_sided_p(surprises[row] / excess**0.5, df)) * len(working)
+        # No estimate can move by more than this many standard errors.
+        reach = np.sqrt(distances[row] * fit.rank)
+        is_heavy = chance < LEVEL and working.pearson[row] ** 2 > _NOTABLE_SHARE * working.total
+        if (reach < _NOTABLE_SHIFT and not is_heavy) or not (without := _without(working, row)):
+            continue
+        name = fit.frame.row_name(working.positions[row])
+        change, shift, overturns = _change(fit, without)
+        before, after = fit.summary().r_squared, without.summary().r_squared
+        if abs(after - before) > _NOTABLE_R_SQUARED:
+            change += f"; R² goes from {before:z.2f} to {after:z.2f}"
+        is_large = distances[row] >= _LARGE_DISTANCE or shift >= _LARGE_SHIFT
+        text = f"Without row {name}, {change}."
+        if chance < LEVEL:
+            part = share(working.pearson[row] ** 2 / (working.pearson @ working.pearson))
+            holding = f", with {part} of the squared residuals" if is_heavy else ""
+            text = f"Row {name} is an outlier{holding}. Without it, {change}."
+        if (is_large and (overturns or chance < 0.05)) or (
+            chance < LEVEL and (overturns or is_heavy)
+        ):
+            return Influential("problem", text, _ADVICE, evidence, size, others, name, without)
+        if is_large or shift >= _NOTABLE_SHIFT:
+            minor = minor or text
+    if (alone := np.flatnonzero(influence.leverage == 1)).size:
+        resting = _resting_on(working, alone)
+        names = [fit.frame.row_name(row) for row in working.positions[alone]]
+        rows = f"Row {names[0]}" if len(names) == 1 else f"Each of rows {spoken(names, 4)}"
+        text = f"{rows} sets a coefficient by itself, so nothing can show if it is wrong."
+        if (trusted_tests(fit)[1][resting] < 0.05).any():
+            advice = "Merge rare levels, or do not rely on such a coefficient."
+            columns = tuple(resting.tolist())
+            return Influential(
+                "problem", text, advice, evidence, size, others, names[0], None, columns
+            )
+        minor = minor or text
+    if minor:
+        return Finding("minor", minor, "", evidence, size, others)
+    name = fit.frame.row_name(working.positions[farthest])
+    text = f"No row decides the fit. Row {name} comes nearest."
+    return Finding("ok", text, "", evidence, size, others)
+
+
+def _without(working: WorkingRegression, row: int) -> "Fit | None":
+    fit = working.fit
+    kept = np.arange(len(fit.frame)) != working.positions[row]
+    try:
+        without = fit_like(fit, fit.frame.take(kept), quiet=True)
+    except FeatreportError:
+        return None
+    return None if without.has_diverged else without
+
+
+def _slopes(fit: "Fit") -> Bools:
+    estimated = ~np.isnan(fit.estimates)
+    slopes = estimated & (fit.design.assign > 0)
+    return np.asarray(slopes if slopes.any() else estimated)
+
+
+def _change(fit: "Fit", without: "Fit") -> tuple[str, float, bool]:
+    """A clause on what changes most, the largest shift, and whether a conclusion turns."""
+    if without.is_separated:
+        return (
+            "some rows are predicted perfectly, so it alone keeps the estimates finite",
+            np.inf,
+            True,
+        )
+    before, after, usual = (
+        trusted_tests(fit)[1],
+        trusted_tests(without)[1],
+        fit.trusted_covariance.standard_errors,
+    )
+    shifts = np.nan_to_num(ratio(abs(without.estimates - fit.estimates), usual)) * _slopes(fit)
+    low, high = np.minimum(before, after), np.maximum(before, after)
+    flips = (fit.estimates * without.estimates < 0) & (high < 0.05)
+    turned = _slopes(fit) & (((low < _CLEAR) & (high > _UNCLEAR)) | flips)
+    j = int(np.argmax(np.where(turned, shifts, -1) if turned.any() else shifts))
+    name, shift = fit.design.columns[j], float(shifts.max())
+    text = (
+        f"the estimate for {name} goes from {fit.estimates[j]:z.3g} to {without.estimates[j]:z.3g}"
+    )
+    if not turned.any():
+        return f"{text}, by {times(shift)} standard errors", shift, False
+    if flips[j]:
+        return f"{text}, changing sign", shift, True
+    return f"{text}, and {'becomes' if after[j] < before[j] else 'is no longer'} clear", shift, True
+
+
+def _resting_on(working: WorkingRegression, rows: Ints) -> Ints:
+    """The slopes that owe half or more of their variance to such rows."""
+    fit, solution = working.fit, working.fit.solution
+    root = 1 if working.root is None else working.root[rows, None]
+    pulls = solution.whiten(working.matrix[rows] * root) @ solution.inverse.T
+    shares = (pulls**2).sum(axis=0) / solution.unscaled_covariance.diagonal()
+    return np.flatnonzero((solution.spread(shares, 0.0) > 0.499) & (fit.design.assign > 0))

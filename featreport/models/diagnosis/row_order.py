@@ -1,0 +1,101 @@
+"""What the order of a file's rows means: time, groups, or only a sort."""
+
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Bools, Floats, Ints
+from featreport.formula.language.syntax import names_in
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+_TIME_WORDS = frozenset(
+    {"t", "time", "timestamp", "datetime", "date", "year", "yr", "quarter", "qtr", "month"}
+    | {"week", "day", "hour", "minute", "period", "wave", "visit"}
+)
+_MOST_COLUMNS = 200
+_MOSTLY = 0.7  # of the steps; a year's quarters rise in three of four
+_SORTED, _SORTED_WITHIN = 0.85, 0.9
+_MOST_ROWS_AT_ONE_TIME = 13  # on average, as when monthly rows give only their year
+_SHORTEST_RUN = 3  # on average
+
+
+@dataclass(frozen=True, eq=False)
+class RowOrder:
+    time: str | None  # a column that the rows follow, if one is a time
+    is_by_response: bool
+    group: str | None  # the finest column whose every value is one run of rows
+    group_breaks: Bools  # between neighbours, wherever that column changes
+    in_runs: tuple[str, ...]  # the columns whose values come in runs
+    breaks: Bools  # between neighbours, wherever a column that comes in runs changes
+
+    @property
+    def groups(self) -> int:
+        return int(self.group_breaks.sum()) + 1
+
+
+def row_order(fit: "Fit", positions: Ints) -> RowOrder:
+    data, rows = fit.frame.data, fit.frame.rows[positions]
+    y, responses = fit.response.y[positions], set(names_in(fit.frame.terms.left))
+    columns = {name: data.table.iloc[:, at] for at, name in enumerate(data.names[:_MOST_COLUMNS])}
+    if isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex):
+        columns = {"the index": data.index.to_series(), **columns}
+    time, group, groups, breaks = None, None, 1, np.zeros(len(y) - 1, bool)
+    in_runs, group_breaks = [], breaks.copy()
+    for name, column in columns.items():
+        if (values := _as_numbers(column.iloc[rows])) is None or name in responses:
+            continue
+        if time is None and _is_time(name, column) and _advances(values):
+            time = name
+        changes = values[1:] != values[:-1]
+        runs = int(changes.sum()) + 1
+        if 1 < runs <= len(y) / _SHORTEST_RUN and runs < _changes_by_chance(values) / 2:
+            breaks |= changes
+            in_runs.append(name)
+            if name != time and groups < runs == len(np.unique(values)):
+                group, groups, group_breaks = name, runs, changes
+    steps = np.diff(y)
+    is_by_response = (
+        _is_one_way(steps)
+        or (breaks.any() and _is_one_way(steps[~breaks], _SORTED_WITHIN))
+        or np.count_nonzero(steps) < _changes_by_chance(y) / 10
+    )
+    return RowOrder(time, bool(is_by_response), group, group_breaks, tuple(in_runs), breaks)
+
+
+def _as_numbers(column: pd.Series) -> Floats | None:
+    """Numbers in the same order as the values, or None for what has no order."""
+    if column.dtype.kind in "iufb":
+        return np.nan_to_num(column.to_numpy(float, na_value=np.nan))
+    try:
+        return np.asarray(pd.factorize(column, sort=True)[0], float)
+    except (TypeError, NotImplementedError):  # lists and the like
+        return None
+
+
+def _is_time(name: str, column: pd.Series) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower().split()
+    is_named = any(word in _TIME_WORDS for word in words) and (words == ["t"] or "t" not in words)
+    return is_named or column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype)
+
+
+def _advances(times: Floats) -> bool:
+    """Forwards or backwards, as a whole or within each unit of a panel."""
+    steps = np.diff(times)
+    moving = np.count_nonzero(steps)
+    return bool(moving >= len(times) / _MOST_ROWS_AT_ONE_TIME) and _is_one_way(steps, _MOSTLY)
+
+
+def _is_one_way(steps: Floats, least: float = _SORTED) -> bool:
+    up, down = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(up + down and max(up, down) >= least * (up + down))
+
+
+def _changes_by_chance(values: Floats) -> float:
+    """How often neighbours would differ if the rows were shuffled."""
+    shares = np.unique(values, return_counts=True)[1] / len(values)
+    return float(len(values) * (1 - shares @ shares))

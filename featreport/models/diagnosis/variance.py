@@ -1,0 +1,145 @@
+"""Whether the residuals spread more in some rows than in others."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from featreport.core.arrays import Floats
+from featreport.formula.language.syntax import Name
+from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, times
+from featreport.models.diagnosis.working import WorkingRegression
+from featreport.models.inference.robust.sandwich import leverage_corrected
+from featreport.numerics.distributions import chi_squared_p, ratio
+from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
+
+if TYPE_CHECKING:
+    from featreport.models.fit import Fit
+
+_LEAST_RATIO = 1.5  # of standard deviations
+_LEAST_WIDENING = 1.2  # of a standard error
+_ENDS = (1 / 3, 1 / 20)  # the shares of rows at each end that are set against each other
+_FEWEST_AT_END = 30
+_CONFIRMING_Z = 2
+_FEWEST_DF = 5
+
+
+class Trend(NamedTuple):
+    evidence: Evidence
+    predicted: Floats  # each row's squared residual less their mean, as the test's model has it
+
+
+def check_variance(working: WorkingRegression) -> Finding:
+    fit, y = working.fit, working.fit.response.y
+    if not fit.family.estimates_dispersion or (fit.family.is_binomial and not (y % 1).any()):
+        return Finding("not tested", "The family sets each row's variance from its mean.")
+    if fit.df_residual < _FEWEST_DF:
+        return Finding("not tested", "There are too few rows to compare their spread.")
+    squares = working.pearson**2
+    squares = squares / squares.mean() - 1
+    designs = {"Breusch-Pagan": working.matrix, "Breusch-Pagan, on the fit": working.eta[:, None]}
+    has_constant = (fit.frame.terms.intercept, False)
+    tried = map(_trend, designs, designs.values(), has_constant, [squares] * 2)
+    trends = [trend for trend in tried if trend.evidence.df]
+    if not trends or fit.rank <= fit.frame.terms.intercept or np.ptp(squares) < 1e-9:
+        return Finding("not tested", "The model has nothing that the spread could vary with.")
+    others = tuple(trend.evidence for trend in trends)
+    # A difference in spread that the fitted values alone would show is the easier to act on.
+    beyond_chance = [one for one in trends[::-1] if one.evidence.p_value * len(trends) < LEVEL]
+    real = [trend for trend in beyond_chance if _is_shared_by_many(trend, squares)]
+    if not real:
+        lead = (beyond_chance or trends)[0]
+        size = _spread_ratio(lead, squares)[0]
+        if beyond_chance:
+            text = "The spread looks uneven only because of a few large residuals."
+            return Finding("minor", text, _advice(working, lead), lead.evidence, size, others)
+        is_near = lead.evidence.p_value < 0.05
+        text = "The spread is not clearly uneven." if is_near else "No change in spread was found."
+        return Finding("ok", text, "", lead.evidence, size, others)
+    lead = min(real, key=lambda trend: trend.evidence.p_value)
+    size, end = _spread_ratio(lead, squares)
+    along, rises = _driver(working, lead)
+    part = "third" if end == _ENDS[0] else "twentieth"
+    amount = times(size) if size < 1e3 else "over 1,000"
+    text = f"Residuals are {amount} times as wide in the noisiest {part} of rows as in the calmest."
+    if size < _LEAST_RATIO and not _moves_errors(fit):
+        return Finding(
+            "minor", f"{text} That hardly affects the tests.", "", lead.evidence, size, others
+        )
+    text = f"The spread {rises} {along}. {text}"
+    return Finding("problem", text, _advice(working, lead), lead.evidence, size, others)
+
+
+def _trend(name: str, matrix: Floats, has_constant: bool, squares: Floats) -> Trend:
+    """Koenker's studentised form, which does not need normal errors."""
+    if not has_constant:
+        matrix = np.array([np.ones(len(matrix)), *(matrix - matrix.mean(axis=0)).T]).T
+    solution = solve_in_order(triangular_factor(matrix, squares))
+    predicted, df = matrix @ solution.coef, solution.rank - 1
+    statistic = float(len(squares) * ratio(predicted @ predicted, squares @ squares))
+    return Trend(Evidence(name, statistic, df, float(chi_squared_p(statistic, df))), predicted)
+
+
+def _is_shared_by_many(trend: Trend, squares: Floats) -> bool:
+    """One wild row can satisfy the usual test, but cannot take this ratio much above 1."""
+    parts = trend.predicted * squares
+    return bool(parts.sum() > _CONFIRMING_Z * np.sqrt(parts @ parts))
+
+
+def _moves_errors(fit: "Fit") -> bool:
+    robust = leverage_corrected(fit, robust_type(fit)).matrix.diagonal()
+    usual = fit.solution.unscaled_covariance.diagonal() * fit.dispersion
+    return bool((robust / usual)[fit.frame.terms.intercept :].max() > _LEAST_WIDENING**2)
+
+
+def robust_type(fit: "Fit") -> str:
+    """HC3 is undefined if a row has leverage 1."""
+    return "HC3" if fit.influence.leverage.max() < 1 else "HC1"
+
+
+def _spread_ratio(trend: Trend, squares: Floats) -> tuple[float, float]:
+    """Between the rows predicted to be noisiest and calmest, and the share of rows in each.
+
+    A small but noisy group would be lost in a third, so then the far ends are compared.
+    """
+    predicted, found = trend.predicted.round(9), list[tuple[float, float]]()
+    for end in _ENDS:
+        if not found or end * len(squares) >= _FEWEST_AT_END:
+            low, high = np.quantile(predicted, [end, 1 - end])
+            calm, noisy = predicted <= low, predicted >= high
+            if low == high:  # most rows are in one group
+                calm, noisy = predicted < 0, predicted >= 0
+            if calm.any() and noisy.any():
+                variances = squares[noisy].mean() + 1, max(squares[calm].mean() + 1, 0)
+                found.append((float(np.sqrt(ratio(*variances))), end))
+    return next((one for one in found if one[0] >= _LEAST_RATIO), found[0] if found else (1.0, 1))
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    first, second = first - first.mean(), second - second.mean()
+    return float(np.nan_to_num(ratio(first @ second, np.sqrt((first @ first) * (second @ second)))))
+
+
+def _driver(working: WorkingRegression, trend: Trend) -> tuple[str, str]:
+    """What the spread goes with most, and a verb for how."""
+    fit = working.fit
+    with_fit = _correlation(working.eta, trend.predicted)
+    slopes = np.flatnonzero(fit.design.assign > 0)
+    links = [_correlation(working.matrix[:, j], trend.predicted) for j in slopes]
+    best = int(np.argmax(np.abs(links)))
+    if abs(with_fit) > abs(links[best]) + 1e-9:
+        grows = _correlation(fit.mu[working.rows], trend.predicted) > 0
+        return "the fitted value", "grows with" if grows else "shrinks with"
+    term = fit.frame.terms.labels[fit.design.assign[slopes[best]] - 1]
+    if not isinstance(fit.frame.values.get(term), np.ndarray):
+        return term, "differs most by"
+    return term, "grows with" if links[best] > 0 else "shrinks with"
+
+
+def _advice(working: WorkingRegression, trend: Trend) -> str:
+    fit: Fit = working.fit
+    advice = f'Use fit.with_vcov("{robust_type(fit)}"), whose tests and intervals allow for that.'
+    grows = _correlation(fit.mu[working.rows], trend.predicted) > 0.7
+    is_positive = fit.response.y.min() > 0 and isinstance(fit.frame.terms.left, Name)
+    if grows and is_positive and fit.family.is_linear:
+        advice += f" Or model log({fit.frame.terms.response}), which may even the spread."
+    return advice
