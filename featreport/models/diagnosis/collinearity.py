@@ -45,10 +45,11 @@ def check_collinearity(fit: "Fit") -> Finding:
     text = f"Other predictors nearly determine {spoken(high, 4)}. That {widening}."
     p_values = trusted_tests(fit)[1]
     if all(p_values[groups[name]].min() < _STILL_CLEAR for name in high):
-        return Finding("minor", f"{text} The effects are clear even so.", "", evidence, size)
+        text += f" Even so, this fit gives such terms p-values under {_STILL_CLEAR}."
+        return Finding("minor", text, "", evidence, size)
     advice = (
-        "Predictions are unharmed, but a large p-value here does not show that a term is idle. "
-        "Test such terms together with anova(), or keep one of them."
+        "Predictions for rows like these are unharmed, but a large p-value does not show that a "
+        "term is idle. Test such terms together with anova(), or keep one of them."
     )
     return Finding("problem", text, advice, evidence, size)
 

@@ -25,6 +25,8 @@ _MOST_ROWS_IN_FULL, _BLOCK_ROWS = 20_000, 4_096
 _CONFIRMING_LEVEL = 0.02
 _BATCH_CELLS = 2**23
 _FEWEST_DF = 3
+_MOST_LEVELS = 4  # distinct values, for which a factor is as simple as a curve
+_LEAST_SPAN_FOR_LOG = 10  # the largest value over the smallest
 
 
 class Bend(NamedTuple):
@@ -50,7 +52,8 @@ def check_curvature(working: WorkingRegression) -> Finding:
     least = np.clip(_OF_EXPLAINED * explained, _LEAST_GAIN, _OF_RESIDUAL)
     if large := [bend for bend in real if bend.gain >= least]:
         lead = next((bend for bend in large if bend.term), large[0])
-        return Finding("problem", *_account(fit, lead, large), lead.evidence, lead.gain, others)
+        account = _account(working, lead, large)
+        return Finding("problem", *account, lead.evidence, lead.gain, others)
     lead = (real or beyond_chance or [min(bends, key=lambda bend: bend.p_value)])[0]
     where = lead.term or "the fitted values"
     if beyond_chance and lead.gain < least:
@@ -64,27 +67,45 @@ def check_curvature(working: WorkingRegression) -> Finding:
     return Finding("minor" if beyond_chance else "ok", text, "", lead.evidence, lead.gain, others)
 
 
-def _account(fit: "Fit", lead: Bend, large: list[Bend]) -> tuple[str, str]:
+def _account(working: WorkingRegression, lead: Bend, large: list[Bend]) -> tuple[str, str]:
+    fit, terms = working.fit, working.fit.frame.terms
     taken = f"would take up {share(lead.gain)} of what the model leaves unexplained"
     if not fit.family.predicts_on_response_scale:
         rescale = "another link"
-    elif fit.response.y.min() > 0 and isinstance(fit.frame.terms.left, Name):
-        rescale = f"log({fit.frame.terms.response}) as the response"
+    elif fit.response.y.min() > 0 and isinstance(terms.left, Name):
+        rescale = f"log({terms.response}) as the response"
     else:
         rescale = "another scale for the response"
     if lead.term is None:
         text = f"The residuals bend along the fitted values: a curve {taken}."
-        return text, f"Try an interaction between the strongest terms, or {rescale}."
+        if len(terms.terms) > 1:
+            return text, f"Try an interaction between the strongest terms, or {rescale}."
+        if terms.labels[0] in numeric_terms(fit):
+            return text, f"{_curve_for(working, terms.labels[0], is_square=False)}."
+        return text, f"Try a more flexible term, or {rescale}."
     text = f"The effect of {lead.term} is curved: its square {taken}."
     if rest := [bend.term for bend in large if bend.term and bend is not lead]:
         text += f" There is also a bend along {spoken(rest, 4)}."
-    node = fit.frame.terms.variables[lead.term]
-    is_plain = isinstance(node, Name)
-    curve = f"poly({lead.term}, 2) or ns({lead.term}, 3)" if is_plain else "a spline, by ns(),"
-    advice = f"Put {curve} in place of {lead.term}"
-    if large[0].term is None and large[0].gain > 1.5 * lead.gain:
+    advice = _curve_for(working, lead.term, is_square=True)
+    if large[0].term is None and large[0].gain > 1.5 * lead.gain and len(terms.terms) > 1:
         return text, f"{advice}. The fit as a whole bends more, so try an interaction or {rescale}."
-    return text, f"{advice}, and check again."
+    return text, f"{advice}."
+
+
+def _curve_for(working: WorkingRegression, term: str, is_square: bool) -> str:
+    """A change to the formula that these values allow. `poly` would refuse missing ones."""
+    values = working.matrix[:, numeric_terms(working.fit)[term]]
+    if len(np.unique(values)) <= _MOST_LEVELS:
+        return f"Put factor({term}) in place of {term}"
+    spline = f"ns({term}, 3) in place of {term}"
+    if not isinstance(working.fit.frame.terms.variables[term], Name):
+        return f"Put {spline}"
+    if values.min() > 0 and values.max() > _LEAST_SPAN_FOR_LOG * values.min():
+        added = working.unexplained(working.weighted(np.array([np.log(values), values**2])))
+        by_log, by_square = ratio((added @ working.residuals) ** 2, (added**2).sum(axis=1))
+        if by_log > by_square:
+            return f"Try log({term}) or {spline}"
+    return f"Add I({term}^2), or put {spline}" if is_square else f"Put {spline}"
 
 
 def numeric_terms(fit: "Fit") -> dict[str, int]:

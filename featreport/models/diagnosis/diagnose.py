@@ -12,7 +12,7 @@ from featreport.models.diagnosis.finding import Finding
 from featreport.models.diagnosis.influence import check_influence
 from featreport.models.diagnosis.result import CHECKS, Diagnosis
 from featreport.models.diagnosis.serial import check_serial
-from featreport.models.diagnosis.variance import check_variance
+from featreport.models.diagnosis.variance import check_variance, robust_advice
 from featreport.models.diagnosis.working import WorkingRegression
 
 if TYPE_CHECKING:
@@ -26,17 +26,17 @@ def diagnose(fit: "Fit") -> Diagnosis:
     is_dependent = bool(recipe and (recipe.cluster or recipe.type == "NeweyWest"))
     with np.errstate(all="ignore"):
         working = WorkingRegression(fit)
-        curvature = check_curvature(working)
+        is_robust = bool(fit.other_covariance)
         findings = (
-            curvature,
-            _in_context(check_variance(working), curvature, bool(fit.other_covariance), fit),
-            _in_context(check_overdispersion(fit), curvature, bool(fit.other_covariance), fit),
+            check_curvature(working),
+            _unless_allowed_for(check_variance(working), is_robust, fit),
+            _unless_allowed_for(check_overdispersion(fit), is_robust, fit),
             check_zeros(fit),
             check_collinearity(fit),
-            _in_context(check_influence(working), curvature, False, fit),
-            _in_context(check_serial(working), curvature, is_dependent, fit),
+            check_influence(working),
+            _unless_allowed_for(check_serial(working), is_dependent, fit),
         )
-    return Diagnosis(fit, dict(zip(CHECKS, findings, strict=True)))
+    return Diagnosis(fit, _in_step(dict(zip(CHECKS, findings, strict=True)), fit))
 
 
 def _obstacle(fit: "Fit") -> str | None:
@@ -54,13 +54,24 @@ def _obstacle(fit: "Fit") -> str | None:
     return None
 
 
-def _in_context(finding: Finding, curvature: Finding, is_allowed: bool, fit: "Fit") -> Finding:
-    if finding.status != "problem":
+def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: "Fit") -> Finding:
+    if not is_allowed or finding.status not in ("problem", "minor") or not finding.advice:
         return finding
-    if is_allowed:
-        text = f"{finding.text} The standard errors allow for that: they are {fit.covariance.name}."
-        return replace(finding, status="allowed for", text=text, advice="")
-    if curvature.status == "problem":
-        advice = f"A missed curve can cause this, so mend that first. {finding.advice}"
-        return replace(finding, advice=advice)
-    return finding
+    if finding.status == "minor":  # whose advice is a covariance, too
+        return replace(finding, advice="")
+    text = f"{finding.text} The standard errors allow for that: they are {fit.covariance.name}."
+    return replace(finding, status="allowed for", text=text, advice="")
+
+
+def _in_step(findings: dict[str, Finding], fit: "Fit") -> dict[str, Finding]:
+    """Several problems get one plan: the curve first, and one covariance."""
+    problems = {check for check, found in findings.items() if found.status == "problem"}
+    curvature, variance = findings["curvature"], findings["unequal variance"]
+    if "curvature" in problems and problems - {"curvature", "collinearity"}:
+        advice = f"{curvature.advice} Do this first, since a missed curve can fail other checks."
+        findings["curvature"] = replace(curvature, advice=advice)
+    if "serial correlation" in problems and variance.advice:
+        both = "The covariance that allows for serial correlation allows for this too."
+        advice = variance.advice.replace(robust_advice(fit), both)
+        findings["unequal variance"] = replace(variance, advice=advice)
+    return findings

@@ -37,4 +37,6 @@ def times(factor: float) -> str:
 def share(part: float) -> str:
     if part < 0.001:
         return "under 0.1%"
+    if part > 0.999:
+        return "over 99.9%"
     return f"{part:.0%}" if 0.1 < part < 0.99 else f"{part:.1%}"

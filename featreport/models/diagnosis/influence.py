@@ -86,7 +86,7 @@ def check_influence(working: WorkingRegression) -> Finding:
         rows = f"Row {names[0]}" if len(names) == 1 else f"Each of rows {spoken(names, 4)}"
         text = f"{rows} sets a coefficient by itself, so nothing can show if it is wrong."
         if (trusted_tests(fit)[1][resting] < 0.05).any():
-            advice = "Merge rare levels, or do not rely on such a coefficient."
+            advice = "Do not rely on such a coefficient. If it is a rare level's, merge the level."
             columns = tuple(resting.tolist())
             return Influential(
                 "problem", text, advice, evidence, size, others, names[0], None, columns

@@ -13,6 +13,7 @@ from featreport.models.diagnosis.working import WorkingRegression
 from featreport.numerics.distributions import chi_squared_p, ratio
 
 _LEAST_CORRELATION = 0.2  # which can make a standard error a fifth too small
+_LEAST_INFLATION = 1.5  # of a variance, which is as much
 _STRETCH = 25  # rows, over which the trend that sorting makes is nearly straight
 _CONFIRMING_Z = 2.33
 _FEWEST_CLUSTERS = 10
@@ -39,13 +40,14 @@ def check_serial(working: WorkingRegression) -> Finding:
     alike = f"Residuals of neighbouring rows have a correlation of {size:z.2f}"
     if not evidence.p_value < LEVEL:
         return found("ok", f"{alike}, which could be chance.")
-    if abs(size) < _LEAST_CORRELATION:
-        return found("ok", f"{alike}, which is too little to matter.")
     order = row_order(working.fit, working.positions)
-    if order.time is None and (reason := _why_only_order(working, order, size)):
+    is_clustered = order.groups >= _FEWEST_CLUSTERS
+    if abs(size) < _LEAST_CORRELATION:
+        if not (is_clustered and size > 0 and _adds_up(working, order)):
+            return found("minor", f"{alike}, which is slight.")
+    elif order.time is None and (reason := _why_only_order(working, order, size)):
         advice = "If the rows are a series in time, add a column of dates, and check again."
         return found("not tested", f"{alike}, but {reason}.", advice)
-    is_clustered = order.groups >= _FEWEST_CLUSTERS
     if not (order.time or is_clustered or _outlasts_trend(errors, order.breaks)):
         text = f"{alike}, but only within runs of rows that share {spoken(order.in_runs, 3)}."
         advice = "If each run is one place or subject, name it in fit.with_vcov(cluster=...)."
@@ -66,7 +68,7 @@ def check_serial(working: WorkingRegression) -> Finding:
 def _why_only_order(working: WorkingRegression, order: RowOrder, size: float) -> str | None:
     """Sorting independent rows gives their residuals a smooth trend, or a few steps. No more."""
     if order.is_by_response:
-        return f"the rows are sorted by {working.fit.frame.terms.response}, which alone does that"
+        return f"the rows are sorted by {working.fit.frame.terms.response}, which alone can do that"
     if size < 0:
         return "rows that alternate by design do that, and no column says that these are a series"
     if order.groups >= _FEWEST_CLUSTERS and _is_jagged(working.residuals, order.group_breaks):
@@ -79,8 +81,23 @@ def _why_only_order(working: WorkingRegression, order: RowOrder, size: float) ->
     return "only through a drift or step down the file, such as sorting gives"
 
 
-def _is_jagged(errors: Floats, breaks: Bools) -> bool:
-    """Whether groups' means jump about, as those of clusters do, and do not follow a trend."""
+def _adds_up(working: WorkingRegression, order: RowOrder) -> bool:
+    """Whether groups are so large that a slight likeness within them widens a slope's error."""
+    if order.is_by_response or not _is_jagged(working.residuals, order.group_breaks, least=0):
+        return False
+    solution = working.fit.solution
+    scores = working.matrix * working.weighted(working.residuals)[:, None]
+    pulls = solution.whiten(scores) @ solution.inverse.T
+    by_group = np.add.reduceat(pulls, np.flatnonzero(np.append(True, order.group_breaks)))
+    inflation = ratio((by_group**2).sum(axis=0), (pulls**2).sum(axis=0))
+    return bool((inflation[working.fit.design.assign[solution.kept] > 0] > _LEAST_INFLATION).any())
+
+
+def _is_jagged(errors: Floats, breaks: Bools, least: float = _LEAST_CORRELATION / 2) -> bool:
+    """Whether groups' means jump about, as those of clusters do, and do not follow a trend.
+
+    The jumps must make `least` of the variance.
+    """
     group = np.append(0, breaks.cumsum())
     sizes = np.bincount(group)
     means = np.bincount(group, errors) / sizes
@@ -89,7 +106,7 @@ def _is_jagged(errors: Floats, breaks: Bools) -> bool:
     kinks = np.diff(means, 2) ** 2
     is_clear = (kinks / by_chance).mean() > 1 + 2 * _CONFIRMING_Z / np.sqrt(len(kinks))
     between = np.average(kinks - by_chance, weights=1 / by_chance) / 6
-    return bool(is_clear and between > _LEAST_CORRELATION / 2 * errors.var())
+    return bool(is_clear and between > least * errors.var())
 
 
 def _outlasts_trend(errors: Floats, breaks: Bools) -> bool:

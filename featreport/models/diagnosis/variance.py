@@ -50,8 +50,8 @@ def check_variance(working: WorkingRegression) -> Finding:
         lead = (beyond_chance or trends)[0]
         size = _spread_ratio(lead, squares)[0]
         if beyond_chance:
-            text = "The spread looks uneven only because of a few large residuals."
-            return Finding("minor", text, _advice(working, lead), lead.evidence, size, others)
+            text = "The spread looks uneven, but that rests on a few large residuals."
+            return Finding("minor", text, robust_advice(fit), lead.evidence, size, others)
         is_near = lead.evidence.p_value < 0.05
         text = "The spread is not clearly uneven." if is_near else "No change in spread was found."
         return Finding("ok", text, "", lead.evidence, size, others)
@@ -61,10 +61,12 @@ def check_variance(working: WorkingRegression) -> Finding:
     part = "third" if end == _ENDS[0] else "twentieth"
     amount = times(size) if size < 1e3 else "over 1,000"
     text = f"Residuals are {amount} times as wide in the noisiest {part} of rows as in the calmest."
-    if size < _LEAST_RATIO and not _moves_errors(fit):
-        return Finding(
-            "minor", f"{text} That hardly affects the tests.", "", lead.evidence, size, others
-        )
+    if size < _LEAST_RATIO:
+        column, widening = _worst_widening(fit)
+        if widening <= _LEAST_WIDENING:
+            text += " That hardly affects the tests."
+            return Finding("minor", text, "", lead.evidence, size, others)
+        text = f"Allowing for that widens the standard error of {column} {times(widening)} times."
     text = f"The spread {rises} {along}. {text}"
     return Finding("problem", text, _advice(working, lead), lead.evidence, size, others)
 
@@ -85,10 +87,16 @@ def _is_shared_by_many(trend: Trend, squares: Floats) -> bool:
     return bool(parts.sum() > _CONFIRMING_Z * np.sqrt(parts @ parts))
 
 
-def _moves_errors(fit: "Fit") -> bool:
-    robust = leverage_corrected(fit, robust_type(fit)).matrix.diagonal()
-    usual = fit.solution.unscaled_covariance.diagonal() * fit.dispersion
-    return bool((robust / usual)[fit.frame.terms.intercept :].max() > _LEAST_WIDENING**2)
+def _worst_widening(fit: "Fit") -> tuple[str, float]:
+    """The slope whose robust standard error most exceeds its usual one, and by what factor."""
+    robust = leverage_corrected(fit, robust_type(fit)).standard_errors
+    usual = np.sqrt(fit.solution.unscaled_covariance.diagonal() * fit.dispersion)
+    factors = np.nan_to_num(robust / fit.solution.spread(usual)) * (fit.design.assign > 0)
+    return fit.design.columns[int(factors.argmax())], float(factors.max())
+
+
+def robust_advice(fit: "Fit") -> str:
+    return f'Use fit.with_vcov("{robust_type(fit)}"), whose tests and intervals allow for that.'
 
 
 def robust_type(fit: "Fit") -> str:
@@ -136,8 +144,7 @@ def _driver(working: WorkingRegression, trend: Trend) -> tuple[str, str]:
 
 
 def _advice(working: WorkingRegression, trend: Trend) -> str:
-    fit: Fit = working.fit
-    advice = f'Use fit.with_vcov("{robust_type(fit)}"), whose tests and intervals allow for that.'
+    fit, advice = working.fit, robust_advice(working.fit)
     grows = _correlation(fit.mu[working.rows], trend.predicted) > 0.7
     is_positive = fit.response.y.min() > 0 and isinstance(fit.frame.terms.left, Name)
     if grows and is_positive and fit.family.is_linear:

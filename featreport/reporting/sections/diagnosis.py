@@ -10,6 +10,7 @@ from featreport.core.tables import Table, format_statistic
 from featreport.models.diagnosis.allowing import Allowance
 from featreport.models.diagnosis.result import CHECKS, Diagnosis, evidence_text
 from featreport.models.fit import Fit
+from featreport.models.inference.hypotheses.wald import joint_p, values_of, zero_columns
 from featreport.numerics.distributions import binomial_tail
 from featreport.reporting.charts.residual_charts import diagnostic_charts
 from featreport.reporting.content import (
@@ -117,7 +118,17 @@ def tests_of_slopes(fit: Fit, allowance: Allowance, allowing_for: str = "") -> s
             f"One row, {row}, changes the conclusions. With it, {found} "
             f"Without it, {_clear_slopes(fit, allowance.without_row)}"
         )
+    tested = _slopes(fit) & ~np.isnan(p_values)
+    if tested.sum() > 1 and not (p_values[tested] < _LEVEL).any():
+        found += _together(allowance.trusted, tested)
     return found[0].upper() + found[1:]
+
+
+def _together(fit: Fit, slopes: Bools) -> str:
+    """Collinear slopes, or a factor's, can each be in doubt while they are clear as a whole."""
+    rows = zero_columns(fit, slopes)
+    is_clear = joint_p(fit.trusted_covariance, rows, values_of(fit, rows)) < _LEVEL
+    return " Tested together, they do." if is_clear else ""
 
 
 def _clear_slopes(fit: Fit, p_values: Floats) -> str:

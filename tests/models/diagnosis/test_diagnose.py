@@ -55,8 +55,29 @@ def test_statistics_are_rs(case):
 def test_boston_bends():
     found = fr.lm("medv ~ .", BOSTON).diagnose()
     assert found.problems == ["curvature", "unequal variance"]
-    assert "poly(rm, 2)" in found.table["advice"]["curvature"]
+    assert "I(rm^2)" in found.table["advice"]["curvature"]
     assert "lstat" in found.table["finding"]["curvature"]
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "change", "mended"),
+    [
+        ("ToothGrowth", "len ~ supp * dose", "factor(dose)", "len ~ supp * factor(dose)"),
+        ("women", "weight ~ height", "I(height^2)", "weight ~ height + I(height^2)"),
+        ("faithful", "eruptions ~ waiting", "ns(waiting, 3)", "eruptions ~ ns(waiting, 3)"),
+        (
+            "CO2",
+            "uptake ~ Type + Treatment + conc",
+            "log(conc)",
+            "uptake ~ Type + Treatment + log(conc)",
+        ),
+    ],
+)
+def test_the_advice_for_a_curve_suits_the_term(name, formula, change, mended):
+    data = fr.load_dataset(name)
+    fit = fr.lm(formula, data)
+    assert change in fit.diagnose().table["advice"]["curvature"]
+    assert fr.BIC(fr.lm(mended, data)) < fr.BIC(fit)
 
 
 def test_counts():
@@ -132,6 +153,23 @@ def test_clusters_are_named(size):
     assert 'cluster="site"' in fit.diagnose().table["advice"]["serial correlation"]
 
 
+def test_a_slight_likeness_matters_in_large_groups():
+    data = sound(6_000).assign(site=np.arange(6_000) // 200)
+    effect, treated = (data[name].to_numpy()[data["site"]] for name in ("z", "x"))
+    fit = fr.lm("y ~ treated", data.assign(y=data["e"] + effect / 3, treated=treated))
+    found = fit.diagnose().table.loc["serial correlation"]
+    assert found["size"] < 0.15
+    assert (found["status"], 'cluster="site"' in found["advice"]) == ("problem", True)
+
+
+def test_one_covariance_is_advised_for_two_problems():
+    noise = signal.lfilter([1], [1, -0.7], sound(600)["e"])
+    data = sound(600).assign(y=lambda d: noise * 1.5 ** d["x"], day=np.arange(600))
+    found = fr.lm("y ~ x", data).diagnose()
+    assert found.problems == ["unequal variance", "serial correlation"]
+    assert str(found).count("with_vcov") == 1
+
+
 def test_powers_and_interactions_are_not_collinearity():
     data = sound().assign(x=lambda d: d["x"] + 100)
     assert fr.lm("y ~ x * z + I(x^2)", data).diagnose().table["size"]["collinearity"] < 1.1
@@ -168,6 +206,11 @@ class TestHeadline:
             naive += fit.tidy()["p_value"][1] < 0.05
             claims += "slope differs" in verdict(fit)
         assert claims <= 5 < 10 <= naive
+
+    def test_slopes_that_are_clear_only_together(self):
+        plants = fr.lm("weight ~ group", fr.load_dataset("PlantGrowth"))  # R's F has p = 0.016
+        assert "at the 5% level. Tested together, they do." in verdict(plants)
+        assert "together" not in verdict(fr.lm("e ~ x + z", sound()))
 
     def test_a_report_shows_the_checks(self):
         section = section_of(fr.lm("medv ~ .", BOSTON))
