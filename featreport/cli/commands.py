@@ -44,6 +44,7 @@ def demo(output: str, as_json: bool) -> None:
 @main.command()
 @click.argument("data")
 @click.argument("formula")
+@click.option("--exponentiate", is_flag=True, help="Also print ratios, such as odds ratios.")
 @model_options
 @covariance_options
 @output_option()
@@ -52,18 +53,27 @@ def demo(output: str, as_json: bool) -> None:
 def fit(
     data: str,
     formula: str,
+    exponentiate: bool,
     output: str | None,
     as_json: bool,
     reading: dict[str, Any],
     **model: Any,
 ) -> None:
     """Fit one model, and print R's summary."""
+    from featreport.core.tables import Table
     from featreport.models.printing.printouts import print_notes
 
+    if exponentiate and as_json:
+        raise click.UsageError("--exponentiate adds to the printed summary, so not to --json.")
     check_output(output, data)
     result = fit_model(formula, load_data(data, reading), model)
     # The warnings have gone to stderr.
-    deliver(result, result.summary().printout + print_notes(result.cautions), output, as_json)
+    text = result.summary().printout + print_notes(result.cautions)
+    if exponentiate:
+        ratios = result.tidy(conf_int=True, exponentiate=True)
+        shown = Table.from_frame(ratios.drop(columns=["std_error", "statistic"]))
+        text += f"\nExponentiated, with 95% intervals:\n{shown}"
+    deliver(result, text, output, as_json)
 
 
 @main.command()
