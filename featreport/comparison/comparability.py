@@ -7,7 +7,7 @@ import numpy as np
 from featreport.comparison.alignment import share_values
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
-from featreport.models.criteria import uses_likelihood
+from featreport.models.criteria import OWN_SCALES, uses_likelihood
 from featreport.models.fit import Fit
 
 
@@ -33,7 +33,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         return "The response is the same in every row, so there is nothing to explain."
     if by_likelihood and not all(family.has_likelihood for family in families):
         return f'A quasi family has no likelihood, and so no {label}. Rank by "mallows_cp" or "cv".'
-    if by_likelihood and len({family.estimates_dispersion for family in families}) > 1:
+    if by_likelihood and len({family.is_discrete for family in families}) > 1:
         return (
             f"The families ({names}) mix a probability of counts with a density, so their "
             f'{label} values are on different scales. Rank by "cv".'
@@ -53,6 +53,8 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         return f"The families ({names}) measure deviance differently, so {label} cannot rank them."
     if not all(same_offset(fit, first) for fit in fits):
         return f"The models have different offsets, so {label} measures them from different starts."
+    if criterion == "adj_r_squared" and first.kind.estimates_shape:
+        return OWN_SCALES
     if criterion == "adj_r_squared" and len({fit.frame.terms.intercept for fit in fits}) > 1:
         return "R² is measured from the mean with an intercept and from zero without one."
     return None
@@ -63,10 +65,11 @@ def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
     first, notes = fits[0], []
     if not all(np.array_equal(f.response.full_weights, first.response.full_weights) for f in fits):
         notes.append("The models have different weights, so only their likelihoods compare.")
-    elif why_not_comparable(fits, "adj_r_squared"):
-        notes.append(
+    elif reason := why_not_comparable(fits, "adj_r_squared"):
+        differ = (
             "The models differ in family, offset or intercept, so their R² values do not compare."
         )
+        notes.append(reason if reason == OWN_SCALES else differ)
     if held_out and not share_deviance(fits):
         notes.append("The families differ, so held-out error is the mean squared error for all.")
     return notes
@@ -105,10 +108,9 @@ def spans(larger: Fit, smaller: Fit) -> bool:
 
     One arbitrary mixture of the smaller model's columns stands for them all.
     """
-    mixture = np.random.default_rng(0).uniform(1, 2, smaller.rank)
-    probe = smaller.design.matrix @ smaller.solution.spread(smaller.solution.inverse @ mixture, 0.0)
+    small, large = smaller.column_solution, larger.column_solution
+    mixture = np.random.default_rng(0).uniform(1, 2, small.rank)
+    probe = smaller.design.matrix @ small.spread(small.inverse @ mixture, 0.0)
     weights = 1 if larger.working_weights is None else larger.working_weights
-    inner = ((weights * probe) @ larger.design.matrix)[
-        larger.solution.kept
-    ] @ larger.solution.inverse
+    inner = ((weights * probe) @ larger.design.matrix)[large.kept] @ large.inverse
     return bool(inner @ inner > (1 - 1e-12) * (weights * probe) @ probe)

@@ -19,7 +19,7 @@ from featreport.comparison.comparability import (
 from featreport.comparison.criteria import cp as tutorial_cp
 from featreport.comparison.cross_validation.errors import mean_and_se, paired_se
 from featreport.comparison.cross_validation.folds import are_labels, plan_folds
-from featreport.comparison.cross_validation.held_out import held_out_means
+from featreport.comparison.cross_validation.held_out import hold_out
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, warn
 from featreport.core.glossary import statistic
@@ -118,6 +118,11 @@ def compare(
     options: dict[str, object] = {"weights": weights, "subset": subset, "offset": offset}
     options |= {"contrasts": contrasts, "functions": functions}
     fits, dropped = _fit_on_common_rows(entries, data, settings, options)
+    if len({bool(fit.classes) for fit in fits}) > 1:
+        raise FeatreportError(
+            "A multinomial model compares only with other multinomial models. That family takes "
+            "two classes too."
+        )
     given_full = fits.pop() if full is not None else None
 
     full_fit, notes = _full_model(fits, given_full)
@@ -182,7 +187,7 @@ def _covariance_notes(fits: list[Fit]) -> list[str]:
 
 def _yardstick_of_counts(fits: list[Fit], full: FullModel | None) -> FullModel | None:
     """The model that measures overdispersion: the one that leaves the least to explain."""
-    if any(fit.family.estimates_dispersion for fit in fits):
+    if not all(fit.family.has_quasi_form for fit in fits):
         return None
     if full and full.rank < fits[0].nobs:
         return full
@@ -293,7 +298,9 @@ def _figures(fit: Fit, full: FullModel | None) -> dict[str, str | float]:
         "df": fit.n_parameters,
         "r_squared": summary.r_squared,
         "adj_r_squared": summary.adj_r_squared,
-        "mallows_cp": float(criteria.mallows(fit.deviance, fit.rank, full)) if full else np.nan,
+        "mallows_cp": float(criteria.mallows(fit.common_deviance, fit.rank, full))
+        if full
+        else np.nan,
         **{name: criteria.fit_information(name, fit) for name in criteria.LIKELIHOOD_CRITERIA},
     }
 
@@ -309,8 +316,8 @@ def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list
     assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
     weights, losses = fits[0].response.full_weights, []
     for fit in fits:
-        kind = fit.kind if share_deviance(fits) else Linear()
-        losses.append(kind.losses(fit.response, held_out_means(fit, assignments[0])))
+        means, own = hold_out(fit, assignments[0])
+        losses.append(own if share_deviance(fits) else Linear().losses(fit.response, means))
     errors, spreads = zip(
         *(
             mean_and_se(loss[None], fit.response.full_weights, assignments)
@@ -334,10 +341,10 @@ def _nested_tests(
     rows: list[tuple[Any, ...]] = []
     for position, fit in enumerate(fits):
         known = not fit.family.estimates_dispersion  # else the test needs a residual
-        smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank < fit.nobs + known)
+        smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank < fit.response.df + known)
         nested = (
             i
-            for i in sorted(smaller, key=lambda i: (-fits[i].rank, fits[i].deviance))
+            for i in sorted(smaller, key=lambda i: (-fits[i].rank, fits[i].common_deviance))
             if (has_terms_of(fit, fits[i]) or (abs(i - position) == 1 and spans(fit, fits[i])))
             and same_setting(fit, fits[i])
             and not (fit.was_searched or fits[i].was_searched)  # the search has spent the test
@@ -345,7 +352,9 @@ def _nested_tests(
         if (other := next(nested, None)) is None:
             rows.append((None, None, np.nan, np.nan))
         else:
-            rows.append((names[other], *nested_test(fits[other], fit, counts)))
+            # Beside models of other families, counts are judged by the larger of the pair.
+            spread = counts or (FullModel.of(fit) if fit.family.has_quasi_form else None)
+            rows.append((names[other], *nested_test(fits[other], fit, spread)))
     if all(row[0] is None for row in rows):
         return {}
     columns = map(list, zip(*rows, strict=True))

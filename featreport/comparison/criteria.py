@@ -178,4 +178,4 @@ def mallows_cp(subset: Fit, full: Fit) -> float:
     yardstick = FullModel.of(full)
     if not yardstick.dispersion > 0:
         raise FeatreportError("The full model fits exactly, so it gives no estimate of the noise.")
-    return float(mallows(subset.deviance, subset.rank, yardstick))
+    return float(mallows(subset.common_deviance, subset.rank, yardstick))

@@ -31,6 +31,16 @@ STATISTICS = {
     "deviance": Statistic(
         "Deviance", meaning="The lack of fit, measured against a perfect model.", better="lower"
     ),
+    "minus_two_loglik": Statistic(
+        "-2 log-lik.", 3, "Lack of fit, on one scale whatever each model's theta.", "lower"
+    ),
+    "theta": Statistic(
+        "Theta",
+        meaning="The counts' variance is mean + mean² / theta; the larger, the more Poisson.",
+    ),
+    "accuracy": Statistic(
+        "Accuracy", 3, "The share of held-out cases whose likeliest class is their own.", "higher"
+    ),
     "r_squared": Statistic(
         "R²", 4, "The share of variation (for a glm, of deviance) that is explained.", "higher"
     ),

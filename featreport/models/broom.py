@@ -25,7 +25,7 @@ def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.Dat
         with np.errstate(over="ignore"):
             for name in columns.keys() & {"estimate", "conf_low", "conf_high"}:
                 columns[name] = np.exp(columns[name])
-    return pd.DataFrame({"term": list(fit.design.columns), **columns})
+    return pd.DataFrame({"term": list(fit.coefficient_names), **columns})
 
 
 def _is_logarithmic(fit: "Fit") -> bool:

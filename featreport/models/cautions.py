@@ -26,7 +26,7 @@ def cautions_of(fit: "Fit") -> tuple[str, ...]:
         )
     if safer := fit.covariance.safer:
         cautions.append(f"{safer.doubt} {_by_jackknife(fit)}")
-    return (*cautions, *lost_to_origin(fit))
+    return (*cautions, *fit.kind.cautions(fit), *lost_to_origin(fit))
 
 
 def _by_jackknife(fit: "Fit") -> str:
@@ -75,7 +75,8 @@ def remedy(family: Family) -> str:
 def lost_to_origin(fit: "Fit") -> list[str]:
     """R's rule for rank takes a column such as a timestamp for a constant."""
     lost = []
-    for column in np.flatnonzero(np.isnan(fit.estimates)) if fit.frame.terms.intercept else ():
+    is_aliased = np.isnan(fit.estimates[: len(fit.design.columns)])
+    for column in np.flatnonzero(is_aliased) if fit.frame.terms.intercept else ():
         values = fit.design.matrix[:, column]
         if 1e-14 < values.std() / (abs(values.mean()) or 1) < 2 * fit.kind.rank_tolerance:
             lost.append(fit.design.columns[column])

@@ -25,6 +25,7 @@ QUASI_CRITERIA = tuple(QUASI_FORMS.values())
 # Other spellings that users try. Everything that ranks by Cp means Mallows'.
 _ALIASES = {"cp": "mallows_cp", "adjr2": "adj_r_squared", "adj_r2": "adj_r_squared"}
 _CLEAR_MARGIN = 2
+OWN_SCALES = "Each model estimates its own theta, so their R² values do not compare."
 
 
 def check_criterion(criterion: object, also: tuple[str, ...] = ()) -> str:
@@ -37,7 +38,7 @@ def uses_likelihood(criterion: str) -> bool:
     return criterion in LIKELIHOOD_CRITERIA + QUASI_CRITERIA
 
 
-def information(criterion: str, loglik: Floats | float, parameters: Floats, nobs: int) -> Floats:
+def information(criterion: str, loglik: Floats | float, parameters: Floats, nobs: float) -> Floats:
     """AIC, AICc or BIC. AICc is infinite for a model with too few rows to correct."""
     if criterion == "bic":
         return np.asarray(np.log(nobs) * parameters - 2 * loglik)
@@ -50,7 +51,7 @@ def information(criterion: str, loglik: Floats | float, parameters: Floats, nobs
 
 
 def quasi_information(
-    criterion: str, loglik: Floats | float, parameters: Floats, nobs: int, full: FullModel
+    criterion: str, loglik: Floats | float, parameters: Floats, nobs: float, full: FullModel
 ) -> Floats:
     """As in MuMIn, a dispersion above 1 divides the log-likelihood and counts as a parameter."""
     scale = max(full.spread.pearson, 1)
@@ -149,8 +150,10 @@ class Scoring:
                 f"{label} is not defined for a {family.name} glm{flaw}. "
                 'Use criterion="mallows_cp" or "adj_r_squared".'
             )
-        if criterion in QUASI_CRITERIA and family.estimates_dispersion:
+        if criterion in QUASI_CRITERIA and not family.has_quasi_form:
             raise FeatreportError(f"{label} is for binomial and Poisson models.")
+        if criterion == "adj_r_squared" and self.response.kind.estimates_shape:
+            raise FeatreportError(f'{OWN_SCALES} Use criterion="aic" or "bic".')
 
     def score(self, criterion: str, deviance: Floats | float, rank: Ints | int) -> Floats:
         """Any criterion, or "r_squared"."""
@@ -163,8 +166,11 @@ class Scoring:
             return information(criterion, *figures)
         if criterion == "mallows_cp":
             return mallows(deviance, rank, self.full)
-        r_squared = np.where(rank > self.intercept, 1 - ratio(deviance, self.null_deviance), 0.0)
+        if kind.estimates_shape:
+            return np.full(np.shape(deviance), np.nan)
+        constants = self.intercept * response.equations
+        r_squared = np.where(rank > constants, 1 - ratio(deviance, self.null_deviance), 0.0)
         if criterion == "r_squared":
             return r_squared
-        df_residual = np.where(response.nobs > rank, response.nobs - rank, np.nan)
-        return adjust_r_squared(r_squared, response.nobs - self.intercept, df_residual)
+        df_residual = np.where(response.df > rank, response.df - rank, np.nan)
+        return adjust_r_squared(r_squared, response.df - constants, df_residual)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 import numpy as np
 import pandas as pd
 
-from featreport.core.arrays import Floats
+from featreport.core.arrays import Floats, Ints
 from featreport.core.inputs import Data, PerRow
 from featreport.core.results import Result
 from featreport.formula.design.frame import ModelFrame
@@ -17,7 +17,7 @@ from featreport.models import broom, prediction
 from featreport.models.cautions import cautions_of
 from featreport.models.inference import influence, intervals
 from featreport.models.inference.collinearity import variance_inflation
-from featreport.models.inference.covariance import Covariance
+from featreport.models.inference.covariance import Covariance, check_one_equation
 from featreport.models.inference.robust import sandwich
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Estimate, Kind
@@ -69,6 +69,28 @@ class Fit(Estimate, Result):
         return None if self.response.event is None else self.response.event.label
 
     @property
+    def classes(self) -> tuple[str, ...]:
+        """The classes of a multinomial model, the baseline first."""
+        return self.response.classes
+
+    @property
+    def theta(self) -> float | None:
+        """A negative binomial model's variance is mu + mu² / theta. Infinity makes it Poisson."""
+        return self.family.theta
+
+    @property
+    def coefficient_names(self) -> tuple[str, ...]:
+        """R's name for each estimate. With an equation for each class, it is "class:column"."""
+        if self.response.equations == 1:
+            return self.design.columns
+        return tuple(f"{k}:{name}" for k in self.classes[1:] for name in self.design.columns)
+
+    @property
+    def coefficient_terms(self) -> Ints:
+        """The number of each estimate's term, or 0 for an intercept."""
+        return np.tile(self.design.assign, self.response.equations)
+
+    @property
     def formula(self) -> str:
         """The formula as text, with any dot written out."""
         return self.frame.terms.text
@@ -86,12 +108,12 @@ class Fit(Estimate, Result):
     @property
     def df_residual(self) -> int:
         """The residual degrees of freedom."""
-        return self.nobs - self.rank
+        return self.response.df - self.rank
 
     @property
     def df_null(self) -> int:
         """The degrees of freedom of the model with no terms."""
-        return self.nobs - self.frame.terms.intercept
+        return self.response.df - self.frame.terms.intercept * self.response.equations
 
     @property
     def df_dispersion(self) -> float:
@@ -178,7 +200,7 @@ class Fit(Estimate, Result):
     @cached_property
     def loglik(self) -> float:
         """R's `logLik`. NaN for a quasi family."""
-        return float(self.kind.log_likelihood(self.response, self.deviance, self.mu))
+        return float(self.kind.log_likelihood(self.response, self.common_deviance, self.mu))
 
     @property
     def n_parameters(self) -> int:
@@ -474,6 +496,7 @@ class Fit(Estimate, Result):
     @cached_property
     def leverages(self) -> Floats:
         """The diagonal of the hat matrix, as an array."""
+        check_one_equation(self, "Leverage")
         values = leverages(self.solution, self.design.matrix, self.working_weights)
         values[values > 1 - 1e-11] = 1  # the row alone sets a coefficient
         values.flags.writeable = False
@@ -580,7 +603,7 @@ class Fit(Estimate, Result):
         -------
         DataFrame
         """
-        names = list(self.design.columns)
+        names = list(self.coefficient_names)
         return pd.DataFrame(self.solution.spread(matrix), names, names, copy=True)
 
     def _record(self) -> dict[str, Any]:

@@ -120,6 +120,8 @@ def glm(
     family : str, default "gaussian"
         "gaussian", "binomial", "poisson", "Gamma", "inverse.gaussian", "quasibinomial",
         "quasipoisson" or "quasi"; or R's call, such as 'binomial(link = "probit")'.
+        "negbin" is `MASS::glm.nb`, and "negative.binomial(2)" fixes its theta. "multinomial"
+        is `nnet::multinom`, for a response of several classes.
     link : str, optional
         "identity", "log", "logit", "probit", "cauchit", "cloglog", "sqrt", "inverse",
         "1/mu^2", or a power such as "power(1/3)". By default, the family's usual one.
@@ -195,7 +197,8 @@ def fit_frame(
         raise FeatreportError(
             f"There is not enough memory to fit this model to {len(frame):,} rows."
         ) from None
-    fit = Fit(frame=frame, design=design, was_searched=was_searched, **vars(estimate))
+    result_type = kind.result_type or Fit
+    fit = result_type(frame=frame, design=design, was_searched=was_searched, **vars(estimate))
     for array in (fit.estimates, fit.eta, fit.mu):
         array.flags.writeable = False
     merged = [response.event.sentence] if response.event and response.event.is_merged else []

@@ -46,14 +46,14 @@ def predict(
     if kind == "terms" and (se_fit or interval != "none"):
         raise FeatreportError('type="terms" gives no standard errors or intervals.')
     coef = np.nan_to_num(fit.estimates)
-    rows, eta = _linear_predictor(fit, new, offset, coef)
+    rows, eta = linear_predictor(fit, new, offset, coef)
     if kind == "terms":
-        return _table(_term_effects(fit, rows.matrix, coef), rows)
+        return on_rows(_term_effects(fit, rows.matrix, coef), rows)
 
     family = fit.family
     columns = {"fit": family.mean(eta) if kind == "response" else eta}
     if interval == "none" and not se_fit:
-        return _table(columns, rows)["fit"].rename(None)
+        return on_rows(columns, rows)["fit"].rename(None)
     variance = fit.covariance.variances(rows.matrix)
     if interval != "none":
         noise = _noise(fit, new, weights, rows) if interval == "prediction" else 0
@@ -65,10 +65,10 @@ def predict(
     if se_fit:
         stretch = abs(family.slope(eta, columns["fit"])) if kind == "response" else 1
         columns["se_fit"] = np.sqrt(variance) * stretch
-    return _table(columns, rows)
+    return on_rows(columns, rows)
 
 
-def _linear_predictor(
+def linear_predictor(
     fit: "Fit", new: Data | None, offset: PerRow | None, coef: Floats
 ) -> tuple[NewRows, Floats]:
     if new is None:
@@ -78,7 +78,8 @@ def _linear_predictor(
     rows = code_new_rows(fit.frame, fit.design.codings, new, offset)
     if fit.rank < len(coef):
         _warn_of_inestimable(fit, rows)
-    return rows, rows.matrix @ coef + (0 if rows.offset is None else rows.offset)
+    eta = fit.kind.predictor(fit.response, rows.matrix, coef)
+    return rows, eta if rows.offset is None else eta + rows.offset
 
 
 def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
@@ -134,7 +135,7 @@ def _term_effects(fit: "Fit", matrix: Floats, coef: Floats) -> dict[str, Floats]
     }
 
 
-def _table(columns: dict[str, Floats], rows: NewRows) -> pd.DataFrame:
+def on_rows(columns: dict[str, Floats], rows: NewRows) -> pd.DataFrame:
     """Rows with a missing predictor get NaN."""
     values = np.full((len(rows.index), len(columns)), np.nan, order="F")
     for position, column in enumerate(columns.values()):

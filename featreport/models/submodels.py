@@ -19,10 +19,9 @@ _FEWEST_THREADED_CELLS = 2**21
 
 
 class Submodel(NamedTuple):
-    """`deviance` is on one scale for all submodels of a response.
+    """`deviance` is the common deviance, on one scale for all submodels of a response.
 
-    So its kind gives the log-likelihood from that alone, and the parameter count from the rank. A
-    kind that estimates a shape anew for each submodel must measure it from one fixed model.
+    So its kind gives the log-likelihood from that alone, and the parameter count from the rank.
     """
 
     columns: Ints
@@ -32,6 +31,12 @@ class Submodel(NamedTuple):
     is_minimum: bool = True
     converged: bool = True
     dispersion: float = np.nan  # known only for a model fitted alone
+    own_deviance: float | None = None  # at its own shape, if it estimates one
+
+    @property
+    def printed_deviance(self) -> float:
+        """R's `deviance()`."""
+        return self.deviance if self.own_deviance is None else self.own_deviance
 
 
 class Spread(NamedTuple):
@@ -60,7 +65,8 @@ class FullModel(NamedTuple):
             is_exact = estimate.deviance <= response.exact_deviance
             dispersion = np.nan if is_exact else dispersion
         spread = response.kind.spread_of_counts(estimate)
-        return cls(estimate.deviance, estimate.solution.rank, spread.excess or dispersion, spread)
+        rank = estimate.solution.rank
+        return cls(estimate.common_deviance, rank, spread.excess or dispersion, spread)
 
 
 class Submodels:
@@ -91,38 +97,43 @@ class Submodels:
         # R refits from the proportions, which changes its starting values.
         response = replace(self.response, trials=None)
         found = response.kind.solve(response, self.matrix[:, columns])
-        each = 600_000 + len(self.matrix) * (150 + len(columns) ** 2)
+        each = 600_000 + len(self.matrix) * (150 * response.equations + len(found.estimates) ** 2)
         self.work += max(found.iterations, 1) * each
-        return replace(found, response=self.response)
+        return replace(found, response=replace(self.response, kind=found.response.kind))
 
     def fit(self, columns: Ints) -> Submodel:
         found = self.estimate(columns)
         return Submodel(
             columns,
-            found.deviance,
+            found.common_deviance,
             found.solution.rank,
             np.nan_to_num(found.estimates),
             found.is_minimum,
             found.converged,
             found.dispersion,
+            found.deviance,
         )
 
     def full(self, columns: Ints) -> FullModel:
         if len(columns) < self.response.nobs:
             return FullModel.of(self.estimate(columns))
+        # Such a model fits exactly, which is a deviance of 0 unless it has a scale of its own.
         is_known = not self.response.family.estimates_dispersion
-        return FullModel(0.0, self.response.nobs, 1.0 if is_known else np.nan)
+        deviance = self.fit(columns).deviance if self.response.kind.estimates_shape else 0.0
+        return FullModel(deviance, self.response.df, 1.0 if is_known else np.nan)
 
     def predictor(self, model: Submodel) -> Floats:
-        coef, offset = np.zeros(self.matrix.shape[1]), self.response.offset
-        coef[model.columns] = model.coef
-        return self.matrix @ coef + (0 if offset is None else offset)
+        response = self.response
+        coef = np.zeros((response.equations, self.matrix.shape[1]))
+        coef[:, model.columns] = np.reshape(np.asarray(model.coef), (len(coef), -1))
+        eta = response.kind.predictor(response, self.matrix, coef.ravel())
+        return eta if response.offset is None else eta + response.offset
 
     def log_likelihood(self, model: Submodel) -> float:
         response = self.response
         # Only fractional binomial counts, which R rounds, need the means too.
         is_enough = model.coef is None or response.weights is None
-        mu = None if is_enough else response.family.mean(self.predictor(model))
+        mu = None if is_enough else response.kind.means(self.predictor(model))
         return float(response.kind.log_likelihood(response, model.deviance, mu))
 
     def fit_near(self, base: Submodel, column_sets: Sequence[Ints]) -> list[Submodel]:

@@ -53,7 +53,7 @@ class Summary(Result):
     @property
     def coefficients(self) -> pd.DataFrame:
         """R's `coef(summary(fit))`, with aliased coefficients kept as NaN rows."""
-        return pd.DataFrame(self.table, list(self.fit.design.columns), self.headers, copy=True)
+        return pd.DataFrame(self.table, list(self.fit.coefficient_names), self.headers, copy=True)
 
     @property
     def f_p_value(self) -> float:
@@ -99,8 +99,7 @@ def summarise(fit: "Fit") -> Summary:
     table[:, 0], table[:, 1] = fit.estimates, fit.standard_errors
     table[:, 2] = ratio(table[:, 0], table[:, 1])
     table[:, 3] = two_sided_p(table[:, 2], fit.covariance.df)
-    intercept = fit.frame.terms.intercept
-    df_model = fit.rank - intercept
+    df_model = fit.df_null - fit.df_residual
     if not df_model:
         return Summary(fit, table, 0.0, 0.0, None)
     explained, fstatistic = fit.kind.explained(fit), None

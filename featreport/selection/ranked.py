@@ -11,7 +11,7 @@ from featreport.core.errors import FeatreportError, counted
 from featreport.core.progress import progress_bar
 from featreport.formula.design.frame import ModelFrame, Variable
 from featreport.formula.language.terms import Term
-from featreport.formula.values import Factor, Matrix, storage, take_rows
+from featreport.formula.values import Factor, Matrix, as_factor, storage, take_rows
 from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.result import Selection
@@ -94,7 +94,7 @@ def _any_response(frame: ModelFrame) -> Target:
             raise FeatreportError(
                 f"An offset needs a numeric response, and {frame.terms.response} holds classes."
             )
-        kind = resolve_kind("binomial") if len(values.levels) == 2 else None
+        kind = resolve_kind("binomial" if len(values.levels) == 2 else "multinomial")
     elif frame.offset is not None:
         less_offset = (storage(values).T - frame.offset).T
         values = replace(values, values=less_offset) if isinstance(values, Matrix) else less_offset
@@ -103,6 +103,10 @@ def _any_response(frame: ModelFrame) -> Target:
 
 def _modelled_response(frame: ModelFrame, kind: Kind) -> Target:
     response, family = kind.read_response(frame), kind.family
+    if response.classes:
+        is_counts = isinstance(frame.response, Matrix)
+        values = Matrix(response.y, response.classes) if is_counts else as_factor(frame.response)
+        return Target(frame, values, response.weights, kind)
     if response.offset is None or family.is_linear:
         return Target(frame, response.less_offset, response.weights, kind)
     # What the offset leaves to explain. For counts with an exposure, it is the relative rate.

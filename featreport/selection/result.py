@@ -13,7 +13,7 @@ from featreport.core.results import Result
 from featreport.core.tables import Table
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.terms import Term, Terms
-from featreport.formula.values import Factor, is_missing, storage
+from featreport.formula.values import is_missing, storage
 from featreport.models.cautions import rows_used
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
@@ -87,14 +87,10 @@ class Selection(Result):
         """The chosen terms as a plain model, on those of the selection's rows that have them."""
         response, label = self.frame.response, self.frame.terms.response
         if self.kind is None:
-            is_factor = isinstance(response, Factor)
-            count = (
-                len(response.levels) if isinstance(response, Factor) else storage(response).shape[1]
-            )
             raise FeatreportError(
-                f"There is no .fit: the response {label} has {count:,} "
-                f"{'classes' if is_factor else 'columns'}, and an lm or glm takes one numeric "
-                "column or two classes. Use .selected with a model of your own."
+                f"There is no .fit: the response {label} has {storage(response).shape[1]:,} "
+                "columns, and an lm or glm takes one numeric column, or classes. Use .selected "
+                "with a model of your own."
             )
         frame = self.frame.with_terms(self.model)
         if any(is_missing(frame.values[label]).any() for label in frame.terms.predictors):

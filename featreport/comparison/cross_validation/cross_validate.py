@@ -9,7 +9,7 @@ import pandas as pd
 
 from featreport.comparison.cross_validation.errors import mean_and_se
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
-from featreport.comparison.cross_validation.held_out import held_out_means
+from featreport.comparison.cross_validation.held_out import hold_out
 from featreport.core.arrays import Floats, Ints
 from featreport.core.inputs import Folds, PerRow
 from featreport.core.results import Result
@@ -40,6 +40,7 @@ class CrossValidation(Result):
 
     fit: Fit
     means: Floats  # a row for each repeat
+    losses: Floats  # likewise
     assignments: Ints  # likewise
     seed: int
     labels: tuple[object, ...] | None = None  # the user's names for the folds
@@ -66,9 +67,7 @@ class CrossValidation(Result):
 
     @cached_property
     def _error_and_se(self) -> tuple[float, float]:
-        response = self.fit.response
-        losses = response.kind.losses(response, self.means)
-        return mean_and_se(losses, response.full_weights, self.assignments)
+        return mean_and_se(self.losses, self.fit.response.full_weights, self.assignments)
 
     @property
     def deviance(self) -> float:
@@ -190,13 +189,61 @@ class CrossValidation(Result):
             "r_squared": 1 - ratio(mse, mean((response.y - response.y[counted].mean()) ** 2)),
         }
         if self.loss_key not in columns:
-            losses = response.kind.losses(response, means)
-            columns[self.loss_key] = ratio(np.bincount(folds, losses), totals)
+            columns[self.loss_key] = ratio(np.bincount(folds, self.losses[repeat]), totals)
         if self.fit.family.is_binomial:
             members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
             columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]
             columns["brier"] = ratio(np.bincount(folds, weights * self._briers[repeat]), totals)
         return pd.DataFrame(columns)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassValidation(CrossValidation):
+    """For several classes, whose figures are `deviance`, `accuracy` and `brier`, all weighted."""
+
+    @property
+    def mse(self) -> float:
+        """NaN: classes are not numbers."""
+        return np.nan
+
+    @property
+    def mae(self) -> float:
+        """NaN: classes are not numbers."""
+        return np.nan
+
+    @property
+    def accuracy(self) -> float:
+        """The share of cases whose likeliest class is their own."""
+        return float(np.average(self._hits.mean(axis=0), weights=self.fit.response.weights))
+
+    @property
+    def brier(self) -> float:
+        """The squared errors of a case's probabilities, summed over the classes."""
+        return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
+
+    @property
+    def overall(self) -> dict[str, float]:
+        """The pooled figures that suit the model."""
+        return {"deviance": self.deviance, "accuracy": self.accuracy, "brier": self.brier}
+
+    @property
+    def _hits(self) -> Floats:
+        return self.fit.response.y[np.arange(self.means.shape[1]), self.means.argmax(axis=2)]
+
+    @property
+    def _briers(self) -> Floats:
+        return np.asarray(1 + (self.means * (self.means - 2 * self.fit.response.y)).sum(axis=2))
+
+    def _fold_table(self, repeat: int) -> pd.DataFrame:
+        folds, weights = self.assignments[repeat], self.fit.response.full_weights
+        parts = {
+            "deviance": self.losses[repeat],
+            "accuracy": weights * self._hits[repeat],
+            "brier": weights * self._briers[repeat],
+        }
+        totals, sizes = np.bincount(folds, weights), np.bincount(folds, weights > 0).astype(int)
+        figures = {name: ratio(np.bincount(folds, part), totals) for name, part in parts.items()}
+        return pd.DataFrame({"repeat": repeat + 1, "fold": self._names, "nobs": sizes, **figures})
 
 
 def cross_validate(
@@ -210,7 +257,7 @@ def cross_validate(
         From `lm` or `glm`.
     folds : int, str or array-like, default 10
         A number of folds, "loo" to leave out one row at a time, or each row's fold, as labels
-        or a column's name. Random folds keep a binomial response's classes in proportion,
+        or a column's name. Random folds keep a response's classes in proportion,
         unless there are `groups`.
     repeats : int, default 1
         How many times to draw the folds.
@@ -234,5 +281,6 @@ def cross_validate(
     frame = check_fit(fit, "cross_validate").frame
     assignments = plan_folds(frame, fit.response, folds, repeats, groups, seed)
     labels = tuple(fold_labels(frame, folds)[1]) if are_labels(folds) else None
-    means = np.array([held_out_means(fit, assignment) for assignment in assignments])
-    return CrossValidation(fit, means, assignments, seed, labels)
+    means, losses = map(np.array, zip(*(hold_out(fit, each) for each in assignments), strict=True))
+    result_type = ClassValidation if fit.classes else CrossValidation
+    return result_type(fit, means, losses, assignments, seed, labels)

@@ -96,7 +96,9 @@ def fold_labels(frame: ModelFrame, given: Folds, argument: str = "folds") -> tup
 
 
 def strata_of(response: Response) -> Ints | None:
-    """The classes that folds of a binomial response keep in proportion."""
+    """The classes that folds keep in proportion, if the response has any."""
+    if response.classes:
+        return np.asarray(response.y.argmax(axis=1))
     if not response.family.is_binomial:
         return None
     return (response.y > 0).astype(np.intp) + (response.y == 1)

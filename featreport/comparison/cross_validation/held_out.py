@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,12 +28,17 @@ from featreport.numerics.linear.least_squares import (
 )
 
 
-def held_out_means(fit: Fit, folds: Ints) -> Floats:
-    """Each row's mean as predicted by the model fitted to the other folds."""
+class HeldOut(NamedTuple):
+    means: Floats
+    losses: Floats  # weighted
+
+
+def hold_out(fit: Fit, folds: Ints) -> HeldOut:
+    """Each row as predicted by the model fitted to the other folds."""
     refuse_leaks(fit.frame)
     count, design, response = int(folds.max()) + 1, fit.design, fit.response
     linear = fit.family.is_linear
-    means = np.empty(len(folds))
+    means = np.empty(response.y.shape)
     pending = np.arange(count)
     if linear and count == len(folds):
         room = np.where(fit.leverages < 1 - 1e-6, 1 - fit.leverages, np.nan)
@@ -43,15 +49,16 @@ def held_out_means(fit: Fit, folds: Ints) -> Floats:
         for rows, factor in zip(members, _training_factors(fit, members), strict=True):
             solution = solve_in_order(factor, fit.kind.rank_tolerance)
             means[rows] = _predictor(design, response, solution, solution.coef, rows, fit.rank)
-        return means
+        pending = pending[:0]
+    losses = fit.kind.losses(response, means) if linear else np.empty(len(folds))
     with progress_bar("Cross-validating", len(pending)) as bar:
         for fold in pending:
             held = folds == fold
             frame = with_training_knots(fit.frame, ~held)
             coded = design if frame is fit.frame else build_design(frame)
-            means[held] = predict_fold(coded, response, held)
+            means[held], losses[held] = predict_fold(coded, response, held)
             bar.update()
-    return means
+    return HeldOut(means, losses)
 
 
 def refuse_leaks(frame: ModelFrame) -> None:
@@ -71,13 +78,15 @@ def refuse_leaks(frame: ModelFrame) -> None:
             )
 
 
-def predict_fold(design: Design, response: Response, held: Bools) -> Floats:
+def predict_fold(design: Design, response: Response, held: Bools) -> HeldOut:
     """Fit the rows that are not `held`, and predict those that are."""
     matrix = take_matrix_rows(design.matrix, np.flatnonzero(~held))
     found = response.kind.solve(response.take(~held), matrix)
     coef, rows = np.nan_to_num(found.estimates), np.flatnonzero(held)
-    eta = _predictor(design, response, found.solution, coef, rows, matrix.shape[1])
-    return response.family.mean(eta)
+    eta = _predictor(design, response, found.solution, coef, rows, len(coef))
+    kind = found.response.kind  # with any shape that these rows gave it
+    means = kind.means(eta)
+    return HeldOut(means, kind.losses(response.take(held), means))
 
 
 def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:
@@ -131,6 +140,7 @@ def _predictor(
         if not weights.any():
             raise FeatreportError("A fold holds all the rows whose weight is not zero.")
         unseen = inestimable_rows(design.matrix, weights, new)
-        lost = np.isin(design.assign, np.delete(design.assign, solution.kept))
+        lost = np.isin(design.assign, np.delete(np.resize(design.assign, len(coef)), solution.kept))
         new[np.ix_(unseen, lost)] = np.average(design.matrix[:, lost], axis=0, weights=weights)
-    return new @ coef + (0 if response.offset is None else response.offset[rows])
+    eta = response.kind.predictor(response, new, coef)
+    return eta if response.offset is None else eta + response.offset[rows]

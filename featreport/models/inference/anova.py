@@ -1,6 +1,7 @@
 """`anova`: terms added in turn to one model, or several models side by side."""
 
 import math
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -16,6 +17,7 @@ from featreport.models.inference.hypotheses.wald_tables import (
     nested_restriction,
     shared_sandwich,
 )
+from featreport.models.inference.likelihood_ratios import likelihood_ratios
 from featreport.models.inference.term_tests import (
     AnovaTable,
     check_test,
@@ -70,7 +72,9 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
         warn(f"Using an F test with a {first.family.name} family is inappropriate.")
     if len(fits) > 1:
         return _between([check_fit(fit, "anova") for fit in fits], chosen)
-    return _SEQUENTIAL[first.kind.headings.analysis](first, chosen)
+    # As in R, the terms of one model are tested at that model's theta.
+    table = _SEQUENTIAL[first.kind.headings.analysis](first.with_shape_held(), chosen)
+    return replace(table, model=first)
 
 
 def nested_test(
@@ -90,7 +94,7 @@ def nested_test(
             wald_statistic(covariance, rows, gaps) / len(rows),
             joint_p(covariance, rows, gaps),
         )
-    df, gain = larger.rank - smaller.rank, max(smaller.deviance - larger.deviance, 0)
+    df, gain = larger.rank - smaller.rank, max(smaller.common_deviance - larger.common_deviance, 0)
     if larger.family.estimates_dispersion:
         scale, df_scale = larger.dispersion, larger.df_residual
     elif counts and counts.spread.is_excessive:
@@ -131,7 +135,7 @@ def _deviance(fit: Fit, test: str) -> AnovaTable:
     heads = [np.flatnonzero(assign <= term) for term in range(len(labels) + 1)]
     steps = [models.fit(columns) for columns in heads[1:]]
     warn_unless_converged(step.converged for step in steps[:-1])
-    df_left = np.array([fit.df_null, *(fit.nobs - step.rank for step in steps)])
+    df_left = np.array([fit.df_null, *(fit.response.df - step.rank for step in steps)])
     left = np.array([fit.null_deviance, *(step.deviance for step in steps)])
     df, gain = _drops(df_left), np.maximum(_drops(left), 0)
     columns: dict[str, Column] = {
@@ -149,7 +153,7 @@ def _deviance(fit: Fit, test: str) -> AnovaTable:
     family = fit.family
     heading = (
         *("Analysis of Deviance Table", ""),
-        *(f"Model: {family.name}, link: {family.link}", ""),
+        *(f"Model: {family.r_name}, link: {family.link}", ""),
         *(f"Response: {fit.frame.terms.response}", ""),
         *("Terms added sequentially (first to last)", "", ""),
     )
@@ -164,6 +168,8 @@ def _between(fits: list[Fit], test: str) -> AnovaTable:
     first = fits[0]
     for fit in fits[1:]:
         _check_comparable(first, fit)
+    if first.kind.headings.mass_name:
+        return likelihood_ratios(fits, test != "none")
     df_left = np.array([fit.df_residual for fit in fits])
     left = np.array([fit.deviance for fit in fits])
     df, gain = _drops(df_left), _drops(left)

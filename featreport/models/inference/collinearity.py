@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, listing, warn
+from featreport.models.inference.covariance import check_one_equation
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 def variance_inflation(fit: "Fit") -> pd.Series | pd.DataFrame:
     """Fox and Monette's generalised VIF of each term."""
+    check_one_equation(fit, "Variance inflation")
     labels, intercept = fit.frame.terms.labels, fit.frame.terms.intercept
     if len(labels) < 2:
         raise FeatreportError("Variance inflation needs a model with at least two terms.")

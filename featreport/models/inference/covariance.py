@@ -70,7 +70,7 @@ def _unless_negative(variances: Floats) -> Floats:
 
 def check_one_equation(fit: "Fit", subject: str) -> None:
     """Refuse a model that has several linear predictors."""
-    if np.ndim(fit.eta) != 1 or np.shape(fit.estimates) != (len(fit.design.columns),):
+    if fit.classes:
         raise FeatreportError(
             f"{subject} is not available for a {fit.kind.title}, which has an equation for each "
             "class. Fit a binomial model to the two classes that you want to compare."

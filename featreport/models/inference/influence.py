@@ -8,6 +8,7 @@ import pandas as pd
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import check_choice
+from featreport.models.inference.covariance import check_one_equation
 from featreport.numerics.distributions import ratio
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ def residuals(fit: "Fit", kind: str) -> Floats:
     values = y - fit.mu if fit.exact_residuals is None else fit.exact_residuals
     if kind == "response":
         return values
+    check_one_equation(fit, f"A {kind} residual")
     if kind == "working":
         return values if family.is_linear else values / family.slope(fit.eta, fit.mu)
     if kind == "deviance":

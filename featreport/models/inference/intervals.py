@@ -26,13 +26,13 @@ def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
     else:
         ends = np.full((len(fit.estimates), 2), np.nan)
         for column in fit.solution.kept if 0 < fit.dispersion < np.inf else ():
-            ends[column] = _profile_interval(fit, column, level)
+            ends[column] = _profile_interval(fit.with_shape_held(), column, level)
         if open_ended := [
             fit.design.columns[j] for j in fit.solution.kept if np.isnan(ends[j]).any()
         ]:
             warn(f"The profile likelihood sets no bound on a side of {listing(open_ended)}.")
     tails = format_numbers((50 * (1 - level), 50 * (1 + level)), 3, scientific=False)
-    return pd.DataFrame(ends, list(fit.design.columns), [f"{tail.strip()} %" for tail in tails])
+    return pd.DataFrame(ends, list(fit.coefficient_names), [f"{t.strip()} %" for t in tails])
 
 
 def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
@@ -43,7 +43,7 @@ def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
     """
     from featreport.numerics.splines import interpolating_spline
 
-    df = len(fit.frame) - len(fit.estimates) if fit.family.estimates_dispersion else np.inf
+    df = len(fit.frame) - len(fit.estimates) if not fit.family.has_quasi_form else np.inf
     limit = critical_value(1 - (1 - level) / 4, df)
     stride = limit / _STEPS_TO_LIMIT * fit.standard_errors[column]
     held, others = (

@@ -173,10 +173,10 @@ def _table(
     test: str,
     k: float,
 ) -> AnovaTable:
-    deviance = np.array([fit.deviance, *(model.deviance for model in others)])
+    deviance = np.array([fit.common_deviance, *(model.deviance for model in others)])
     rank = np.array([fit.rank, *(model.rank for model in others)])
     sign = 1 if change == "additions" else -1
-    df, gain = sign * (rank - fit.rank), sign * (fit.deviance - deviance)
+    df, gain = sign * (rank - fit.rank), sign * (deviance[0] - deviance)
     changed = np.arange(len(rank)) > 0
     warn_unless_converged(model.converged for model in others)
     family, words = fit.family, fit.kind.headings
@@ -185,7 +185,8 @@ def _table(
     if words.lists_gain:
         gain[(df == 0) & (abs(gain) < 1e-10 * fit.deviance)] = 0  # rounding, where nothing changed
         columns[words.gain] = where(changed, gain)
-    columns[statistic_of(fit.kind.deviance_key).label] = where(True, deviance)
+    if words.lists_deviance:
+        columns[statistic_of(fit.kind.deviance_key).label] = where(True, deviance)
     if family.has_likelihood:
         current = extract_aic(fit.response, fit.deviance, fit.loglik, fit.rank, k)
         values = aic_of_moves(fit.response, deviance, rank, fit.dispersion, k, current)
@@ -209,7 +210,7 @@ def _table(
             name = "scaled Rao sc." if family.estimates_dispersion else "Rao score"
         if name:
             columns[name] = where(changed, statistic)
-        columns["Pr(>Chi)"] = where(df > 0, chi_squared_p(statistic, df))
+        columns[words.p_value] = where(df > 0, chi_squared_p(statistic, df))
     heading = (f"Single term {change}", "", "Model:", *deparse_lines(fit.frame.terms.tree))
     table = AnovaTable(heading, ("<none>", *(term.label for term in terms)), columns, fit)
     return table if fit.covariance.recipe else table.allowing_for_dispersion(largest, gain, df)

@@ -107,7 +107,7 @@ def _check_sorted_classes(label: str, levels: tuple[str, ...]) -> None:
         raise FeatreportError(
             f"The response {label} has {len(levels):,} classes ({listing(map(repr, levels))}), and "
             f"a binomial model takes two. To model one against the rest, give "
-            f"event={levels[0]!r} (--event)."
+            f'event={levels[0]!r} (--event). To model them all, use the family "multinomial".'
         )
     first, second = (bool(_NON_EVENT.fullmatch(level.strip())) for level in levels)
     if second and not first:

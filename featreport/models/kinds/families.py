@@ -1,6 +1,6 @@
 """R's glm families, on top of statsmodels'."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.parser import parse
-from featreport.formula.language.syntax import Call, Name, Text
+from featreport.formula.language.syntax import Call, Name, Node, Text
 from featreport.models.kinds.links import LINKS, Power, read_link
 
 
@@ -58,6 +58,8 @@ class Family:
     link: str
     variance_name: str
     power: float | None = None  # of a power link, whose name rounds it
+    # Of the negative binomial. Models that each estimate theirs are of one family all the same.
+    theta: float | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
         """As R would take it."""
@@ -102,6 +104,16 @@ class Family:
         return self.name not in ("binomial", "poisson")
 
     @property
+    def is_discrete(self) -> bool:
+        """Whether the likelihood is a probability, and not a density."""
+        return not self.estimates_dispersion
+
+    @property
+    def has_quasi_form(self) -> bool:
+        """Whether a quasi family, and QAIC, can allow for counts that vary more than this says."""
+        return self.name in ("binomial", "poisson")
+
+    @property
     def is_normal(self) -> bool:
         """Whether the likelihood is Gaussian, so that weights only model the variance."""
         return self.name == "gaussian"
@@ -120,6 +132,16 @@ class Family:
         return self.name.capitalize() if self.name in ("gaussian", "poisson") else self.name
 
     @property
+    def r_name(self) -> str:
+        """As R's print-outs have it."""
+        return self.name
+
+    @property
+    def loss_scale(self) -> str:
+        """Families that agree in this have held-out losses that compare."""
+        return self.variance_name
+
+    @property
     def loss_name(self) -> str:
         return "Mean squared error" if self.variance_name == "constant" else "Mean deviance"
 
@@ -129,7 +151,7 @@ class Family:
         return {"logit": "odds_ratio", "log": "mean_ratio"}.get(self.link)
 
     def shares_deviance(self, other: "Family") -> bool:
-        return self.variance_name == other.variance_name
+        return self.loss_scale == other.loss_scale
 
     def scale_name(self, response: str) -> str:
         """What a coefficient is a change in."""
@@ -194,7 +216,8 @@ def resolve_family(
         variance = variance or (family.variance_name if family.name == "quasi" else None)
         link, family = link or family.link_argument, family.name
     if isinstance(family, str) and "(" in family:
-        family, given = _read_call(family)
+        given = {k: as_word(v) for k, v in call_arguments(family, ("link", "variance")).items()}
+        family = family.partition("(")[0].strip()
         link, variance = link or given.get("link"), variance or given.get("variance")
     name = check_choice("family", family, _FAMILIES)
     default_link, default_variance = _FAMILIES[name]
@@ -209,15 +232,21 @@ def resolve_family(
     )
 
 
-def _read_call(text: str) -> tuple[str, dict[str, str]]:
+def call_arguments(text: str, names: tuple[str, ...]) -> dict[str, Node]:
+    """By name, the arguments of a family that may be written as R's call."""
+    if "(" not in text:
+        return {}
     call = parse(text, "family")
-    if not isinstance(call, Call) or len(call.arguments) > 2:
+    if not isinstance(call, Call) or len(call.arguments) > len(names):
         raise call.error('Write a family as in R: binomial(link = "probit").')
-    given = {}
-    for place, keyword, node in zip(
-        ("link", "variance"), call.keywords, call.arguments, strict=False
-    ):
-        name = check_choice("A family's argument", keyword or place, ("link", "variance"))
-        word = node.name if isinstance(node, Name) else deparse(node).replace(" ", "")
-        given[name] = node.value if isinstance(node, Text) else word
-    return call.function, given
+    return {
+        check_choice("A family's argument", keyword or place, names): node
+        for place, keyword, node in zip(names, call.keywords, call.arguments, strict=False)
+    }
+
+
+def as_word(node: Node) -> str:
+    """R takes a link or a variance with or without quotes."""
+    if isinstance(node, Text):
+        return node.value
+    return node.name if isinstance(node, Name) else deparse(node).replace(" ", "")

@@ -1,7 +1,7 @@
 """What the rest of the package may ask of a kind of model."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -39,6 +39,29 @@ class Estimate:
     # Least squares keeps what it would be slow, or inexact, to derive.
     factor: Floats | None = None
     exact_residuals: Floats | None = None
+    shared_columns: Solution | None = None  # where several equations have the same columns
+
+    @property
+    def column_solution(self) -> Solution:
+        """A regression on the matrix's columns, under `working_weights`."""
+        return self.shared_columns or self.solution
+
+    @property
+    def common_deviance(self) -> float:
+        """The deviance on the scale that every model of this response shares."""
+        return self.response.kind.common_deviance(self)
+
+    def with_shape_held(self) -> Self:
+        """This estimate, as that of a model whose shape (such as theta) is known.
+
+        Returns
+        -------
+        Estimate
+        """
+        kind = self.response.kind
+        if not kind.estimates_shape:
+            return self
+        return replace(self, response=replace(self.response, kind=kind.with_shape_of(self)))
 
 
 class Headings(NamedTuple):
@@ -50,6 +73,17 @@ class Headings(NamedTuple):
     gain: str
     lists_gain: bool  # whether a table of single terms has a column for it
     chi_squared: str | None  # and for that test's statistic
+    p_value: str = "Pr(>Chi)"
+    # As MASS names the models, if its tables are used: `dropterm`, `stepAIC` and its own `anova`.
+    mass_name: str | None = None
+    ratio_df: str = "Df"  # in that `anova`
+
+    @property
+    def lists_deviance(self) -> bool:
+        return self.mass_name is None
+
+    def of_mass(self, name: str, ratio_df: str = "Df") -> "Headings":
+        return self._replace(p_value="Pr(Chi)", mass_name=name, ratio_df=ratio_df)
 
 
 @dataclass(frozen=True)
@@ -59,6 +93,9 @@ class Kind(ABC):
     family: Family
 
     function: ClassVar[str]  # R's
+    package: ClassVar[str | None] = None  # that R needs for the call
+    result_type: ClassVar["type[Fit] | None"] = None  # if a plain `Fit` will not do
+    estimates_shape: ClassVar[bool] = False  # so that each model's deviance has its own scale
     residual_type: ClassVar[str]  # R's default
     deviance_key: ClassVar[str]  # in the glossary
     loss_key: ClassVar[str] = "deviance"  # likewise, of its own kind of held-out error
@@ -88,8 +125,29 @@ class Kind(ABC):
         """This kind with a rank tolerance no higher than that, where it has such a setting."""
         return self
 
+    def with_shape_of(self, estimate: Estimate) -> "Kind":
+        """This kind with its shape, such as theta, fixed at the estimate's."""
+        return self
+
+    def common_deviance(self, estimate: Estimate) -> float:
+        """What tests and criteria compare, and `log_likelihood` takes."""
+        return estimate.deviance
+
+    @property
+    def common_key(self) -> str:
+        """The glossary's entry for that."""
+        return self.deviance_key
+
     @abstractmethod
     def read_response(self, frame: ModelFrame) -> Response: ...
+
+    def predictor(self, response: Response, matrix: Floats, coef: Floats) -> Floats:
+        """The linear predictor of these rows, without the offset."""
+        return matrix @ coef
+
+    def means(self, eta: Floats) -> Floats:
+        """The means of such a predictor, laid out as the response is."""
+        return self.family.mean(eta)
 
     @abstractmethod
     def solve(
@@ -126,14 +184,14 @@ class Kind(ABC):
     def log_likelihood(
         self, response: Response, deviance: Floats | float, mu: Floats | None = None
     ) -> Floats:
-        """R's `logLik` of models with these deviances. NaN if there is no likelihood."""
+        """R's `logLik` of models with these common deviances. NaN if there is no likelihood."""
 
     def parameters(self, rank: Floats | int) -> Floats:
         """The `df` of AIC: the coefficients, and the dispersion where a likelihood estimates it."""
         return np.add(rank, self.family.has_likelihood and self.family.estimates_dispersion)
 
     @abstractmethod
-    def likelihood_nobs(self, response: Response) -> int:
+    def likelihood_nobs(self, response: Response) -> float:
         """The N of BIC and AICc."""
 
     @abstractmethod
@@ -150,6 +208,14 @@ class Kind(ABC):
 
     def spread_of_counts(self, estimate: Estimate) -> Spread:
         return Spread()
+
+    def cautions(self, fit: "Fit") -> tuple[str, ...]:
+        """What a reader must know of this fit, for this kind alone."""
+        return ()
+
+    def nested_figures(self, fit: "Fit") -> dict[str, float]:
+        """A model's row in MASS's table of likelihood ratio tests."""
+        return {"Resid. df": fit.df_residual, "Resid. Dev": fit.deviance}
 
     @abstractmethod
     def explained(self, fit: "Fit") -> float:

@@ -8,6 +8,8 @@ from featreport.models.kinds.families import FAMILY_NAMES, Family, resolve_famil
 from featreport.models.kinds.glm.kind import Generalized
 from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.linear import Linear
+from featreport.models.kinds.multinomial.kind import multinomial
+from featreport.models.kinds.negbin.kind import negative_binomial
 from featreport.numerics.irls import Control
 
 Maker = Callable[[str | Family, str | None, str | None, EventLabel | None, Control], Kind]
@@ -24,7 +26,11 @@ def _generalized(
 
 
 # By the name that `family=` takes.
-KINDS: dict[str, Maker] = dict.fromkeys(FAMILY_NAMES, _generalized)
+KINDS: dict[str, Maker] = {
+    **dict.fromkeys(FAMILY_NAMES, _generalized),
+    **dict.fromkeys(("negbin", "negative.binomial"), negative_binomial),
+    "multinomial": multinomial,
+}
 
 
 def resolve_kind(

@@ -27,6 +27,7 @@ class Response:
     offset: Floats | None
     trials: Floats | None = None
     event: Event | None = None
+    classes: tuple[str, ...] = ()  # if there are any, `y` has a column for each
 
     @property
     def family(self) -> Family:
@@ -40,6 +41,16 @@ class Response:
     @property
     def nobs(self) -> int:
         return len(self.y) if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def equations(self) -> int:
+        """How many linear predictors a row has, and so how many coefficients a column has."""
+        return max(len(self.classes) - 1, 1)
+
+    @property
+    def df(self) -> int:
+        """The rank of a model that fits every row exactly."""
+        return self.nobs * self.equations
 
     @property
     def full_weights(self) -> Floats:
@@ -67,6 +78,8 @@ class Response:
     def exact_deviance(self) -> float:
         """The deviance below which only rounding, or an iteration's last steps, tell fits apart."""
         family, weights = self.family, self.full_weights
+        if self.classes:
+            return 1e-7 * (self.kind.null_deviance(self, True) + 0.1)
         y = self.less_offset if family.is_linear else self.y
         level = np.full(len(y), weights @ y / weights.sum())
         spread = np.nan_to_num(family.deviance(y, level, self.weights))
@@ -82,11 +95,12 @@ def numeric_response(frame: ModelFrame) -> Floats:
     if isinstance(value, Matrix):
         raise FeatreportError(
             f"The response {label} has {len(value.names)} columns. Only a binomial glm takes "
-            "more than one, as cbind(successes, failures). Fit each response by itself."
+            "more than one, as cbind(successes, failures), or a multinomial one, as each class's "
+            "counts. Fit each response by itself."
         )
     if isinstance(value, Factor) and value.levels != LOGICAL_LEVELS:
         raise FeatreportError(
             f"The response {label} holds categories ({listing(value.levels, 4)}), not numbers. "
-            'For two outcomes, fit a glm with family "binomial".'
+            'For two outcomes, fit a glm with family "binomial"; for more, "multinomial".'
         )
     return value.codes.astype(float) if isinstance(value, Factor) else value

@@ -36,7 +36,7 @@ class FitData(PandasData):
 
     @classmethod
     def of(cls, fit: "Fit", response: Floats) -> "FitData":
-        frame, design, kept = fit.frame, fit.design, fit.solution.kept
+        frame, design, kept = fit.frame, fit.design, fit.column_solution.kept
         used, names = fit.response.full_weights > 0, _distinct(design.columns)
         index = frame.index[used]
         exog = pd.DataFrame(design.matrix[np.ix_(used, kept)], index, [names[k] for k in kept])

@@ -256,6 +256,8 @@ def r_script(fits: Mapping[str, "Fit"]) -> str:
         names = ", ".join(map(quote_name, extras))
         lines.append(f"# It also needs these columns, which came from Python: {names}")
     functions = {node.function for tree in calls for node in walk(tree) if isinstance(node, Call)}
+    packages = dict.fromkeys(fit.kind.package for fit in fits.values())
+    lines += [f"library({package})" for package in packages if package]
     if functions & {"ns", "bs"}:
         lines.append("library(splines)")
     entries = (

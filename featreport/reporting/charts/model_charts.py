@@ -30,16 +30,18 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
     """Slopes per standard deviation, since raw ones in unlike units cannot share an axis."""
     fit = fit.allowing_for_dispersion()
     strength = abs(fit.summary().table[:, 2])
-    slopes = np.flatnonzero((fit.design.assign > 0) & np.isfinite(strength))
+    slopes = np.flatnonzero((fit.coefficient_terms > 0) & np.isfinite(strength))
     if not slopes.size:
         return []
     shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
-    columns = (np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown)
+    columns = (
+        np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown % len(fit.design.columns)
+    )
     units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
     covariance = fit.trusted_covariance
     reach = covariance.reaches(zero_columns(fit, shown), 0.95)
     lows, highs = (fit.estimates[shown] + np.outer([-1, 1], reach)) * units
-    names, clear = [fit.design.columns[j] for j in shown], (lows > 0) | (highs < 0)
+    names, clear = [fit.coefficient_names[j] for j in shown], (lows > 0) | (highs < 0)
 
     def draw(axes: "Axes") -> None:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
@@ -191,8 +193,9 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
 def prediction_charts(validation: "CrossValidation") -> list[Chart]:
     fit = validation.fit
     x, y = validation.means.mean(axis=0)[fit.influence.rows], fit.response.y[fit.influence.rows]
-    if fit.family.is_binomial:
-        return [_calibration_chart(x, y, fit.response.full_weights[fit.influence.rows])]
+    if fit.family.is_binomial or fit.classes:  # each class's probability counts as a prediction
+        weights = fit.response.full_weights[fit.influence.rows].repeat(x.size // len(x))
+        return [_calibration_chart(x.ravel(), y.ravel(), weights)]
     cloud = Cloud(fit, x, y, abs(y - x))
 
     def draw(axes: "Axes") -> None:

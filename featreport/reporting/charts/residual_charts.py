@@ -116,6 +116,8 @@ def _trend(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 def has_residuals(fit: "Fit") -> bool:
     """Whether there is any scatter to look at."""
+    if fit.classes:
+        return False
     return fit.df_residual > 0 and bool(np.isfinite(fit.influence.standardised()).any())
 
 

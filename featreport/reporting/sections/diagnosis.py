@@ -93,7 +93,7 @@ def other_problems(diagnosis: Diagnosis, verdict: str) -> str:
 
 
 def _slopes(fit: Fit) -> Bools:
-    return np.asarray((fit.design.assign > 0) & ~np.isnan(fit.estimates))
+    return np.asarray((fit.coefficient_terms > 0) & ~np.isnan(fit.estimates))
 
 
 def _turned(fit: Fit, before: Floats, after: Floats | None) -> Bools:
@@ -135,7 +135,7 @@ def _clear_slopes(fit: Fit, p_values: Floats) -> str:
     slopes = np.flatnonzero(_slopes(fit) & ~np.isnan(p_values))
     sizes = abs(fit.summary().table[slopes, 2])  # which order p-values that have underflowed
     ordered = slopes[np.lexsort((-sizes, p_values[slopes]))]
-    clear = [shorten(fit.design.columns[j], 60) for j in ordered if p_values[j] < _LEVEL]
+    clear = [shorten(fit.coefficient_names[j], 60) for j in ordered if p_values[j] < _LEVEL]
     noun = "slope" if fit.frame.terms.intercept else "coefficient"
     verb, level = "differs" if len(clear) == 1 else "differ", "from zero at the 5% level"
     if not slopes.size:
@@ -169,7 +169,7 @@ def turned_slopes(fit: Fit, allowance: Allowance) -> list[Block]:
         columns[f"Without row {shorten(str(allowance.row), 30)}"] = allowance.without_row
     rows = tuple(
         (
-            shorten(fit.design.columns[j]),
+            shorten(fit.coefficient_names[j]),
             *(format_statistic("p_value", values[j]) for values in columns.values()),
         )
         for j in np.flatnonzero(turned | by_row)

@@ -81,7 +81,7 @@ def _baselines(fit: Fit) -> list[str]:
 
 
 def has_ratio(fit: Fit) -> Bools:
-    """For each column, whether its exponentiated coefficient compares two sets of conditions.
+    """For each coefficient, whether its exponential compares two sets of conditions.
 
     That takes a main effect which can change alone: a plain number, or a level against a baseline.
     """
@@ -99,7 +99,8 @@ def has_ratio(fit: Fit) -> Bools:
 
     terms = [len(coding) == 1 and compares(coding[0]) for coding in fit.design.codings]
     widths = [term_width(coding) for coding in fit.design.codings]
-    return np.repeat(terms, widths).astype(bool) & bool(fit.family.ratio_key)
+    columns = np.repeat(terms, widths).astype(bool) & bool(fit.family.ratio_key)
+    return np.tile(columns, fit.response.equations)
 
 
 def _ratio(logarithm: float) -> str:
@@ -129,7 +130,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
     keys = ("term", "estimate", "std_error", test, "p_value", *ratio, "interval")
     figures, ends = fit.summary().table, fit.covariance.intervals(fit.estimates, 0.95)
     places, rows = _shared_places([fit]), []
-    for j, name in enumerate(fit.design.columns):
+    for j, name in enumerate(fit.coefficient_names):
         estimate, error, size, p_value = figures[j]
         if np.isnan(estimate):
             rows.append((shorten(name), ALIASED, *[""] * (len(keys) - 2)))
@@ -167,7 +168,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
     elif fit.kind.profiles_intervals:
         of_ratio = " of the ratio" if ratio else ""
         notes.append(f"These are Wald intervals{of_ratio}; confint() gives profile intervals.")
-    if ratio and not ratios[fit.design.assign > 0].all():
+    if ratio and not ratios[fit.coefficient_terms > 0].all():
         notes.append("Only a main effect that can change alone, from a baseline, has a ratio.")
     if fit.rank < len(rows):
         notes.append(_ALIASED_NOTE)
@@ -178,7 +179,9 @@ def coefficient_table(fit: Fit) -> list[Block]:
 
 
 def _events(fits: Sequence[Fit]) -> list[str]:
-    """A note that names the event, if the models share one."""
+    """A note that names the event or the baseline class, if the models share one."""
+    if fits[0].classes and all(fit.classes[:1] == fits[0].classes[:1] for fit in fits):
+        return [shorten(f"Each class is compared with {fits[0].classes[0]}.", 200)]
     first, *others = (fit.response.event for fit in fits)
     if first is None or any(event != first for event in others):
         return []
@@ -197,7 +200,9 @@ def _shared_names(fits: Sequence[Fit]) -> list[list[str]]:
                 *(column_names((part,), fit.frame.values) for part in reversed(coding))
             )
         ]
-        shared.append(list(map(first.setdefault, keys, fit.design.columns)))
+        if fit.response.equations > 1:
+            keys = [key | {f"~{name}"} for name in fit.classes[1:] for key in keys]
+        shared.append(list(map(first.setdefault, keys, fit.coefficient_names)))
     return shared
 
 

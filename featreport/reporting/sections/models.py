@@ -75,6 +75,9 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
         family, event = fit.family, fit.response.event
         if event:
             sentences.append(shorten(event.sentence, 600))
+        elif fit.classes:
+            classes = listing((shorten(name, 40) for name in fit.classes), 8)
+            sentences.append(f"The classes are {classes}; the first is the baseline.")
         elif not family.is_linear:
             sentences.append(f"The family is {family.name}, with the {family.link} link.")
         if fit.frame.weights is not None:
@@ -124,7 +127,7 @@ def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]
 
 def fit_section(fit: Fit) -> Section:
     response = shorten(fit.frame.terms.response, 60)
-    aliased = [n for n, b in zip(fit.design.columns, fit.estimates, strict=True) if np.isnan(b)]
+    aliased = [n for n, b in zip(fit.coefficient_names, fit.estimates, strict=True) if np.isnan(b)]
     notes = [f"Not estimable (aliased): {listing(map(shorten, aliased))}."] if aliased else []
     diagnosis = fit.diagnose()
     allowance = allow_for_findings(diagnosis)
@@ -163,7 +166,7 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
     if fit.rank > 1 and summary.r_squared > summary.adj_r_squared + 0.1 and fit.family.is_linear:
         fair = percent(max(summary.adj_r_squared, 0))
         share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
-    sentences = [*lost_to_origin(fit), f"{share}.", tests_of_slopes(fit, allowance)]
+    sentences = [*fit.kind.cautions(fit), *lost_to_origin(fit), f"{share}.", tests_of_slopes(fit, allowance)]
     if fit.is_separated:
         sentences.insert(
             0, "Some rows are predicted perfectly, so some estimates are really infinite."
@@ -226,13 +229,20 @@ def anova_section(anova: "AnovaTable") -> Section:
 
 
 def _anova_cells(key: str, column: pd.Series) -> list[str]:
-    counts = column.astype("Int64") if str(column.name).endswith("Df") else column
+    counts = column.astype("Int64") if str(column.name).endswith(("Df", "df")) else column
     return [cell.replace(MISSING, "") for cell in format_column(key, counts)]
 
 
 def validation_section(validation: "CrossValidation") -> Section:
     fit = validation.fit
-    if fit.family.is_binomial:
+    if fit.classes:
+        totals = fit.response.full_weights @ fit.response.y
+        verdict = (
+            f"On held-out rows the likeliest class is right in "
+            f"{percent(validation.overall['accuracy'])} of cases. Always naming the commonest "
+            f"would be right in {percent(totals.max() / totals.sum())}."
+        )
+    elif fit.family.is_binomial:
         auc, brier = (format_statistic(key, getattr(validation, key)) for key in ("auc", "brier"))
         verdict = f"On held-out rows the AUC is {auc}, and the Brier score is {brier}."
     else:

@@ -44,7 +44,7 @@ def chosen_fit(selection: "Selection") -> Fit | str:
     if len(selection.terms) >= len(selection.frame):
         return "There are too few rows to fit a model of all the selected terms."
     if selection.kind is None:
-        return "No model is shown, because an lm or glm takes one numeric column or two classes."
+        return "No model is shown, because an lm or glm takes one numeric column, or classes."
     try:
         return selection.fit
     except FeatreportError as error:

@@ -78,7 +78,7 @@ def members_of_subsets(search: BestSubsets) -> Members:
         loglik=figures.loglik,
         parameters=response.kind.parameters(figures.ranks),
         df_residual=response.nobs - figures.ranks,
-        counts=None if response.family.estimates_dispersion else scoring.full,
+        counts=scoring.full if response.family.has_quasi_form else None,
         predict=partial(subsets.predict, figures.coefs),
         notes=mixing_notes(keys, everything, bool(is_aliased)),
     )
@@ -154,7 +154,7 @@ class _Subsets:
         self._check_noise(found.deviance)
         if not found.converged:
             raise FeatreportError("The fit of a subset did not converge, so it cannot be weighed.")
-        loglik = float(found.response.kind.log_likelihood(found.response, found.deviance, found.mu))
+        loglik = float(kind.log_likelihood(found.response, found.common_deviance, found.mu))
         return _Solved(found.solution, np.nan_to_num(found.estimates), found.dispersion, loglik)
 
     def predict(self, coefs: Floats, numbers: Ints, request: Request) -> Predictions:

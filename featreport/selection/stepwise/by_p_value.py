@@ -127,7 +127,7 @@ def step_by_p_value(
                 "smaller one, with a scope."
             )
         rows: list[tuple[object, ...]] = [
-            ("Start", None, np.nan, np.nan, response.nobs - current.rank, current.deviance)
+            ("Start", None, np.nan, np.nan, response.df - current.rank, current.printed_deviance)
         ]
         seen = {frozenset(term.key for term in model.terms)}
         for _ in range(steps):
@@ -145,7 +145,7 @@ def step_by_p_value(
                 break
             seen.add(key)
             model, current = following, mover.visit(following)
-            figures = (*move[2:], response.nobs - current.rank, current.deviance)
+            figures = (*move[2:], response.df - current.rank, current.printed_deviance)
             rows.append((f"{move.sign} {move.term.label}", *figures))
             if fit.family.estimates_dispersion and current.deviance <= response.exact_deviance:
                 notes.append("The chosen model fits exactly, so no further term can be tested.")

@@ -110,7 +110,8 @@ class Stepwise(Searched):
             if visited.figures is not None:
                 df, fall, deviance, values = visited.figures.T.tolist()
                 gain = {words.gain: _blank_nan(fall)} if words.lists_gain else {}
-                columns = {"Df": _blank_nan(df), **gain, measure: deviance, name: values}
+                left = {measure: deviance} if words.lists_deviance else {}
+                columns = {"Df": _blank_nan(df), **gain, **left, name: values}
                 lines += print_tests(printed_names(visited.moves), columns)
         return "\n".join(lines)
 

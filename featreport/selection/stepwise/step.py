@@ -191,7 +191,8 @@ def step_frame(
     if criterion == "mallows_cp" or kind.can_be_overdispersed(response):
         scoring = replace(scoring, full=mover.models.full(mover.full_columns))
     scoring.check_defined(criterion)
-    penalty = {"aic": k, "bic": float(np.log(response.nobs))}.get(criterion)
+    cases = kind.likelihood_nobs(response) if response.classes else response.nobs
+    penalty = {"aic": k, "bic": float(np.log(cases))}.get(criterion)
     scores, allowing = StepScores(criterion, penalty, scoring, mover), None
     walk = partial(_walk, model, lower, upper, direction, steps, scope=frame.terms)
     with mover.models.threads():
@@ -240,7 +241,7 @@ def _walk(
         )
     (value, usual), fixed, notes = scores.of_model(fit), {term.key for term in lower}, []
     rounds = [Round(model, value, usual)]
-    path = [("", response.nobs - equivalent_df(response, fit.rank), fit.deviance, value)]
+    path = [("", response.df - equivalent_df(response, fit.rank), fit.printed_deviance, value)]
     for _ in range(steps):
         loose = [term for term in model.terms if term.key not in fixed]
         drops = droppable_terms(loose) if direction != "forward" else []
@@ -258,7 +259,9 @@ def _walk(
                 "taken, but left out of the path."
             )
             break
-        path.append((move, response.nobs - equivalent_df(response, fit.rank), fit.deviance, value))
+        path.append(
+            (move, response.df - equivalent_df(response, fit.rank), fit.printed_deviance, value)
+        )
 
     if value == np.inf:
         raise FeatreportError(

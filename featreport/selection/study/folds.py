@@ -67,7 +67,7 @@ def _run_fold(problem: Problem, repeat: int, fold: int) -> FoldOutcome:
                 terms, result = (METHODS | BASELINES)[name](training, problem.plan, False)
                 if terms not in predictions:
                     design = build_design(frame.with_terms(terms))
-                    predictions[terms] = predict_fold(design, response, held)
+                    predictions[terms] = predict_fold(design, response, held).means
                 outcome[name] = Trial(terms, predictions[terms], getattr(result, "proven", True))
             except FeatreportError as error:
                 outcome[name] = str(error)

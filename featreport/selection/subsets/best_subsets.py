@@ -287,7 +287,7 @@ def search(models: Submodels, board: Leaderboard) -> Iterator[int]:
 
 def _subset_score(criterion: str, scoring: Scoring) -> Score:
     """Lower is better. A model that leaves no estimate of the noise cannot win."""
-    nobs = scoring.response.nobs
+    nobs = scoring.response.df
     most = nobs - scoring.response.family.estimates_dispersion
 
     def score(deviance: Floats, rank: Ints) -> Floats:
@@ -308,12 +308,14 @@ def _table(
 ) -> pd.DataFrame:
     deviance = np.array([subset.deviance for subset in subsets])
     rank = np.array([subset.rank for subset in subsets])
-    names = ("r_squared", *CRITERIA, *([criterion] if criterion in QUASI_CRITERIA else []))
+    names = ["r_squared", *CRITERIA, *([criterion] if criterion in QUASI_CRITERIA else [])]
+    if scoring.response.kind.estimates_shape:
+        names = [name for name in names if not name.endswith("r_squared")]
     scores = {name: scoring.score(name, deviance, rank) for name in names}
     columns = {
         "size": list(map(len, labels)),
         "terms": pd.Series(labels, dtype=object),
-        scoring.response.kind.deviance_key: deviance,
+        scoring.response.kind.common_key: deviance,
         "coefficients": rank,
         **scores,
     }

@@ -179,10 +179,11 @@ def test_fit_follows_the_response():
     assert fr.mrmr("Sepal.Width ~ .", iris).fit.kind.function == "lm"
     two = fr.mrmr("Species ~ .", iris, subset="Species != 'setosa'", n_features=1)
     assert (two.fit.family.name, two.fit.nobs) == ("binomial", 100)
-    for formula, message in ("Species ~ .", "3 classes"), ("cbind(Sepal.Width, 1) ~ .", "2 col"):
-        result = fr.mrmr(formula, iris)
-        with pytest.raises(fr.FeatreportError, match=message):
-            _ = result.fit
+    with pytest.warns(fr.FeatreportWarning, match="separation"):
+        assert fr.mrmr("Species ~ .", iris).fit.classes == ("setosa", "versicolor", "virginica")
+    result = fr.mrmr("cbind(Sepal.Width, 1) ~ .", iris)
+    with pytest.raises(fr.FeatreportError, match="2 col"):
+        _ = result.fit
 
 
 def test_nothing_relevant_selects_the_intercept(bits):

@@ -158,8 +158,8 @@ def test_classes():
     agree(fitted.sum(axis=1), np.ones(150))
     assert result.predict().tolist() == fitted.idxmax(axis=1).tolist()
     assert result.predict(iris[:2].assign(**{"Sepal.Width": [3, None]})).isna().tolist() == [0, 1]
-    with pytest.raises(fr.FeatreportError, match="3 classes"):
-        _ = result.fit
+    with pytest.warns(fr.FeatreportWarning, match="separation"):
+        assert list(result.fit.coef.index) == ["versicolor", "virginica"]
     assert fr.pls_vip("type ~ .", load("Pima.tr")).fit.family.name == "binomial"
 
 

@@ -37,7 +37,7 @@ class Generalized(Kind):
     function: ClassVar = "glm"
     residual_type: ClassVar = "deviance"
     deviance_key: ClassVar = "deviance"
-    tests: ClassVar = ("F", "Chisq", "LRT", "none", "Rao")
+    tests: ClassVar[tuple[str, ...]] = ("F", "Chisq", "LRT", "none", "Rao")
     profiles_intervals: ClassVar = True
 
     def __post_init__(self) -> None:
@@ -205,7 +205,7 @@ class Generalized(Kind):
         lines = [
             *("", "Call:", printouts.call(fit), ""),
             *(*printouts.coefficients(summary), ""),
-            *(f"(Dispersion parameter for {family.name} family taken to be {dispersion})", ""),
+            *(f"(Dispersion parameter for {family.r_name} family taken to be {dispersion})", ""),
             f"    Null deviance: {null}  on {fit.df_null:{width}}  degrees of freedom",
             f"Residual deviance: {residual}  on {fit.df_residual:{width}}  degrees of freedom",
             *printouts.missingness(fit),

@@ -53,6 +53,8 @@ def starting_mean(response: Response) -> Floats:
         return (counts * y + 0.5) / (counts + 1)
     if family.name in ("poisson", "quasipoisson"):
         return y + 0.1
+    if family.theta is not None:
+        return y + (y == 0) / 6
     if family.variance_name == "mu(1-mu)":
         return np.clip(y, 0.001, 0.999)
     return y if family.variance_name == "constant" else y + 0.1 * (y == 0)

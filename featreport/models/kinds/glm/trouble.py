@@ -38,7 +38,8 @@ def _gap(response: Response, mu: Floats) -> Floats:
 def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[str]:
     family, messages = response.family, []
     if has_fractional_counts(response):
-        messages.append(f"non-integer counts in a {family.name} glm; consider quasi{family.name}")
+        quasi = "quasibinomial" if family.is_binomial else "quasipoisson"
+        messages.append(f"non-integer counts in a {family.name} glm; consider {quasi}")
     if not outcome.converged:
         messages.append("glm.fit: algorithm did not converge")
     if outcome.halved:
@@ -48,7 +49,7 @@ def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[st
     gap, used = _gap(response, outcome.mu), response.full_weights > 0
     at_edge = (gap < _EDGE) & used
     if gap.min() < _EDGE:  # R says so only for binomial and poisson, not their quasi forms
-        is_rate = family.variance_name == "mu"
+        is_rate = family.mean_range[1] == np.inf
         what = "rates numerically 0" if is_rate else "probabilities numerically 0 or 1"
         messages.append(f"glm.fit: fitted {what} occurred")
     # With every mean stuck at an edge, the deviance stops changing, which passes for convergence.

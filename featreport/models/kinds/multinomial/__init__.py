@@ -1,0 +1,1 @@
+"""The multinomial logistic model, for a response of several classes."""
