@@ -22,7 +22,7 @@ def cautions_of(fit: "Fit") -> tuple[str, ...]:
     if fit.overdispersion and not fit.other_covariance:
         cautions.append(
             f"{overdispersed(fit.family, fit.overdispersion)} The standard errors here "
-            f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit.family)}"
+            f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit)}"
         )
     if safer := fit.covariance.safer:
         cautions.append(f"{safer.doubt} {_by_jackknife(fit)}")
@@ -68,8 +68,13 @@ def overdispersed(family: Family, dispersion: float) -> str:
     )
 
 
-def remedy(family: Family) -> str:
-    return f"Refit with the quasi{family.name} family, which allows for that."
+def remedy(fit: "Fit") -> str:
+    """The negative binomial is a distribution of whole counts with no upper limit."""
+    if fit.family.is_binomial or not fit.response.has_likelihood:
+        return f"Refit with the quasi{fit.family.name} family, which allows for that."
+    return (
+        'Refit with the negative binomial family ("negbin") or quasipoisson, which allow for that.'
+    )
 
 
 def lost_to_origin(fit: "Fit") -> list[str]:

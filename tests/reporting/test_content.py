@@ -138,7 +138,7 @@ RESULTS = {
     "one model": (lambda d: fr.compare(["y ~ a"], d), "lowest AIC"),
     "no steps": (lambda d: fr.step(fr.lm("y ~ 1", d)), "where it started"),
     "subsets": (lambda d: fr.best_subsets("y ~ a + b + c", d), "has no terms"),
-    "classes": (lambda d: fr.mrmr("Species ~ .", fr.load_dataset("iris")), "No model is shown"),
+    "classes": (lambda d: fr.mrmr("Species ~ .", fr.load_dataset("iris")), "The classes are"),
     "vip": (lambda d: fr.pls_vip("y ~ a + b + c", d, n_components=1), "1 PLS component"),
     "noise": (lambda d: fr.select("y ~ a + b + c", d, repeats=1), "Nothing beats the intercept"),
 }

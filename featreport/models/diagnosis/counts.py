@@ -40,7 +40,7 @@ def check_overdispersion(fit: "Fit") -> Finding:
     others = (evidence,) if evidence.test else ()
     if fit.overdispersion:
         text = overdispersed(fit.family, fit.overdispersion)
-        return Finding("problem", text, remedy(fit.family), evidence, size, others)
+        return Finding("problem", text, remedy(fit), evidence, size, others)
     text = f"The counts vary {size:.2f} times as much as the model expects"
     if size < _UNDERDISPERSED and evidence.p_value > 1 - LEVEL:
         text += ", so its tests err on the side of caution."

@@ -21,7 +21,7 @@ def residuals(fit: "Fit", kind: str) -> Floats:
     values = y - fit.mu if fit.exact_residuals is None else fit.exact_residuals
     if kind == "response":
         return values
-    check_one_equation(fit, f"A {kind} residual")
+    check_one_equation(fit, f'A residual of type "{kind}"')
     if kind == "working":
         return values if family.is_linear else values / family.slope(fit.eta, fit.mu)
     if kind == "deviance":
@@ -54,6 +54,7 @@ class Influence:
         return np.where(self.leverage < 1, 1 - self.leverage, np.nan)
 
     def _residuals(self, kind: str) -> Floats:
+        check_one_equation(self.fit, "A row's influence")
         return residuals(self.fit, kind)[self.rows]
 
     def deleted_sigma(self) -> Floats:

@@ -89,7 +89,7 @@ class AnovaTable(Result):
         AnovaTable
         """
         if self.overdispersion:
-            warn(f"{self.verdict} {remedy(self.model.family)}")
+            warn(f"{self.verdict} {remedy(self.model)}")
         elif self.corrected is not None or self.meaning:
             warn(self.verdict)
         return self

@@ -62,6 +62,10 @@ _ANOVA_KEYS = {
     "Deviance": "deviance",
     "Resid. Dev": "deviance",
     "AIC": "aic",
+    "LR stat.": "statistic",
+    "Resid. df": "df_residual",
+    "df": "df_term",
+    "theta": "theta",
     **dict.fromkeys(
         ("F", "F value", "LRT", "Rao", "Rao score", "scaled dev.", "Chisq", "LR Chisq"), "statistic"
     ),
@@ -79,7 +83,8 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
             classes = listing((shorten(name, 40) for name in fit.classes), 8)
             sentences.append(f"The classes are {classes}; the first is the baseline.")
         elif not family.is_linear:
-            sentences.append(f"The family is {family.name}, with the {family.link} link.")
+            name = family.title if family.theta else family.name
+            sentences.append(f"The family is {name}, with the {family.link} link.")
         if fit.frame.weights is not None:
             idle = len(fit.frame) - fit.nobs
             sentences.append(f"Rows are weighted{f'; {idle:,} have no weight' if idle else ''}.")
@@ -166,7 +171,12 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
     if fit.rank > 1 and summary.r_squared > summary.adj_r_squared + 0.1 and fit.family.is_linear:
         fair = percent(max(summary.adj_r_squared, 0))
         share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
-    sentences = [*fit.kind.cautions(fit), *lost_to_origin(fit), f"{share}.", tests_of_slopes(fit, allowance)]
+    sentences = [
+        *fit.kind.cautions(fit),
+        *lost_to_origin(fit),
+        f"{share}.",
+        tests_of_slopes(fit, allowance),
+    ]
     if fit.is_separated:
         sentences.insert(
             0, "Some rows are predicted perfectly, so some estimates are really infinite."
@@ -176,7 +186,7 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
             overdispersed(fit.family, fit.overdispersion),
             tests_of_slopes(fit, allowance, "that"),
             *sentences[:-1],
-            remedy(fit.family),
+            remedy(fit),
         ]
     elif safer := fit.covariance.safer:
         sentences = [safer.doubt, tests_of_slopes(fit, allowance, "that"), *sentences[:-1]]

@@ -101,6 +101,7 @@ class BestSubsets(Searched):
 
     def _printed_table(self) -> pd.DataFrame:
         figures = ["size", self._table.columns[2], "adj_r_squared", "mallows_cp", "aic", "bic"]
+        figures = [name for name in figures if name in self._table]
         shown = self._table[[*dict.fromkeys([*figures, self.criterion]), "terms"]]
         marks = ["*" if row == self.best else "" for row in shown.index]
         return shown.dropna(axis=1, how="all").set_axis(pd.Index(marks, name=""))

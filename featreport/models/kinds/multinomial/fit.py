@@ -12,6 +12,7 @@ from featreport.core.inputs import Data, PerRow
 from featreport.formula.language.syntax import names_in
 from featreport.models import prediction
 from featreport.models.fit import Fit
+from featreport.models.inference.influence import residuals
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,6 +32,10 @@ class MultinomialFit(Fit):
         if values.ndim == 1:
             return super().by_row(values)
         return pd.DataFrame(dict(zip(self.classes, map(super().by_row, values.T), strict=True)))
+
+    def resid(self, type: str) -> Any:
+        """Only type "response": each class's indicator less its probability."""
+        return self.by_row(residuals(self, type))
 
     def tidy(self, **options: Any) -> pd.DataFrame:
         """As for any fit, with the class in a first column, y_level."""
