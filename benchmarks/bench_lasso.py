@@ -1,4 +1,4 @@
-"""`lasso` with ten folds, from a DataFrame, beside cv.glmnet and scikit-learn's LassoCV.
+"""`lasso` and `select` from a DataFrame, beside cv.glmnet and scikit-learn's LassoCV.
 
 python benchmarks/bench_lasso.py [SHARE]    where SHARE, such as 0.1, scales the number of cells
 """
@@ -44,6 +44,9 @@ def lasso_timings(rows: int, columns: int, family: str, target: float) -> Iterat
     # The peers run at their default tolerances, which leave errors in the third digit.
     np.testing.assert_allclose(table.cv_error.min(), error, rtol=5e-3, err_msg=work)
     yield Timing(work, "cv.glmnet", seconds, ours, target)
+    whole, _ = time_python(lambda: str(fr.select("y ~ .", data, family=family)), repeats=1)
+    aim = 0.5 if columns > rows else 1
+    yield Timing(work.replace("Lasso", "All of select"), "one cv.glmnet", seconds, whole, aim)
     if family == "gaussian":
         lambdas = table["lambda"].to_numpy()
         seconds, error = time_python(lambda: sklearn_error(data, folds, lambdas), repeats=1)

@@ -1,6 +1,6 @@
 """Run the benchmarks, check the answers, and print the ratios.
 
-python benchmarks/run.py [models search averaging ranking studies features growth]
+python benchmarks/run.py [models search averaging ranking lasso studies features growth]
 """
 
 import sys
@@ -8,7 +8,7 @@ from importlib import import_module
 
 from harness import print_timings
 
-AREAS = ("models", "search", "averaging", "ranking", "studies", "features", "growth")
+AREAS = ("models", "search", "averaging", "ranking", "lasso", "studies", "features", "growth")
 
 for area in sys.argv[1:] or AREAS:
     print(f"\n## {area}\n")

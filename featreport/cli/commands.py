@@ -14,14 +14,14 @@ from featreport.cli.options import (
     output_option,
     seed_option,
 )
-from featreport.cli.reading_options import reading_options
+from featreport.cli.reading_options import reading_for_new_rows, reading_options
 from featreport.cli.steps import (
     COVARIANCE_OPTIONS,
     check_output,
     deliver,
     fit_model,
     load_data,
-    read_folds,
+    number_or_text,
     save_report,
 )
 
@@ -112,7 +112,7 @@ def compare(
         models = {formula: fit_model(formula, table, shared | model) for formula in formulas}
         if options["full"] is None:  # no formula is left for these options to apply to
             options = {k: v for k, v in options.items() if k not in shared}
-    result = fr.compare(models, table, folds=read_folds(folds), **options)
+    result = fr.compare(models, table, folds=number_or_text(folds), **options)
     deliver(result, result, output, as_json)
 
 
@@ -124,8 +124,17 @@ def compare(
     "methods",
     metavar="NAME",
     multiple=True,
-    help="stepwise, best_subsets, mrmr or pls_vip. Repeatable.  [default: all]",
+    help="lasso, stepwise, best_subsets, mrmr or pls_vip. Repeatable.  [default: all]",
 )
+@click.option(
+    "--include", metavar="TERM", multiple=True, help="Keep it in every model. Repeatable."
+)
+@click.option(
+    "--rule", default="auto", show_default=True, help="auto, min, 1se or a number of terms."
+)
+@click.option("--missing", default="auto", show_default=True, help="Gaps: auto, drop or impute.")
+@click.option("--time", metavar="COLUMN", help="Predict each period from the rows before it.")
+@click.option("--predict", "new", metavar="FILE", help="Print predictions for its rows, as CSV.")
 @click.option("--folds", metavar="N", help="A number, loo, or a column of labels.  [default: 10]")
 @click.option("--groups", metavar="COLUMN", help="Keep the rows of each group in one fold.")
 @click.option("--repeats", type=int, help="Rounds of folds.  [default: 3, or 1 on large data]")
@@ -140,13 +149,26 @@ def select(
     formula: str,
     methods: tuple[str, ...],
     folds: str | None,
+    rule: str,
+    new: str | None,
     output: str | None,
     as_json: bool,
     reading: dict[str, Any],
     **options: Any,
 ) -> None:
     """Run every selection method, score each on held-out rows, and recommend a model."""
-    check_output(output, data)
-    options |= {} if folds is None else {"folds": read_folds(folds)}
-    result = fr.select(formula, load_data(data, reading), methods=methods or None, **options)
-    deliver(result, result, output, as_json)
+    for source in (data, new):
+        check_output(output, source)
+    if new and as_json:
+        raise fr.FeatreportError("--predict and --json both print. Use -o FILE.json for the JSON.")
+    table = load_data(data, reading)
+    new_rows = load_data(new, reading_for_new_rows(reading)) if new else None
+    options |= {"rule": number_or_text(rule), "folds": number_or_text(folds or "10")}
+    result = fr.select(formula, table, methods=methods or None, **options)
+    if new_rows is None:
+        return deliver(result, result, output, as_json)
+    click.echo(result, err=True)
+    predictions = result.predict(new_rows)
+    header = ["prediction"] if predictions.ndim == 1 else True
+    text = predictions.to_csv(header=header, index=False, na_rep="NA", lineterminator="\n")
+    deliver(result, text.removesuffix("\n"), output, False)

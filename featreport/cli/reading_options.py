@@ -38,3 +38,8 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         flag = "--header/--no-header" if name == "header" else f"--{name.replace('_', '-')}"
         click.option(flag, f"reading_{name}", default=None, **traits)(gathered)
     return gathered
+
+
+def reading_for_new_rows(reading: dict[str, Any]) -> dict[str, Any]:
+    """A second file is written in the same way, but its rows lie elsewhere."""
+    return {k: value for k, value in reading.items() if k not in ("sheet", "skip", "drop_rows")}

@@ -47,7 +47,7 @@ def fit_model(formula: str, table: "pd.DataFrame", model: dict[str, Any]) -> "fr
     return fit.with_vcov(vcov, cluster=cluster, lag=lag) if is_robust else fit
 
 
-def read_folds(text: str | None) -> int | str | None:
+def number_or_text(text: str | None) -> int | str | None:
     return int(text) if text and text.isdecimal() else text
 
 

@@ -7,8 +7,9 @@ from typing import Literal
 @dataclass(frozen=True)
 class Statistic:
     label: str
-    # Decimal places, "significant" for a figure in the data's own units, or "p" for a p-value.
-    digits: int | Literal["significant", "p"] = "significant"
+    # Decimal places, "significant" for a figure in the data's own units, "p" for a p-value, or
+    # "share" for a percentage.
+    digits: int | Literal["significant", "p", "share"] = "significant"
     meaning: str = ""
     better: Literal["lower", "higher"] | None = None
 
@@ -136,14 +137,14 @@ STATISTICS = {
         "in choosing or fitting the model.",
         better="lower",
     ),
-    "cv_se": Statistic("± SE", meaning="The standard error of the held-out error across folds."),
+    "cv_se": Statistic("± SE", meaning="The standard error of the held-out error."),
     "tuning_error": Statistic(
         "Error in the folds",
         meaning="The mean squared error (for a glm, mean deviance) on held-out rows. The same rows "
         "chose the model, so the lowest is too low on average.",
         better="lower",
     ),
-    "tuning_se": Statistic("± SE", meaning="The standard error of that error across folds."),
+    "tuning_se": Statistic("± SE", meaning="The standard error of the held-out error."),
     "lambda": Statistic("Lambda", meaning="The weight of the penalty; larger shrinks more."),
     "gamma": Statistic("Gamma", 2, "The share of the shrinkage that a relaxed lasso keeps."),
     "deviance_ratio": Statistic(
@@ -161,6 +162,21 @@ STATISTICS = {
     ),
     "stability": Statistic(
         "Stability", meaning="The share of training folds in which a method chose the term."
+    ),
+    "share": Statistic(
+        "Chosen in", "share", "The share of random halves of the rows on which it was chosen."
+    ),
+    "searched_p_value": Statistic(
+        "Adjusted p-value",
+        "p",
+        "A p-value that allows for the search and for the number of terms, given the other terms.",
+    ),
+    "searched_interval": Statistic(
+        "Adjusted interval",
+        meaning="A 95% interval for the unshrunken coefficient, which allows for the search.",
+    ),
+    "stand_ins": Statistic(
+        "Stand-ins", meaning="Terms whose correlation with this one is at least 0.9."
     ),
     "relevance": Statistic(
         "Relevance", 4, "The mutual information with the response, in nats.", "higher"

@@ -29,6 +29,8 @@ def format_statistic(key: str, value: Any) -> str:
     number, digits = float(value), statistic(key).digits
     if math.isinf(number):
         return "Inf" if number > 0 else "-Inf"
+    if digits == "share":
+        return f"{number:.0%}"
     if digits == "p":
         return "< 0.0001" if number < 1e-4 else f"{number:.4f}"
     if number and not (1e-4 if digits == "significant" else 0) <= abs(number) < 1e10:

@@ -43,7 +43,7 @@ def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
             yield ask_fit(fit, name)
         for part in result.results.values():
             yield from _ask_search(part)
-        yield Unasked("the held-out errors and the recommendation of select")
+        yield Unasked("the predictor, errors, evidence and recommendation of select")
         return
     yield from _ask_search(result)
     is_made_up = isinstance(result, BestSubsets | Lasso) and result.unit == "column"

@@ -34,6 +34,7 @@ from featreport.reporting.sections import (
 from featreport.reporting.sections.lasso import lasso_section
 from featreport.selection.averaging.result import Average
 from featreport.selection.lasso.result import Lasso
+from featreport.selection.methods import BY_NAME
 from featreport.selection.mrmr.result import MrmrResult
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection
@@ -94,6 +95,7 @@ _VIP: Plots = {
     "components": ranking_charts.component_charts,
 }
 _STUDY: Plots = {
+    "curve": study_charts.curve_charts,
     "error": study_charts.held_out_charts,
     "stability": study_charts.stability_charts,
     "terms": study_charts.term_charts,
@@ -137,8 +139,13 @@ def plots_of(result: Result) -> dict[str, Callable[[], list[Chart]]]:
     """A result's own plots, then those of the methods and the model inside it."""
     shown = presentation_of(type(result))
     plots = dict(shown.plots if shown else {})
-    for part in result.results.values() if isinstance(result, Study) else ():
-        plots |= _within(lambda _, part=part: part, PRESENTATIONS[type(part)].plots)  # type: ignore[misc]
+    own = dict(plots)
+    for name in result.methods if isinstance(result, Study) else ():
+        inner = presentation_of(BY_NAME[name].result_type)
+        plots |= {
+            **_within(partial(Study.result_of, method=name), inner.plots if inner else {}),
+            **own,
+        }
     if isinstance(result, Selection):
         plots |= _ITS_FIT
     return {name: partial(make, result) for name, make in plots.items()}

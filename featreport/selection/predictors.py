@@ -1,12 +1,16 @@
 """A formula's columns, quickly, where thousands of its terms are plain numbers."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from featreport.core.arrays import Floats, Ints
+from featreport.core.arrays import Bools, Floats, Ints
+from featreport.core.errors import FeatreportError, suggestion
+from featreport.core.inputs import TermList
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import build_design
+from featreport.formula.language.deparse import quote_name
 
 
 def predictor_columns(frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...], Ints]:
@@ -35,3 +39,28 @@ def predictor_columns(frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...],
         owners.append(coded[design.assign[j] - 1])
     order = np.argsort(owners, kind="stable").tolist()
     return [columns[j] for j in order], tuple(names[j] for j in order), np.sort(owners)
+
+
+def included(
+    frame: ModelFrame, include: TermList | None, labels: Sequence[str], terms: Ints
+) -> Bools:
+    """Which of these candidates `include` names. `terms` holds the position of each one's term."""
+    several = isinstance(include, Iterable) and not isinstance(include, str)
+    names = [] if include is None else list(include) if several else [include]
+    forced = np.zeros(len(labels), bool)
+    positions = {term.key: at for at, term in enumerate(frame.terms.terms)} if names else {}
+    for name in names:
+        if not isinstance(name, str):
+            raise FeatreportError(f"include must be a term or a list of terms; got {include!r}.")
+        if label := next((x for x in (name, quote_name(name)) if x in labels), None):
+            forced[labels.index(label)] = True
+            continue
+        try:
+            keys = [term.key for term in frame.terms.update(f"~ {name}").terms]
+        except FeatreportError:
+            keys = []
+        if not keys or not positions.keys() >= set(keys):
+            hint = suggestion(name, labels)
+            raise FeatreportError(f"include names {name!r}, which the formula lacks.{hint}")
+        forced |= np.isin(terms, [positions[key] for key in keys])
+    return forced

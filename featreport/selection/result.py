@@ -85,6 +85,9 @@ class Selection(Result):
     @cached_property
     def fit(self) -> Fit:
         """The chosen terms as a plain model, on those of the selection's rows that have them."""
+        return self._refit(self.model)
+
+    def _refit(self, model: Terms) -> Fit:
         response, label = self.frame.response, self.frame.terms.response
         if self.kind is None:
             raise FeatreportError(
@@ -92,7 +95,7 @@ class Selection(Result):
                 "columns, and an lm or glm takes one numeric column, or classes. Use .selected "
                 "with a model of your own."
             )
-        frame = self.frame.with_terms(self.model)
+        frame = self.frame.with_terms(model)
         if any(is_missing(frame.values[label]).any() for label in frame.terms.predictors):
             frame = frame.complete_for(frame.terms)
         return fit_frame(frame, self.kind, was_searched=True)

@@ -39,13 +39,33 @@ def test_model_options_reach_the_fit(run, mtcars):
     assert json.loads(printed) == fr.glm("carb ~ hp", mtcars, **options).to_dict()
 
 
+def test_select_predicts_the_rows_of_another_file(run, tmp_path, mtcars):
+    new = mtcars[["wt", "hp", "am"]].head(3).assign(am=[0, None, 1])
+    new.to_csv(tmp_path / "new.csv", index=False)
+    options = ("--include=am", "--rule=2", "--missing=drop", "--repeats=1", "--predict=new.csv")
+    done = run("select", "mtcars", "mpg ~ wt + hp + am", *options)
+    study = fr.select("mpg ~ wt + hp + am", mtcars, include="am", rule=2, repeats=1)
+    first, _, last = study.predict(new)
+    assert done.stdout.split() == ["prediction", repr(first), "NA", repr(last)]
+    assert str(study) in done.stderr
+    new.to_csv(tmp_path / "new.md")
+    clash = run("select", "mtcars", "mpg ~ .", "--predict=new.md", "-o", "new.md")
+    assert "input file" in clash.stderr
+
+
 def test_compare_and_select_give_json_and_reports(run, tmp_path):
     compared = run(
         "compare", "mtcars", "mpg ~ wt", "mpg ~ wt + hp", "--folds=loo", "--json", "-o", "c.md"
     )
     assert json.loads(compared.stdout)["best"] == "mpg ~ wt + hp"
     selected = run("select", "cement", "y ~ .", "--method=stepwise", "--json", "-o", "s.html")
-    assert list(json.loads(selected.stdout)["chosen"]) == ["stepwise", "full", "intercept"]
+    assert list(json.loads(selected.stdout)["chosen"]) == [
+        "stepwise",
+        "pls",
+        "ridge",
+        "full",
+        "intercept",
+    ]
     assert (tmp_path / "c.md").exists()
     assert (tmp_path / "s.html").exists()
 

@@ -45,22 +45,20 @@ def test_markdown_has_the_same_tables_as_the_page(demo, study):
 def test_a_study_leads_with_its_answer_and_ends_with_its_provenance(study):
     page = page_of(study)
     assert page.text.index(study.verdict) < page.text.index("42 rows were dropped") < 600
-    assert "would overstate the evidence" in page.text
+    assert "Adjusted p-value" in page.text and "Pr(>|t|)" not in page.text
     assert f"featreport {fr.__version__}" in page.text and "Random seed: 0" in page.text
     assert f"lm({study.formula}, data = data" in fr.report(study).markdown()
     titles = " ".join(svg["aria-label"] for svg in page.all("svg"))
-    for title in ("Held-out", "Stability", "BIC against size", "Cp against p", "which subset"):
-        assert title in titles
-    for title in ("relevance and redundancy", "projection", "Coefficients", "Q-Q", "leverage"):
-        assert title in titles
+    assert titles.startswith("Held-out error against the number of terms")
+    assert all(title in titles for title in ("Stability", "Chosen on all rows", "Q-Q", "leverage"))
 
 
 def test_a_study_of_spectra_owns_up_to_its_limits():
     study = fr.select("octane ~ .", pd.read_csv(FIXTURES / "spectra/gasoline.csv"), folds=5)
     text = page_of(study).text
     assert study.notes and all(note in text for note in study.notes)
-    shares = study.stability.loc[study.selected, study.recommended]
-    assert (shares < 0.5).any() and f"left out {shares.index[shares < 0.5][0]}" in text
+    assert "any column of the band" in text
+    assert all(first in text for first in study.bands["first"])
 
 
 def test_coefficients_of_a_logistic_model(mtcars):

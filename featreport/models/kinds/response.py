@@ -69,7 +69,7 @@ class Response:
             and np.array_equal(self.full_weights, other.full_weights)
         )
 
-    def take(self, rows: Ints | Bools) -> "Response":
+    def take(self, rows: Ints | Bools | slice) -> "Response":
         optional = {name: getattr(self, name) for name in ("weights", "offset", "trials")}
         taken = {name: values[rows] for name, values in optional.items() if values is not None}
         return replace(self, y=self.y[rows], **taken)

@@ -10,7 +10,6 @@ import numpy as np
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
-from featreport.numerics.penalised.descent import descend
 from featreport.numerics.penalised.problem import Likelihood
 
 _CANONICAL = {("logit", "mu(1-mu)"), ("log", "mu")}
@@ -47,6 +46,8 @@ class Penalty:
 
         A single start is passed on from lambda to lambda.
         """
+        from featreport.numerics.penalised.descent import descend  # imports numba
+
         coefs, targets, scores = np.empty((3, len(self), len(gram)))
         coefs[:], targets[:] = starts, linear
         converged = np.empty(len(self), dtype=bool)

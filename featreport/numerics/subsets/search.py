@@ -75,6 +75,7 @@ def search_least_squares(models: LinearSubmodels, board: Leaderboard) -> Iterato
             found, work = tree.advance(board.limits[branch.level :], _SLICE)
             if found:
                 offer((*kept, *free[tree.chosen]))
+                work += 5 * _PYTHON_CALL + factor.size * len(factor)  # with ties, most of the time
             yield work + _PYTHON_CALL
 
 

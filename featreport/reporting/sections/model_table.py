@@ -103,7 +103,7 @@ def has_ratio(fit: Fit) -> Bools:
     return np.tile(columns, fit.response.equations)
 
 
-def _ratio(logarithm: float) -> str:
+def format_ratio(logarithm: float) -> str:
     with np.errstate(over="ignore"):
         ratio = float(np.exp(logarithm))
     if abs(logarithm) < 0.005:  # a small unit would otherwise read 1.000 whatever its effect
@@ -138,7 +138,7 @@ def coefficient_table(fit: Fit) -> list[Block]:
         cells = _rounded(places, error, estimate, error)
         cells += [format_statistic(test, size), format_statistic("p_value", p_value)]
         if ratios[j]:
-            centre, low, high = map(_ratio, (estimate, *ends[j]))
+            centre, low, high = map(format_ratio, (estimate, *ends[j]))
             cells += [centre, f"{low} to {high}" if np.isfinite(error) else MISSING]
         elif ratio:
             cells += ["", ""]

@@ -37,6 +37,9 @@ if TYPE_CHECKING:
 
 
 _LONGEST_NAME = 60
+_NAIVE = (
+    "R's p-values ignore the search, and are no evidence. select() gives some that allow for it."
+)
 
 
 def chosen_fit(selection: "Selection") -> Fit | str:
@@ -74,7 +77,7 @@ def selection_section(
         *own,
         *part("The chosen model", *model_blocks(fit)),
         *part("Residuals", *residual_blocks(fit)),
-        *part("R's summary", *r_summaries({fit.formula: fit})),
+        *part("R's summary", Paragraph(_NAIVE, "aside"), *r_summaries({fit.formula: fit})),
     )
     return Section(heading, answer, blocks, {"chosen": fit}, seed)
 

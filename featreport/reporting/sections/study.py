@@ -1,9 +1,6 @@
 """What a report says of `select`."""
 
-from typing import Any
-
-from featreport.core.errors import counted
-from featreport.core.glossary import statistic
+from featreport.core.errors import FeatreportError
 from featreport.core.tables import Table
 from featreport.models.fit import Fit
 from featreport.reporting.charts import study_charts
@@ -19,86 +16,61 @@ from featreport.reporting.content import (
     part,
 )
 from featreport.reporting.folding import folded_table, shorten, shorten_sum, warning_blocks
-from featreport.reporting.sections.model_table import side_by_side_blocks
-from featreport.reporting.sections.models import (
-    facts,
-    fit_warnings,
-    formula_line,
-    model_blocks,
-    r_summaries,
-    residual_blocks,
-)
+from featreport.reporting.sections.evidence import evidence_blocks, predictor_blocks
+from featreport.reporting.sections.models import facts, formula_line, residual_blocks
+from featreport.reporting.sections.selections import chosen_fit
+from featreport.selection.methods import BASELINE, BY_NAME
 from featreport.selection.result import names_of
-from featreport.selection.study.result import INTERCEPT, Study
-
-_CUT = "The ranking is cut where the refitted model's BIC is lowest"
-_ACCOUNTS = {
-    "stepwise": "Changes one term at a time, for as long as {} improves.",
-    "best_subsets": "Finds the best-fitting subset of each size, and picks among them by {}.",
-    "mrmr": f"Ranks terms by what they tell of the response, against what they repeat. {_CUT}.",
-    "pls_vip": f"Ranks terms by their weight in a partial least squares fit. {_CUT}, not at 1.",
-}
+from featreport.selection.study.result import Study
 
 
 def study_section(study: Study) -> Section:
-    fit, fits = study.fits[study.recommended], distinct_fits(study)
-    verdict = study.verdict
+    found, verdict = chosen_fit(study), study.verdict
+    fit = found if isinstance(found, Fit) else None
     for label in sorted(study.selected[:12], key=len, reverse=True):
         verdict = verdict.replace(label, shorten(label, 60))
     answer = (
-        Paragraph(shorten(verdict, 1200), "verdict"),
+        Paragraph(shorten(verdict, 1500), "verdict"),
         formula_line(study.formula),
         facts(fit, len(study.frame), study.frame.dropped),
-        *_caution(study),
-        *warning_blocks(fit_warnings(fit)),
+        *(Paragraph(shorten(text, 900)) for text in study.notes),
+        *warning_blocks(study.frame.warnings),
     )
-    several = side_by_side_blocks(list(fits.values()), list(fits)) if len(fits) > 1 else []
-    rivals = list(fits.items())[1:]
-    several += warning_blocks(f"{name}: {text}" for name, one in rivals for text in one.warnings)
-    recommended = model_blocks(fit)
+    accounts = ((BY_NAME[name].label, BY_NAME[name].account) for name in study.table["method"])
     blocks = (
+        *part("How many terms it takes", *gallery(*study_charts.curve_charts(study))),
+        *part("The recommended model", *predictor_blocks(study)),
+        *part("The evidence for each term", *evidence_blocks(study)),
         *part("How well each method predicts", *_methods(study)),
-        *part("Which terms, and how steadily", *_terms(study)),
-        *part("The recommended model", *recommended),
-        *part("Its residuals", *(residual_blocks(fit) if study.terms else ())),
-        *part("The models side by side", *several),
-        *part("Inside each method", _method_accounts(study)),
-        *part("R's summaries", *r_summaries(fits)),
+        *part("Where the methods agree", *_terms(study)),
+        *part("Residuals of the plain refit", *_refit(study, found)),
+        *part("Inside each method", Definitions(tuple(accounts))),
     )
     heading = f"Which features predict {shorten(study.frame.terms.response, 60)}?"
-    in_r = {method: study.fits[method] for method in _first_methods(study).values()}
-    return Section(heading, answer, blocks, in_r, study.seed)
+    return Section(heading, answer, blocks, {"refit": fit} if fit else {}, study.seed)
 
 
-def _caution(study: Study) -> list[Paragraph]:
-    """Which of the recommended terms its own method passed over in most folds."""
-    if study.recommended not in (stability := study.stability):
+def _refit(study: Study, fit: Fit | str) -> list[Block]:
+    if not study.terms:
         return []
-    shares = stability.loc[study.selected, study.recommended]
-    if not (shaky := list(shares.index[shares < 0.5])):
-        return []
-    return [
-        Paragraph(
-            f"The choice is unsteady: in most folds the same method left out {names_of(shaky)}. "
-            "Other terms may serve as well."
-        )
-    ]
-
-
-def _first_methods(study: Study) -> dict[str, str]:
-    """For each distinct model, the names of the methods that chose it, and one of them.
-
-    The recommended model comes first, and the bare intercept counts only if it is that.
-    """
-    chosen, groups = study.chosen, dict[frozenset[str], list[str]]()
-    for method in dict.fromkeys([study.recommended, *(m for m in chosen if m != INTERCEPT)]):
-        groups.setdefault(frozenset(chosen[method]), []).append(method)
-    return {", ".join(METHOD_LABELS[m] for m in group): group[0] for group in groups.values()}
+    if isinstance(fit, str):
+        return [Paragraph(fit, "aside")]
+    return warning_blocks(fit.warnings) if fit.warnings else residual_blocks(fit)
 
 
 def distinct_fits(study: Study) -> dict[str, Fit]:
-    fits = study.fits
-    return {name: fits[method] for name, method in _first_methods(study).items()}
+    """Each distinct plain refit, by the names of the methods that chose its terms.
+
+    The recommended model comes first, and the baseline counts only if it is that.
+    """
+    chosen, groups = study.chosen, dict[frozenset[str], list[str]]()
+    try:
+        fits = study.fits
+    except FeatreportError:  # no row has all of some model's terms
+        return {}
+    for method in dict.fromkeys([study.recommended, *(m for m in fits if m != BASELINE.name)]):
+        groups.setdefault(frozenset(chosen[method]), []).append(method)
+    return {", ".join(METHOD_LABELS[m] for m in group): fits[group[0]] for group in groups.values()}
 
 
 def _term_list(chosen: list[str], candidates: list[str]) -> str:
@@ -115,57 +87,43 @@ def _methods(study: Study) -> list[Block]:
     methods = list(table["method"])
     frame = table.assign(
         method=table["method"].map(METHOD_LABELS),
-        delta=table["cv_error"] - table["cv_error"].min(),
         terms=[_term_list(chosen[method], study.frame.terms.labels) for method in methods],
-    )[["method", "size", "cv_error", "cv_se", "delta", "cv_r_squared", "terms"]]
-    repeats = f", repeated {study.repeats} times" * (study.repeats > 1)
+    ).drop(columns="formula")
     how = (
-        f"Each method chose afresh in each of {counted(study.n_folds, 'fold')}{repeats}, and "
-        "was scored on unseen rows."
+        f"Each method chose afresh in each of {study.splits.description}, and was scored on "
+        "unseen rows. Its error allows for those rows having also set its size."
     )
-    note = "The marked row is recommended. Size and terms are what the method chose on all rows."
+    note = (
+        "The marked row is recommended, and its error also allows for the choice among methods. "
+        "Size and terms are what the method chose on all rows."
+    )
     return [
         Paragraph(how),
-        Tabulation(
-            Table.from_frame(frame, "cv_error"), note, {methods.index(study.recommended): "chosen"}
-        ),
-        *(Paragraph(shorten(text, 900), "aside") for text in study.notes),
+        Tabulation(Table.from_frame(frame), note, {methods.index(study.recommended): "chosen"}),
         *gallery(*study_charts.held_out_charts(study)),
     ]
 
 
 def _terms(study: Study) -> list[Block]:
     shares = study_charts.ordered_stability(study)
-    if shares.empty:
+    if shares.empty or shares.shape[1] == 1:
         return []
-    agreement = (
-        f"Every method chose {names_of(study.agreed)}."
-        if study.agreed
-        else "No term was chosen by every method."
-    )
-    if study.agreed and not study.terms:
-        agreement += " They share the same rows, so they can agree on noise too."
+    agreement = "No term was chosen by every method."
+    if agreed := [label for label in study.agreed if label not in study.include]:
+        agreement = (
+            f"Every method chose {names_of(agreed)}. They share the same rows, so they can agree "
+            "on noise too."
+        )
     rows = tuple(
         (shorten(label), *(f"{share:.0%}" for share in row))
         for label, row in zip(shares.index, shares.to_numpy(), strict=True)
     )
-    headers = ("Term", *(METHOD_LABELS[method] for method in shares))
+    headers = ("Term", *(METHOD_LABELS[method] for method in shares.columns))
     table = Table(headers, rows, (False, *[True] * shares.shape[1]))
     note = "Terms that were never chosen are not listed."
     listed = folded_table(Tabulation(table, note, statistics=("stability",)), 50, "term")
     return [
-        *[Paragraph(agreement)] * (shares.shape[1] > 1),
+        Paragraph(agreement),
         *gallery(*study_charts.term_charts(study), *study_charts.stability_charts(study)),
         Fold("Stability as a table", tuple(listed), is_overflow=True),
     ]
-
-
-def _method_accounts(study: Study) -> Definitions:
-    entries = []
-    results: dict[str, Any] = study.results
-    for method, result in results.items():
-        account = _ACCOUNTS[method]
-        if "{}" in account:
-            account = account.format(statistic(result.criterion).in_sentence)
-        entries.append((METHOD_LABELS[method], account))
-    return Definitions(tuple(entries))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import refuse_leaks
-from featreport.core.arrays import Floats, Ints
+from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, check_choice, check_number
 from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow, TermList
 from featreport.formula.design.frame import ModelFrame, model_frame
@@ -23,8 +23,8 @@ from featreport.selection.lasso.result import Choice, Lasso
 from featreport.selection.lasso.validation import Curves, Place, Trial, problem_of
 from featreport.selection.origins import blind_to_origins
 from featreport.selection.predictors import predictor_columns
+from featreport.selection.shape import with_pilot_shape
 
-_ROWS_PER_PILOT_COLUMN = 5
 _TOLERANCE = 1e-14
 
 
@@ -155,8 +155,8 @@ def lasso_frame(
 
     columns, names, owners = predictor_columns(frame)
     x = np.array(columns).T
-    pool = Pool.of(frame, by_term, x, names, owners, include)
-    response, held = _with_pilot_shape(response, x, frame.terms.intercept)
+    pool = Pool.of(frame, by_term, names, owners, include)
+    response, held = with_pilot_shape(response, x, frame.terms.intercept)
     problem = problem_of(x, response, pool.groups, frame.terms.intercept)
     trial = Trial(pool, response, problem, assigned, clusters)
 
@@ -200,19 +200,6 @@ def lasso_frame(
         _curves=curves,
         _folds=assigned,
     )
-
-
-def _with_pilot_shape(
-    response: Response, x: Floats, intercept: bool
-) -> tuple[Response, tuple[str, ...]]:
-    """A path needs one theta. With few rows, the full model's would be far too large."""
-    if not response.kind.estimates_shape:
-        return response, ()
-    has_room = response.nobs >= _ROWS_PER_PILOT_COLUMN * x.shape[1]
-    matrix = np.column_stack([np.ones((len(x), int(intercept))), x if has_room else x[:, :0]])
-    held = response.kind.solve(response, matrix).with_shape_held().response
-    pilot = "every term" if has_room else "no terms, as the rows are few"
-    return held, (f"Theta is held at {held.family.theta:.4g}, that of the model with {pilot}.",)
 
 
 def _check_rule(rule: object) -> str | float:

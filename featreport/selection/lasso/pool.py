@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from featreport.core.arrays import Bools, Floats, Ints
+from featreport.core.arrays import Bools, Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.inputs import TermList
 from featreport.formula.design.coding import code_terms
@@ -14,7 +14,8 @@ from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design, build_matrix
 from featreport.formula.language.terms import Term
 from featreport.numerics.penalised import UNPENALISED, Path
-from featreport.selection.subsets.candidates import Candidates, forced_candidates, terms_of_columns
+from featreport.selection.predictors import included
+from featreport.selection.subsets.candidates import terms_of_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,6 @@ class Pool:
         cls,
         frame: ModelFrame,
         by_term: bool,
-        x: Floats,
         names: tuple[str, ...],
         terms: Ints,
         include: TermList | None,
@@ -41,17 +41,7 @@ class Pool:
             raise FeatreportError("The formula has no terms to choose among.")
         count = len(frame.terms.terms) if by_term else len(names)
         pool = cls(frame, by_term, names, terms, np.zeros(count, bool))
-        if include is None:
-            return pool
-        candidates = Candidates(
-            labels=pool.labels,
-            matrix=x,
-            owners=pool.owners,
-            needs=np.broadcast_to(False, (count, count)),  # too many pairs to list
-            terms=np.arange(count) if by_term else terms,
-            design=Design(x, names, terms + 1, ()),
-        )
-        named = forced_candidates(frame, candidates, include)
+        named = included(frame, include, pool.labels, np.arange(count) if by_term else terms)
         return replace(pool, forced=pool._with_margins(named[None])[0])
 
     @cached_property

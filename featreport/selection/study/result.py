@@ -1,58 +1,158 @@
 """The result of `select`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from textwrap import fill
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from featreport.core.errors import counted, listing, spoken
-from featreport.core.tables import format_column, format_statistic
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import FeatreportError, check_choice, listing, silenced
+from featreport.core.inputs import Data, PerRow
 from featreport.models.fit import Fit
 from featreport.models.kinds.kind import Kind
+from featreport.selection.evidence.stand_ins import StandIns
+from featreport.selection.methods import BASELINE, BY_NAME, FULL
+from featreport.selection.paths.pool import Pool
 from featreport.selection.result import Selection
-
-FULL, INTERCEPT = "full", "intercept"
-METHOD_TITLES = {
-    "stepwise": "stepwise search",
-    "best_subsets": "best subsets",
-    "mrmr": "mRMR",
-    "pls_vip": "PLS-VIP",
-    FULL: "the full model",
-    INTERCEPT: "the intercept alone",
-}
-SIGNAL_LEVEL = 0.01  # the most often that noise may earn a recommendation
-
-
-def reach_of(table: pd.DataFrame) -> float:
-    """The lowest held-out error plus its standard error."""
-    rows = table.set_index("method")
-    errors, best = rows["cv_error"], rows["cv_error"].idxmin()
-    # The slack makes perfect fits, whose errors are only rounding, equally good.
-    return float(errors[best] + np.nan_to_num(rows.at[best, "cv_se"]) + 1e-12 * errors[INTERCEPT])
+from featreport.selection.study.choice import Rule
+from featreport.selection.study.judgement import Judgement
+from featreport.selection.study.predictor import Predictor
+from featreport.selection.study.resampling import Resampling
+from featreport.selection.study.splits import Splits
+from featreport.selection.study.verdict import verdict_of
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study(Selection):
-    """`selected`, `formula` and `fit` are those of the recommended model.
+    """The recommended predictor, and every figure behind it.
 
-    In `table`, a method's `formula` and `size` are what it chose on all rows, and its held-out
-    figures come from repeating the whole method inside each fold.
+    Attributes
+    ----------
+    selected, formula : list of str, and str
+        The recommended terms.
+    table : DataFrame
+        For each method and yardstick: what it chose on all rows, and its error on new rows.
+    fit : Fit
+        The recommended terms refitted with no shrinking. Its p-values ignore the search.
+    recommended, best : str
+        The method whose model is recommended, and the row of `table` with the lowest error.
     """
 
     method: ClassVar[str] = "Feature selection"
 
     kind: Kind
-    recommended: str  # the method whose model is the smallest within one standard error
-    best: str  # the method with the lowest held-out error
-    signal_p_value: float  # of "no term matters", allowing for the search
-    n_folds: int
-    repeats: int
+    recommended: str
+    best: str
+    rule: Rule
     seed: int
-    _choices: dict[str, Selection]
-    _results: dict[str, Selection]
+    judgement: Judgement
+    splits: Splits
+    gap_ses: Floats  # for each row of `table`, of its distance from the lowest error
+    better_yardstick: str | None
+    stand_ins: StandIns
+    _choices: dict[str, Ints]
+    _curve: pd.DataFrame
     _stability: pd.DataFrame
+    _predictor: Predictor
+    _resampling: Resampling
+    _n_jobs: int | None
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self)
+
+    @property
+    def established(self) -> bool:
+        """Whether the model's gain is beyond what luck and the search could explain."""
+        return self.judgement.is_established
+
+    @property
+    def signal_p_value(self) -> float:
+        """The p-value of "no term matters", allowing for the search."""
+        return self.judgement.signal.p_value
+
+    @property
+    def cv_error(self) -> float:
+        """The mean squared error or deviance to expect on new rows, allowing for the choice."""
+        return self.judgement.pick.error
+
+    @property
+    def cv_se(self) -> float:
+        """The standard error of `cv_error`."""
+        return self.judgement.pick.se
+
+    @property
+    def coef(self) -> "pd.Series | pd.DataFrame":
+        """The recommended predictor's coefficients; if multinomial, a row for each later class."""
+        table = self._predictor.coef
+        return table if self._pool.response.classes else table.iloc[0].rename(None)
+
+    @property
+    def is_shrunken(self) -> bool:
+        """Whether `coef` lies nearer to zero than `fit.coef`, on purpose."""
+        return self.recommended != BASELINE.name and (
+            self._predictor.path.is_shrunken or self.kind.family.is_bounded
+        )
+
+    def predict(
+        self, new: Data | None = None, *, offset: PerRow | None = None
+    ) -> "pd.Series | pd.DataFrame":
+        """Predict with the recommended predictor, the one that `cv_error` describes.
+
+        Parameters
+        ----------
+        new : DataFrame, dict of columns, or Polars or Arrow table, optional
+            It needs only the columns of the chosen terms and of any offset. By default, the rows
+            that were used.
+        offset : str or array, optional
+            That of the new rows, if the model's was an array.
+
+        Returns
+        -------
+        Series or DataFrame
+            The mean, such as a probability; with over two classes, a column for each. A row that
+            lacks a value gets NaN, unless gaps were imputed.
+        """
+        if new is None and offset is not None:
+            raise FeatreportError("offset= goes with new data.")
+        means = self._predictor.predict(new, offset)
+        return means.iloc[:, 0].rename(None) if means.shape[1] == 1 else means
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        """Each method's lowest error in the folds at each size. The least of them is too low."""
+        return self._curve.copy()
+
+    @property
+    def evidence(self) -> pd.DataFrame:
+        """By term: the `share` of resamples that chose it, a `p_value`, and an interval.
+
+        The last two allow for the search and for the number of terms. `stand_ins` are terms so
+        like it that they could replace it. The resamples run on first use.
+        """
+        pool, (choices, tests) = self._pool, self._resamples
+        table = tests.set_axis(pd.Index(self.frame.terms.labels, name="term"))
+        table.insert(0, "selected", table.index.isin(self.selected))
+        table.insert(1, "share", pool.shares(choices))
+        others = (self.stand_ins.of.get(at, ()) for at in range(len(table)))
+        table["stand_ins"] = [tuple(pool.labels_of(terms)) for terms in others]
+        return table.sort_values(["selected", "share"], ascending=False, kind="stable")
+
+    @property
+    def bands(self) -> pd.DataFrame:
+        """If the terms are a spectrum: the bands that the chosen ones lie in, and their `share`."""
+        rows = [
+            (
+                *self._pool.labels_of(band[[0, -1]]),
+                sum(term in self.stand_ins.of for term in band),
+                np.mean([np.isin(band, chosen).any() for chosen in self._resamples[0]]),
+            )
+            for band in self.stand_ins.bands
+        ]
+        return pd.DataFrame(rows, columns=["first", "last", "size", "share"])
 
     @property
     def stability(self) -> pd.DataFrame:
@@ -60,114 +160,108 @@ class Study(Selection):
         return self._stability.copy()
 
     @property
+    def methods(self) -> list[str]:
+        """The methods that ran, without the yardsticks."""
+        return list(self._stability.columns)
+
+    @property
+    def include(self) -> list[str]:
+        """The terms that were kept in every model."""
+        return self._pool.labels_of(self._pool.forced)
+
+    @property
     def chosen(self) -> dict[str, list[str]]:
         """The terms that each row of `table` chose on all rows."""
-        return {name: choice.selected for name, choice in self._choices.items()}
-
-    @cached_property
-    def fit(self) -> Fit:
-        return self._choices[self.recommended].fit
-
-    @property
-    def fits(self) -> dict[str, Fit]:
-        """The model of each row of `table`."""
-        return {name: choice.fit for name, choice in self._choices.items()}
-
-    @property
-    def results(self) -> dict[str, Selection]:
-        """Each method's own result on all rows: its path, its subsets or its whole ranking."""
-        return dict(self._results)
+        return {name: self._pool.labels_of(terms) for name, terms in self._choices.items()}
 
     @property
     def agreed(self) -> list[str]:
         """The terms that every method chose on all rows."""
-        chosen = [set(self._choices[name].selected) for name in self._results]
-        return [
-            label for label in self.frame.terms.labels if chosen and all(label in c for c in chosen)
-        ]
+        shares = self._pool.shares([self._choices[name] for name in self.methods])
+        return self._pool.labels_of(np.flatnonzero(shares == 1))
 
     @property
-    def threshold(self) -> float:
-        """The lowest held-out error plus its standard error."""
-        return reach_of(self._table)
+    def fits(self) -> dict[str, Fit]:
+        """The plain refit of each method's terms, the full model and the baseline."""
+        return dict(self._fits)
+
+    @property
+    def results(self) -> dict[str, Selection]:
+        """Each method's own result on all rows, by its own criterion. They run on first use."""
+        return {name: self.result_of(name) for name in self.methods}
+
+    def result_of(self, method: str) -> Selection:
+        """One of `results`, without running the others.
+
+        Parameters
+        ----------
+        method : str
+            As in `table`.
+
+        Returns
+        -------
+        Selection
+        """
+        run = BY_NAME[check_choice("method", method, self.methods)].result
+        assert run is not None
+        if method not in self._results:
+            self._results[method] = run(self._pool.released())
+        return self._results[method]
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Those of the recommended model, such as separation."""
-        return self.frame.warnings + self.fit.warnings
+        """Those of `fit`, such as separation. They do not touch `predict`."""
+        try:
+            with silenced():
+                return self.frame.warnings + self._refit_of(self.recommended).warnings
+        except FeatreportError as error:  # such as no row that has every chosen term
+            return (*self.frame.warnings, f"There is no .fit. {error}")
 
     @property
-    def verdict(self) -> str:
-        """The outcome in plain sentences."""
-        if self.recommended == INTERCEPT:
-            baseline = "the intercept" if self.frame.terms.intercept else "the empty model"
-            return f"Nothing beats {baseline}: {self._grounds_for_nothing()}"
-        candidates = counted(len(self.frame.terms.terms), "term")
-        choosers = [METHOD_TITLES[n] for n in self._results if self._choices[n].terms == self.terms]
-        source = "every method" if len(choosers) == len(self._results) > 1 else spoken(choosers)
-        share = f"{len(self.terms):,} of {candidates}" + f", as chosen by {source}" * bool(choosers)
-        return f"Use {spoken(self.selected, 12)} ({share}). {self._grounds()}"
+    def _pool(self) -> Pool:
+        return self._predictor.pool
 
-    def _grounds_for_nothing(self) -> str:
-        response, rows = self.frame.terms.response, self._table.set_index("method")
-        p = format_statistic("p_value", self.signal_p_value)
-        test = f"p {p if p.startswith('<') else '= ' + p}, allowing for the search"
-        is_signal = self.signal_p_value <= SIGNAL_LEVEL
-        if rows.at[INTERCEPT, "cv_error"] <= self.threshold:
-            grounds = f"no method's model predicts {response} better by over one standard error."
-        elif is_signal:
-            grounds = "a method that chose no term is within one standard error of the best."
-        else:
-            return (
-                f"{METHOD_TITLES[self.best]} has a lower held-out error, but that could be luck. "
-                f"The test that no term matters gives {test}; it takes {SIGNAL_LEVEL} to "
-                "recommend a model."
-            )
-        related = f" Some term is related to {response} ({test}), but the gain is too uncertain."
-        return f"on held-out rows, {grounds}" + related * is_signal
+    @cached_property
+    def _resamples(self) -> tuple[list[Ints], pd.DataFrame]:
+        return replace(self._resampling, pool=self._pool.released()).run(self._n_jobs)
 
-    def _grounds(self) -> str:
-        rows = self._table.set_index("method")
-        errors = rows["cv_error"]
-        rivals = errors[rows["formula"] != rows.at[self.recommended, "formula"]]
-        gap = rivals.min() - errors[self.recommended]
-        figures = pd.Series(
-            [errors[self.recommended], errors[self.best], rows.at[self.best, "cv_se"], gap]
-        )
-        error, lowest, se, margin = format_column("cv_error", figures, errors)
-        gain = format_statistic("cv_r_squared", rows.at[self.recommended, "cv_r_squared"])
-        lead = f"On held-out rows, {METHOD_TITLES[self.recommended]} has an R² of {gain} and"
-        if self.recommended != self.best:
-            return (
-                f"{lead} an error of {error}. Its model is the smallest of those within one "
-                f"standard error ({se}) of the lowest, {lowest} for {METHOD_TITLES[self.best]}."
-            )
-        lead = f"{lead} the lowest error, {error} (standard error {se})."
-        runner_up = METHOD_TITLES[rivals.idxmin()]
-        if rivals.min() <= self.threshold:
-            return f"{lead} The runner-up, {runner_up}, is too close to call, and no simpler."
-        return f"{lead} The runner-up, {runner_up}, is {margin} behind."
+    @cached_property
+    def _results(self) -> dict[str, Selection]:
+        return {}
+
+    @cached_property
+    def _fits(self) -> dict[str, Fit]:
+        plain = [
+            name for name in self._choices if name in (*self.methods, FULL.name, BASELINE.name)
+        ]
+        return {name: self._refit_of(name) for name in plain}
+
+    def _refit_of(self, method: str) -> Fit:
+        terms = tuple(self._pool.terms[at] for at in self._choices[method])
+        return self.fit if terms == self.terms else self._refit(self.frame.terms.keep(terms))
 
     def _lead(self) -> str:
-        return "\n".join([self.verdict, *(f"Warning: {text}" for text in self.warnings)])
+        cautions = (f"Warning for .fit, the plain refit: {text}" for text in self.warnings[-1:])
+        paragraphs = (self.verdict, *cautions)
+        return "\n".join(
+            fill(each, 100, break_long_words=False, break_on_hyphens=False) for each in paragraphs
+        )
 
     def _printed_table(self) -> pd.DataFrame:
+        count = len(self.frame.terms.terms)
         terms = [
-            listing(self._choices[name].selected, 5) or "(none)" for name in self._table["method"]
+            "(all)" if len(labels) == count > 2 else listing(labels, 4) or "(none)"
+            for labels in self.chosen.values()
         ]
-        return self._table.drop(columns="formula").assign(terms=terms)
+        marks = np.where(self._table["method"] == self.recommended, "*", "")
+        table = self._table.drop(columns="formula").assign(terms=terms)
+        return table.set_axis(pd.Index(marks, name=""))
 
     def _record(self) -> dict[str, Any]:
-        return super()._record() | {
-            "verdict": self.verdict,
-            "recommended": self.recommended,
-            "best": self.best,
-            "signal_p_value": self.signal_p_value,
-            "warnings": self.warnings,
-            "folds": self.n_folds,
-            "repeats": self.repeats,
-            "seed": self.seed,
-            "chosen": self.chosen,
-            "agreed": self.agreed,
-            "stability": self._stability,
-        }
+        names = ["recommended", "best", "established", "signal_p_value", "cv_error", "cv_se"]
+        names += ["coef", "include", "rule", "seed", "warnings", "chosen", "agreed", "stability"]
+        record = super()._record() | {name: getattr(self, name) for name in names}
+        folds = {"folds": self.splits.n_folds, "repeats": self.splits.repeats}
+        return (
+            record | folds | {"curve": self._curve, "evidence": self.evidence, "bands": self.bands}
+        )

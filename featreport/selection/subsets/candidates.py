@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 
 from featreport.core.arrays import Bools, Floats, Ints
-from featreport.core.errors import FeatreportError, suggestion
+from featreport.core.errors import FeatreportError
+from featreport.core.inputs import TermList
 from featreport.formula.design.coding import Coding, code_terms, term_width
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design, build_design, build_matrix
-from featreport.formula.language.deparse import deparse, quote_name
+from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import (
     Call,
     Chain,
@@ -26,6 +26,7 @@ from featreport.formula.language.syntax import (
 )
 from featreport.formula.language.terms import Term
 from featreport.formula.values import Factor, Matrix
+from featreport.selection.predictors import included
 from featreport.selection.subsets.limits import check_count
 
 
@@ -93,26 +94,9 @@ def _check_nested(frame: ModelFrame, term: Term, earlier: Sequence[frozenset[str
                     )
 
 
-def forced_candidates(frame: ModelFrame, candidates: Candidates, include: Any) -> Bools:
+def forced_candidates(frame: ModelFrame, candidates: Candidates, include: TermList | None) -> Bools:
     """Those that `include` names, and any that marginality requires with them."""
-    several = isinstance(include, Iterable) and not isinstance(include, str)
-    names = list(include) if several else [] if include is None else [include]
-    if not all(isinstance(name, str) for name in names):
-        raise FeatreportError(f"include must be a term or a list of terms; got {include!r}.")
-    forced = np.zeros(len(candidates.labels), bool)
-    positions = {term.key: at for at, term in enumerate(frame.terms.terms)}
-    for name in names:
-        if label := next((x for x in (name, quote_name(name)) if x in candidates.labels), None):
-            forced[candidates.labels.index(label)] = True
-            continue
-        try:
-            keys = [term.key for term in frame.terms.update(f"~ {name}").terms]
-        except FeatreportError:
-            keys = []
-        if not keys or not positions.keys() >= set(keys):
-            hint = suggestion(name, candidates.labels)
-            raise FeatreportError(f"include names {name!r}, which the formula lacks.{hint}")
-        forced |= np.isin(candidates.terms, [positions[key] for key in keys])
+    forced = included(frame, include, candidates.labels, candidates.terms)
     return forced | candidates.needs[forced].any(axis=0)
 
 

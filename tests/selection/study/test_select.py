@@ -3,110 +3,110 @@ import pickle
 
 import joblib
 import numpy as np
-import pandas as pd
 import pytest
 
 import featreport as fr
 
 
-def noise(seed, rows, columns):
-    rng = np.random.default_rng(seed)
-    data = pd.DataFrame(rng.normal(size=(rows, columns + 1))).add_prefix("x")
-    return data.rename(columns={"x0": "y"})
-
-
-def signal(rows=300, columns=10):
-    data = noise(0, rows, columns)
-    return data.assign(y=data["y"] + 2 * data["x1"] - 2 * data["x4"])
-
-
-def test_it_finds_the_signal():
+def test_it_finds_the_signal(signal):
     study = fr.select("y ~ .", signal(), repeats=1)
     assert study.selected == ["x1", "x4"] == study.agreed
-    assert study.table["method"].tolist() == [
-        "stepwise",
-        "best_subsets",
-        "mrmr",
-        "pls_vip",
-        "full",
-        "intercept",
-    ]
+    assert study.established
+    assert study.methods == ["lasso", "stepwise", "best_subsets", "mrmr", "pls_vip"]
+    assert study.table["method"].tolist() == [*study.methods, "pls", "ridge", "full", "intercept"]
     assert (study.stability.loc[["x1", "x4"]] == 1).all(axis=None)
     assert study.fit.formula == study.formula == "y ~ x1 + x4"
     assert json.loads(study.to_json())["selected"] == study.selected
     assert str(pickle.loads(pickle.dumps(study))) == str(study)
+    assert all({"x1", "x4"} <= set(each.selected) for each in study.results.values())
+    assert list(study.fits) == [*study.methods, "full", "intercept"]
 
 
-@pytest.mark.parametrize(
-    ("rows", "columns", "family"), [(200, 25, None), (50, 150, None), (150, 8, "binomial")]
-)
-def test_nothing_beats_the_intercept_on_noise(rows, columns, family):
-    formula, gains = "I(y > 0) ~ ." if family else "y ~ .", []
-    for seed in range(4):
-        study = fr.select(formula, noise(seed, rows, columns), family=family, folds=5, repeats=1)
-        assert study.selected == []
-        assert study.verdict.startswith("Nothing beats the intercept")
-        gains.append(study.table["cv_r_squared"])
-    # One table can be lucky. A leak of held-out rows into a method would show in the average.
-    assert np.mean(gains, axis=0).max() <= 0
+def test_the_rule_sets_the_size(air):
+    studies = {rule: fr.select("Ozone ~ .", air, rule=rule) for rule in ("1se", "auto", "min", 1)}
+    sizes = {rule: len(study.selected) for rule, study in studies.items()}
+    assert sizes[1] == 1 < sizes["1se"] <= sizes["auto"] < sizes["min"]
+    curve = studies["min"].curve.query("method in @studies['min'].methods")
+    assert curve.loc[curve["cv_error"].idxmin(), "size"] == sizes["min"]
+    assert studies["min"].cv_error > curve["cv_error"].min()
+    assert len(fr.select("Ozone ~ .", air, rule=99, repeats=1).selected) == 5
 
 
-def test_held_out_error_is_that_of_repeating_the_public_methods(air):
-    data = air.dropna()
-    folds = np.arange(len(data)) % 4
+def test_included_terms_are_in_every_model_and_are_not_shrunken(noise):
+    data = noise(0, 200, 8)
+    data["y"] += 0.3 * data["x0"]
+    study = fr.select("y ~ . - x3 - x5", data, include=["x0", "x7"], repeats=1)
+    assert study.selected == study.include == ["x0", "x7"]
+    assert study.verdict.startswith("Nothing beats x0 and x7 alone")
+    assert all({"x0", "x7"} <= set(terms) for terms in study.chosen.values())
+    np.testing.assert_allclose(study.coef, fr.lm("y ~ x0 + x7", data).coef)
 
-    def cut(ranking, rows):
-        fits = [fr.lm("Ozone ~ " + " + ".join(["1", *ranking[:k]]), rows) for k in range(6)]
-        return min(fits, key=fr.BIC)
-
-    methods = {
-        "stepwise": lambda rows: fr.step(fr.lm("Ozone ~ .", rows), direction="both").fit,
-        "best_subsets": lambda rows: fr.best_subsets("Ozone ~ .", rows).fit,
-        "mrmr": lambda rows: cut(fr.mrmr("Ozone ~ .", rows).ranking, rows),
-        "pls_vip": lambda rows: cut(fr.pls_vip("Ozone ~ .", rows).ranking, rows),
-        "full": lambda rows: fr.lm("Ozone ~ .", rows),
-        "intercept": lambda rows: fr.lm("Ozone ~ 1", rows),
-    }
-    table = fr.select("Ozone ~ .", data, folds=folds).table.set_index("method")
-    for name, method in methods.items():
-        held = pd.concat(method(data[folds != k]).predict(data[folds == k]) for k in range(4))
-        assert table.at[name, "cv_error"] == pytest.approx(((data["Ozone"] - held) ** 2).mean())
-        assert table.at[name, "size"] == len(method(data).coef) - 1
+    data["y"] += data["x3"]
+    study = fr.select("y ~ .", data, include="x0", methods="lasso", rule=2, repeats=1)
+    rest = data["y"] - study.predict(data)
+    assert study.selected == ["x0", "x3"]
+    assert abs(rest @ data["x0"]) < 1e-3 * abs(data["y"] @ data["x0"])
 
 
-def test_the_smallest_model_within_one_standard_error_is_recommended(air):
-    study = fr.select("Ozone ~ .", air, repeats=1)
-    table = study.table
-    best = table.loc[table["cv_error"].idxmin()]
-    within = table[table["cv_error"] <= best["cv_error"] + best["cv_se"]]
-    assert len(study.selected) == within["size"].min() < best["size"]
+def test_gaps_are_imputed_once_dropping_would_cost_a_tenth(signal):
+    whole = signal(200, 60)
+    is_gap = np.random.default_rng(0).random(whole.shape) < 0.02
+    data = whole.mask(is_gap).assign(y=whole["y"])
+    study = fr.select("y ~ .", data)
+    assert len(study.frame) == 200
+    assert sorted(study.evidence.query("p_value < 0.05").index) == ["x1", "x4"]
+    assert f"{data.isna().any(axis=1).sum()} rows of 200 had gaps" in str(study)
+    assert study.fit.nobs == len(data[study.selected].dropna())
+    filled = data.fillna(data.mean())
+    np.testing.assert_allclose(study.predict(data), study.predict(filled))
+    assert len(fr.select("y ~ .", data, missing="drop").frame) == len(data.dropna())
+    few = fr.select("y ~ x1 + x2 + x4", data, repeats=1)
+    assert len(few.frame) == len(data[["x1", "x2", "x4"]].dropna())
+    assert few.predict(data).isna().tolist() == data[few.selected].isna().any(axis=1).tolist()
 
 
-def test_wide_data_is_adapted_to_and_the_result_says_how():
+def test_wide_data_leaves_out_the_full_model_and_says_so(signal):
     study = fr.select("y ~ .", signal(60, 300), folds=4)
     assert {"x1", "x4"} <= set(study.selected)
     assert "full" not in study.table["method"].tolist()
     assert "Left out: the full model" in str(study)
-    assert "stepwise goes forward" in str(study)
 
 
 def test_a_quasi_family_with_interactions_keeps_marginality():
-    study = fr.select(
-        "Days ~ .^2", fr.load_dataset("quine"), family="quasipoisson", folds=3, repeats=1
-    )
-    assert len(study.table) == 6
-    assert "no likelihood" in study.notes[0]
+    quine = fr.load_dataset("quine")
+    study = fr.select("Days ~ .^2", quine, family="quasipoisson", folds=3, repeats=1)
+    assert len(study.table) == 9
     for terms in study.chosen.values():
         assert {part for term in terms for part in term.split(":")} <= set(terms)
 
 
 def test_a_rare_level_does_not_stop_it(mtcars):
     study = fr.select("mpg ~ wt + hp + factor(carb)", mtcars, repeats=1)
-    assert len(study.table) == 6
+    assert len(study.table) == 9
     assert np.isfinite(study.table["cv_error"]).all()
 
 
-def test_the_number_of_jobs_changes_nothing():
+def test_a_columns_origin_and_unit_change_nothing(noise):
+    data = noise(0, 300, 2).assign(t=np.arange(300.0))
+    data["y"] += 0.02 * data["t"]
+    near, far = (fr.select("y ~ .", data.assign(t=data["t"] + at)) for at in (0, 1.7e9))
+    assert far.selected == near.selected
+    assert far.established
+    assert far.cv_error == pytest.approx(near.cv_error, rel=1e-6)
+    assert far.fit.coef["t"] == pytest.approx(fr.lm(far.formula, data).coef["t"], rel=1e-6)
+    assert far.evidence["p_value"]["t"] < 1e-10
+    scaled = fr.select("y ~ .", data.assign(t=data["t"] * 1e-9, x0=data["x0"] * 1e9))
+    assert scaled.cv_error == pytest.approx(near.cv_error, rel=1e-6)
+
+
+def test_a_separated_model_at_the_end_of_a_ranking_does_not_empty_it(noise):
+    data = noise(0, 40, 18)
+    data["y"] = (data["y"] + 3 * data["x0"] > 0).astype(int)
+    chosen = fr.select("y ~ .", data, family="binomial", repeats=1).chosen
+    assert "x0" in chosen["mrmr"] and "x0" in chosen["pls_vip"]
+
+
+def test_the_number_of_jobs_changes_nothing(signal):
     alone, shared = (fr.select("y ~ .", signal(), repeats=1, seed=5, n_jobs=n) for n in (1, 2))
     assert alone.to_json() == shared.to_json()
 
@@ -123,7 +123,7 @@ class CountsItsPickles:
 
 
 @pytest.mark.cluster
-def test_a_dask_cluster_gives_the_same_result_and_gets_the_data_once():
+def test_a_dask_cluster_gives_the_same_result_and_gets_the_data_once(signal):
     from distributed import Client
 
     def run(repeats):
@@ -143,15 +143,44 @@ def test_a_dask_cluster_gives_the_same_result_and_gets_the_data_once():
     ("formula", "options", "message"),
     [
         ("mpg ~ 1", {}, "no terms"),
-        ("mpg ~ .", {"methods": ["lasso"]}, "must be one of"),
+        ("mpg ~ .", {"methods": ["forest"]}, "must be one of"),
         ("mpg ~ .", {"subset": "1:5"}, "at least 10"),
         ("mpg ~ .", {"n_jobs": 0}, "n_jobs"),
         ("mpg ~ wt + offset(mpg)", {}, "offset leaves nothing"),
         ("I(1e160 * mpg) ~ wt", {}, "Rescale"),
         ("mpg ~ wt", {"folds": [[1], [1, 2]]}, "a value for each"),
+        ("mpg ~ wt", {"include": "wt"}, "leaves none"),
+        ("mpg ~ wt + hp", {"include": "hpp"}, "Did you mean"),
+        ("mpg ~ .", {"rule": "best"}, "rule must be"),
+        ("mpg ~ .", {"rule": -1}, "rule must be"),
+        ("mpg ~ .", {"missing": "skip"}, "missing must be"),
+        ("mpg ~ .", {"time": "wt", "groups": "cyl"}, "time sets the folds"),
+        ("mpg ~ .", {"time": "am"}, "enough different values"),
+        ("mpg ~ wt + ave(mpg, cyl)", {}, "computed from the response"),
         ("I(0 * mpg) ~ .", {}, "same in every row"),
     ],
 )
 def test_bad_input(mtcars, formula, options, message):
     with pytest.raises(fr.FeatreportError, match=message):
         fr.select(formula, mtcars, **options)
+
+
+@pytest.mark.filterwarnings("ignore:separation")
+def test_many_classes():
+    iris = fr.load_dataset("iris")
+    study = fr.select("Species ~ .", iris, family="multinomial", folds=5, repeats=1)
+    chances = study.predict(iris)
+    assert study.established and "Petal.Width" in study.selected
+    assert (chances.idxmax(axis=1) == iris["Species"]).mean() > 0.93
+    assert study.coef.index.tolist() == study.fit.coef.index.tolist() == list(chances.columns[1:])
+    log_odds = study.fit.model_matrix @ study.coef.T
+    np.testing.assert_allclose(np.log(chances.iloc[:, 1:].div(chances["setosa"], axis=0)), log_odds)
+    assert "virginica" in fr.report(study).markdown()
+
+
+def test_a_negative_binomial_holds_theta_in_the_folds_and_estimates_it_in_the_refit():
+    quine = fr.load_dataset("quine")
+    study = fr.select("Days ~ .", quine, family="negbin", rule=1, folds=5, repeats=1)
+    assert "Theta is held at 1.275" in str(study)  # MASS::glm.nb(Days ~ ., quine)
+    assert study.fit.theta == pytest.approx(fr.glm(study.formula, quine, "negbin").theta)
+    assert study.selected[0] in study.results["stepwise"].selected

@@ -1,0 +1,1 @@
+"""What the data show once the search is allowed for."""

@@ -1,0 +1,47 @@
+"""mRMR as `select` runs it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from featreport.selection.mrmr.result import MrmrResult
+from featreport.selection.paths.method import Method
+from featreport.selection.paths.path import Path
+from featreport.selection.paths.pool import Pool
+from featreport.selection.paths.training import Training
+from featreport.selection.result import Selection
+
+_MOST_ROWS, _MOST_PLACED = 2_000, 60
+
+
+def _paths(training: Training) -> list[Path]:
+    from featreport.selection.mrmr.mrmr import mrmr_frame  # imports numba
+
+    pool, terms, rows = training.pool, training.searched, training.rows
+    if len(rows) > _MOST_ROWS:  # the bins of so many are as steady as the ranking needs
+        rows = np.sort(np.random.default_rng(pool.seed).choice(rows, _MOST_ROWS, replace=False))
+    if len(terms) < 2 or not np.ptp(pool.response.y[rows], axis=0).any():
+        return [training.refit_heads(terms.tolist())]
+    frame = replace(pool, frame=training.prepared.frame).frame_of(terms).take(rows)
+    count = min(len(terms), _MOST_PLACED)
+    ranking = mrmr_frame(frame, pool.kind, n_features=count, seed=pool.seed)
+    positions = dict(zip(frame.terms.terms, terms.tolist(), strict=True))
+    return [training.refit_heads(positions[term] for term in ranking.terms[: ranking.n_relevant])]
+
+
+def _result(pool: Pool) -> Selection:
+    from featreport.selection.mrmr.mrmr import mrmr_frame
+
+    return mrmr_frame(pool.frame, pool.kind, seed=pool.seed)
+
+
+MRMR = Method(
+    name="mrmr",
+    label="mRMR",
+    title="mRMR",
+    account="Ranks terms by what they tell of the response, against what they repeat, and fits the "
+    "first few.",
+    paths=_paths,
+    result=_result,
+    result_type=MrmrResult,
+)

@@ -1,0 +1,187 @@
+"""What `select` found, in plain sentences. Whatever would change the reader's mind comes first."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from featreport.core.errors import FeatreportError, counted, silenced, spoken
+from featreport.core.tables import format_column, format_statistic
+from featreport.models.cautions import overdispersed
+from featreport.selection.methods import BASELINE, BY_NAME
+
+if TYPE_CHECKING:
+    from featreport.selection.study.result import Study
+
+_MOST_NAMED = 12
+_STRONG_PERSISTENCE = 0.5
+
+
+def verdict_of(study: "Study") -> str:
+    if study.recommended == BASELINE.name:
+        body = [_nothing(study), _cost(study)]
+    elif _is_perfect(study):
+        body = [_choice(study), _too_good(study), _steadiness(study)]
+    else:
+        body = [_choice(study), _expectation(study), _neighbours(study), _grounds(study)]
+        body += [_steadiness(study), _cost(study)]
+    sentences = (_events(study), _drift(study), _dispersion(study), *body, _wild(study))
+    return " ".join(filter(None, sentences))
+
+
+def baseline_of(study: "Study") -> str:
+    if study.include:
+        return f"{spoken(study.include, 4)} alone"
+    return "the intercept alone" if study.frame.terms.intercept else "the empty model"
+
+
+def _test(study: "Study") -> str:
+    p = format_statistic("p_value", study.signal_p_value)
+    return f"p {p if p.startswith('<') else '= ' + p}, allowing for the search"
+
+
+def _events(study: "Study") -> str:
+    if (count := study.judgement.few_events) is None:
+        return ""
+    what = "event" if study.kind.family.mean_range[1] > 1 else "case"
+    rare = "" if what == "event" else " apart from the commonest outcome"
+    return f"The data has only {counted(count, what)}{rare}, too few to establish any model."
+
+
+def _drift(study: "Study") -> str:
+    if not study.judgement.signal.is_spurious:
+        return ""
+    return (
+        f"{study.frame.terms.response} changes slowly from row to row, and such series often look "
+        "related by chance. So each stretch of rows was predicted from those before it."
+    )
+
+
+def _neighbours(study: "Study") -> str:
+    if study.judgement.signal.persistence < _STRONG_PERSISTENCE or study.splits.times is not None:
+        return ""
+    return (
+        "Neighbouring rows have similar errors, so that figure holds only for rows among these. "
+        "For later times or new groups, give time= or groups=."
+    )
+
+
+def _dispersion(study: "Study") -> str:
+    if not study.kind.can_be_overdispersed(study.kind.read_response(study.frame)):
+        return ""
+    try:
+        with silenced():
+            dispersion = study.fit.overdispersion
+    except FeatreportError:
+        return ""
+    if not dispersion:
+        return ""
+    return f"{overdispersed(study.kind.family, dispersion)} What follows allows for that."
+
+
+def _nothing(study: "Study") -> str:
+    response, baseline = study.frame.terms.response, baseline_of(study)
+    lead = f"Nothing beats {baseline.removesuffix(' alone') if not study.include else baseline}"
+    if study.rule == len(study.include):
+        return f"As asked, the model is {baseline}."
+    if study.judgement.has_signal:
+        return (
+            f"Some term is related to {response} ({_test(study)}), but no small model was found "
+            f"that predicts held-out rows better than {baseline}."
+        )
+    if study.better_yardstick:
+        return f"No small model predicts {response} clearly better than {baseline}."
+    return (
+        f"{lead}: no model predicts {response} clearly better on held-out rows. That does not "
+        "show that the terms have no effect."
+    )
+
+
+def _choice(study: "Study") -> str:
+    labels, bands = study.frame.terms.labels, study.stand_ins.bands
+    count = f"{len(study.terms):,} of {counted(len(labels), 'term')}"
+    source = f"from {BY_NAME[study.recommended].title}"
+    if bands and len(study.terms) < len(labels):
+        spans = [" to ".join(dict.fromkeys(labels[at] for at in band[[0, -1]])) for band in bands]
+        where = f"in {counted(len(bands), 'band')}: {spoken(spans, _MOST_NAMED)}"
+        model = f"{count}, {source}, {where}"
+    elif len(study.terms) == len(labels) > 1:
+        every = "both" if len(labels) == 2 else f"all {len(labels):,}"
+        model = f"{every} terms: {spoken(labels, _MOST_NAMED)}"
+    else:
+        model = f"{spoken(study.selected, _MOST_NAMED)} ({count}, {source})"
+    if study.established:
+        return f"Use {model}."
+    if study.judgement.has_signal:
+        return f"The best guess, which is not established, is {model}."
+    return f"This could be luck, but the best guess is {model}."
+
+
+def _is_perfect(study: "Study") -> bool:
+    left = 1 - study.table.set_index("method")["cv_r_squared"][study.recommended]
+    return study.established and left < (2e-3 if study.kind.family.is_bounded else 1e-10)
+
+
+def _too_good(study: "Study") -> str:
+    return (
+        f"That predicts {study.frame.terms.response} all but perfectly on held-out rows. Check "
+        "that no term was computed from it, or is known only afterwards."
+    )
+
+
+def _expectation(study: "Study") -> str:
+    errors = study.table.set_index("method")["cv_error"]
+    baseline, loss = errors[BASELINE.name], study.kind.family.loss_name.lower()
+    figures = pd.Series([study.cv_error, study.cv_se, baseline])
+    error, se, plain = format_column("cv_error", figures, figures[[0, 2]])
+    return (
+        f"On new rows expect a {loss} of {error} (standard error {se}), against {plain} for "
+        f"{baseline_of(study)}."
+    )
+
+
+def _grounds(study: "Study") -> str:
+    found = study.judgement
+    if study.established:
+        return f"The gain is established ({_test(study)})."
+    if found.has_signal:
+        response = study.frame.terms.response
+        return f"Some term is related to {response} ({_test(study)}), but the gain is uncertain."
+    if found.few_events is not None:
+        return ""
+    return f"A search of noise could have done as well ({_test(study)})."
+
+
+def _steadiness(study: "Study") -> str:
+    if study.stand_ins.bands:
+        return "Within a band, neighbours stand in for each other, so no one column is essential."
+    labels, shares = study.frame.terms.labels, study.stability[study.recommended]
+    sentences = []
+    if shaky := [label for label in study.selected if shares[label] < 0.5]:
+        sentences.append(f"The choice is unsteady: most folds left out {spoken(shaky)}.")
+    pairs = [
+        f"{labels[others[0]]} for {labels[term]}"
+        for term, alike in study.stand_ins.of.items()
+        if (others := [other for other in alike if other not in study.stand_ins.of])
+    ]
+    if pairs:
+        sentences.append(f"Closely correlated terms could stand in: {spoken(pairs, 3)}.")
+    return " ".join(sentences)
+
+
+def _cost(study: "Study") -> str:
+    if (name := study.better_yardstick) is None:
+        return ""
+    errors = study.table.set_index("method")["cv_error"]
+    return (
+        f"Selecting has a cost here: {BY_NAME[name].title}, which keeps every term, has "
+        f"{1 - errors[name] / study.cv_error:.0%} less error."
+    )
+
+
+def _wild(study: "Study") -> str:
+    if (wild := study.judgement.wild_value) is None:
+        return ""
+    return (
+        f"{wild.term} is {wild.value:g} in row {wild.row}, far beyond all its other values, which "
+        "spoils any model that uses it. Correct that value, or transform the term."
+    )
