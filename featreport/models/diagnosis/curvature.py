@@ -26,7 +26,7 @@ _CONFIRMING_LEVEL = 0.02
 _BATCH_CELLS = 2**23
 _FEWEST_DF = 3
 _MOST_LEVELS = 4  # distinct values, for which a factor is as simple as a curve
-_LEAST_SPAN_FOR_LOG = 10  # the largest value over the smallest
+_SHARE_FOR_LOG = 0.8  # of a bend's gain; a logarithm costs no further coefficient
 
 
 class Bend(NamedTuple):
@@ -81,31 +81,42 @@ def _account(working: WorkingRegression, lead: Bend, large: list[Bend]) -> tuple
         if len(terms.terms) > 1:
             return text, f"Try an interaction between the strongest terms, or {rescale}."
         if terms.labels[0] in numeric_terms(fit):
-            return text, f"{_curve_for(working, terms.labels[0], is_square=False)}."
+            return text, f"{_curve_for(working, terms.labels[0], lead)}."
         return text, f"Try a more flexible term, or {rescale}."
     text = f"The effect of {lead.term} is curved: its square {taken}."
     if rest := [bend.term for bend in large if bend.term and bend is not lead]:
         text += f" There is also a bend along {spoken(rest, 4)}."
-    advice = _curve_for(working, lead.term, is_square=True)
+    advice = _curve_for(working, lead.term, lead)
     if large[0].term is None and large[0].gain > 1.5 * lead.gain and len(terms.terms) > 1:
         return text, f"{advice}. The fit as a whole bends more, so try an interaction or {rescale}."
     return text, f"{advice}."
 
 
-def _curve_for(working: WorkingRegression, term: str, is_square: bool) -> str:
+def _curve_for(working: WorkingRegression, term: str, bend: Bend) -> str:
     """A change to the formula that these values allow. `poly` would refuse missing ones."""
-    values = working.matrix[:, numeric_terms(working.fit)[term]]
+    values = working.matrix[:, column := numeric_terms(working.fit)[term]]
     if len(np.unique(values)) <= _MOST_LEVELS:
         return f"Put factor({term}) in place of {term}"
     spline = f"ns({term}, 3) in place of {term}"
     if not isinstance(working.fit.frame.terms.variables[term], Name):
         return f"Put {spline}"
-    if values.min() > 0 and values.max() > _LEAST_SPAN_FOR_LOG * values.min():
-        added = working.unexplained(working.weighted(np.array([np.log(values), values**2])))
-        by_log, by_square = ratio((added @ working.residuals) ** 2, (added**2).sum(axis=1))
-        if by_log > by_square:
-            return f"Try log({term}) or {spline}"
-    return f"Add I({term}^2), or put {spline}" if is_square else f"Put {spline}"
+    if values.min() > 0 and _gain_of_log(working, column) > _SHARE_FOR_LOG * bend.gain:
+        return f"Put log({term}) or {spline}"
+    return f"Add I({term}^2), or put {spline}" if bend.term else f"Put {spline}"
+
+
+def _gain_of_log(working: WorkingRegression, column: int) -> float:
+    """The share of the squared residuals that goes if a column gives way to its logarithm."""
+    fit, values = working.fit, working.matrix[:, column]
+    logs = working.weighted(np.log(values))
+    rest = working.unexplained(logs[None])[0]
+    length = rest @ rest
+    slope = ratio(rest @ working.residuals, length)
+    # With both in the model, the column's estimate and its variance give the cost of dropping it.
+    own = fit.solution.unscaled_covariance[place := list(fit.solution.kept).index(column)]
+    overlap = own @ (working.weighted(logs) @ working.matrix)[fit.solution.kept]
+    cost = (fit.estimates[column] - slope * overlap) ** 2 / (own[place] + ratio(overlap**2, length))
+    return float((slope**2 * length - cost) / working.total)
 
 
 def numeric_terms(fit: "Fit") -> dict[str, int]:

@@ -68,7 +68,7 @@ def _in_step(findings: dict[str, Finding], fit: "Fit") -> dict[str, Finding]:
     problems = {check for check, found in findings.items() if found.status == "problem"}
     curvature, variance = findings["curvature"], findings["unequal variance"]
     if "curvature" in problems and problems - {"curvature", "collinearity"}:
-        advice = f"{curvature.advice} Do this first, since a missed curve can fail other checks."
+        advice = f"{curvature.advice} Mend the curve first, since it can set off other checks."
         findings["curvature"] = replace(curvature, advice=advice)
     if "serial correlation" in problems and variance.advice:
         both = "The covariance that allows for serial correlation allows for this too."

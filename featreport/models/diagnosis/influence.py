@@ -77,7 +77,8 @@ def check_influence(working: WorkingRegression) -> Finding:
         if (is_large and (overturns or chance < 0.05)) or (
             chance < LEVEL and (overturns or is_heavy)
         ):
-            return Influential("problem", text, _ADVICE, evidence, size, others, name, without)
+            shown = evidence if row == farthest else outlier
+            return Influential("problem", text, _ADVICE, shown, size, others, name, without)
         if is_large or shift >= _NOTABLE_SHIFT:
             minor = minor or text
     if (alone := np.flatnonzero(influence.leverage == 1)).size:

@@ -77,7 +77,7 @@ def _why_only_order(working: WorkingRegression, order: RowOrder, size: float) ->
     if _outlasts_trend(working.residuals, breaks):
         return None
     if order.group:
-        return f"only because the rows are sorted by {order.group}, which the residuals vary with"
+        return f"that may be because the rows are sorted by {order.group}, which they vary with"
     return "only through a drift or step down the file, such as sorting gives"
 
 

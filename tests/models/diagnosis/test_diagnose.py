@@ -11,6 +11,7 @@ from scipy import signal
 
 import featreport as fr
 from featreport.models.diagnosis import curvature
+from featreport.models.diagnosis.working import WorkingRegression
 from featreport.reporting.content import Gallery, Tabulation, walk
 from featreport.reporting.presentation import section_of
 
@@ -63,6 +64,7 @@ def test_boston_bends():
     ("name", "formula", "change", "mended"),
     [
         ("ToothGrowth", "len ~ supp * dose", "factor(dose)", "len ~ supp * factor(dose)"),
+        ("hills", "time ~ dist + climb", "I(climb^2)", "time ~ dist + climb + I(climb^2)"),
         ("women", "weight ~ height", "I(height^2)", "weight ~ height + I(height^2)"),
         ("faithful", "eruptions ~ waiting", "ns(waiting, 3)", "eruptions ~ ns(waiting, 3)"),
         (
@@ -78,6 +80,20 @@ def test_the_advice_for_a_curve_suits_the_term(name, formula, change, mended):
     fit = fr.lm(formula, data)
     assert change in fit.diagnose().table["advice"]["curvature"]
     assert fr.BIC(fr.lm(mended, data)) < fr.BIC(fit)
+
+
+def test_the_gain_of_a_logarithm_is_that_of_a_refit():
+    fit, logged = (
+        fr.lm(f"medv ~ rm + {x}", BOSTON, weights="rad") for x in ("lstat", "log(lstat)")
+    )
+    gain = curvature._gain_of_log(WorkingRegression(fit), 2)
+    assert gain == pytest.approx(1 - logged.deviance / fit.deviance)
+
+
+def test_the_evidence_is_about_the_row_that_is_named():
+    found = fr.lm("time ~ .", fr.load_dataset("hills")).diagnose().table.loc["influence"]
+    assert "Knock Hill" in found["finding"]  # Bens of Jura has the largest Cook's distance
+    assert found["statistic"] == pytest.approx(7.610845)  # car::outlierTest
 
 
 def test_counts():
