@@ -118,12 +118,9 @@ def _slopes(fit: "Fit") -> Bools:
 
 def _change(fit: "Fit", without: "Fit") -> tuple[str, float, bool]:
     """A clause on what changes most, the largest shift, and whether a conclusion turns."""
-    if without.is_separated:
-        return (
-            "some rows are predicted perfectly, so it alone keeps the estimates finite",
-            np.inf,
-            True,
-        )
+    if without.is_separated:  # common where events are few, and it only strengthens an effect
+        text = "some rows are predicted perfectly, so it alone keeps the estimates finite"
+        return text, np.inf, False
     before, after, usual = (
         trusted_tests(fit)[1],
         trusted_tests(without)[1],

@@ -186,6 +186,13 @@ def test_one_covariance_is_advised_for_two_problems():
     assert str(found).count("with_vcov") == 1
 
 
+def test_a_level_with_one_event_is_told_of_but_is_no_problem():
+    data = sound().assign(g=lambda d: d.index < 12, y=lambda d: d["y"] > 0)
+    data.loc[:11, "y"] = data.index[:12] == 0
+    found = fr.glm("y ~ g", data, "binomial").diagnose().table.loc["influence"]
+    assert (found["status"], "keeps the estimates finite" in found["finding"]) == ("minor", True)
+
+
 def test_powers_and_interactions_are_not_collinearity():
     data = sound().assign(x=lambda d: d["x"] + 100)
     assert fr.lm("y ~ x * z + I(x^2)", data).diagnose().table["size"]["collinearity"] < 1.1
