@@ -1,13 +1,17 @@
 """How often `diagnose` finds a problem: in sound models, and in those with one known flaw.
 
-python benchmarks/diagnose_simulation.py [DRAWS [SEED]]
+python benchmarks/diagnose_simulation.py [held-out real sound flawed]
 
 Each draw has a design of its own: 1 to 6 predictors, of random shapes and correlation, and a factor
-in half of them. The last table keeps the predictors of real data sets, in their order.
+in half of them. "real" keeps the predictors of real data sets, in their order.
+
+The checks were developed beside "sound" and "flawed". "held-out" and "real" were written after the
+thresholds were fixed. Tune nothing to them: after a change, write new ones.
 """
 
 import sys
 import warnings
+import zlib
 from collections import Counter
 from collections.abc import Callable
 
@@ -17,7 +21,7 @@ from scipy import signal, special
 
 import featreport as fr
 
-ROWS = (30, 100, 1_000)
+ROWS, DRAWS, SEED = (30, 100, 1_000), 200, 15
 SHAPES = (lambda z: z, special.ndtr, lambda z: np.exp(z / 2), lambda z: np.round(z * 1.5))
 
 
@@ -98,6 +102,70 @@ def _clusters(d: Draw) -> fr.Fit:
     return d.linear(d.noise + d.rng.normal(size=d.rows)[group], columns={"site": group})
 
 
+def _with(d: Draw, terms: str, effect: np.ndarray | float, **columns) -> fr.Fit:
+    d.formula += f" + {terms}"
+    return d.linear(d.noise + effect, columns=columns)
+
+
+def _interaction(d: Draw) -> fr.Fit:
+    arm = d.rng.permutation(d.rows) % 2
+    return _with(d, "arm * x0", arm * (1 + d.x), arm=arm)
+
+
+def _wide(d: Draw) -> fr.Fit:
+    more = {f"w{j}": d.rng.normal(size=d.rows) for j in range(min(d.rows // 5, 30))}
+    return _with(d, " + ".join(more), 0, **more)
+
+
+def _factorial(d: Draw) -> fr.Fit:
+    cell = np.arange(d.rows) * 6 // d.rows
+    d.formula, columns = "y ~ factor(a) * factor(b)", {"a": cell // 3, "b": cell % 3}
+    return d.fit(d.rng.normal(size=6)[cell] + d.noise, columns=columns)
+
+
+def _panel(d: Draw) -> fr.Fit:
+    """Units and years, but independent rows."""
+    unit, year = np.divmod(np.arange(d.rows), 5)
+    return d.linear(columns={"unit": unit, "year": 2000 + year})
+
+
+def _rates(d: Draw) -> fr.Fit:
+    exposure = d.rng.lognormal(1, 0.8, d.rows)
+    return d.fit(d.rng.poisson(exposure * np.exp(d.eta / 2)), "poisson", offset=np.log(exposure))
+
+
+def _events(d: Draw, chance: np.ndarray, link: str) -> fr.Fit:
+    return d.fit(d.rng.binomial(1, chance), "binomial", link=link)
+
+
+def _sites(d: Draw) -> dict[str, np.ndarray]:
+    return {"site": np.arange(d.rows) * 10 // d.rows}
+
+
+def _site_effects(d: Draw) -> fr.Fit:
+    sites = _sites(d)
+    return _with(d, "factor(site)", d.rng.normal(size=10)[sites["site"]], **sites)
+
+
+def _trend(d: Draw) -> fr.Fit:
+    return _with(d, "day", np.linspace(0, 3, d.rows), day=np.arange(d.rows))
+
+
+def _logged(d: Draw) -> fr.Fit:
+    dose = d.rng.lognormal(0, 1, d.rows)
+    return _with(d, "log(dose)", np.log(dose), dose=dose)
+
+
+def _rare_exposure(d: Draw) -> fr.Fit:
+    exposed = d.rng.permutation(d.rows) < d.rows / 8
+    d.formula += " + exposed"
+    return d.logistic(exposed - 1.0, columns={"exposed": exposed})
+
+
+def _few_trials(d: Draw) -> fr.Fit:
+    return d.fit(d.rng.binomial(3, special.expit(d.eta - 1)) / 3, "binomial", weights=[3] * d.rows)
+
+
 Scenario = Callable[[Draw], fr.Fit]
 SOUND: dict[str, Scenario] = {
     "lm, normal errors": lambda d: d.linear(),
@@ -116,6 +184,21 @@ SOUND: dict[str, Scenario] = {
     "sorted by a cause that the file lacks": lambda d: _omitted(d, "hidden"),
     "sorted by three groups that the model lacks": lambda d: _omitted(d, "z", 3),
     "logistic, cases first": lambda d: d.logistic(sort=["y"]),
+    "lm, uniform errors": lambda d: d.linear(d.rng.uniform(-2, 2, d.rows)),
+    "lm, Laplace errors": lambda d: d.linear(d.rng.laplace(size=d.rows)),
+    "lm, rounded response": lambda d: d.fit(np.round(d.eta + d.noise)),
+    "lm with its true square": lambda d: _with(d, "I(x0^2)", d.x**2 / 2),
+    "lm with its true interaction": _interaction,
+    "lm with up to 30 idle terms": _wide,
+    "2 by 3 factorial, in order": _factorial,
+    "panel of independent rows": _panel,
+    "logistic, 1 event in 10": lambda d: d.logistic(-2.4),
+    "probit": lambda d: _events(d, special.ndtr(d.eta), "probit"),
+    "cloglog": lambda d: _events(d, -np.expm1(-np.exp(d.eta - 0.5)), "cloglog"),
+    "Poisson rates": _rates,
+    "inverse Gaussian": lambda d: d.fit(
+        d.rng.wald(np.exp(d.eta / 3), 10), "inverse.gaussian", link="log"
+    ),
 }
 FLAWED: dict[str, tuple[str, Scenario]] = {
     "lm, a square with 20% of the noise": ("curvature", lambda d: d.linear(d.noise + d.bend() / 2)),
@@ -137,64 +220,101 @@ FLAWED: dict[str, tuple[str, Scenario]] = {
 }
 
 
+HELD_OUT: dict[str, Scenario] = {
+    "lm, logistic errors": lambda d: d.linear(d.rng.logistic(size=d.rows)),
+    "lm, exponential errors": lambda d: d.linear(d.rng.exponential(size=d.rows)),
+    "lm, R² over 0.9": lambda d: d.linear(d.noise / 12),
+    "lm with a logged predictor": _logged,
+    "lm with a trend by day": _trend,
+    "lm with an effect for each of ten sites": _site_effects,
+    "lm, ten sites that do not differ": lambda d: d.linear(columns=_sites(d)),
+    "logistic, 1 event in 6": lambda d: d.logistic(-1.8),
+    "logistic, strong effects": lambda d: d.logistic(1.5 * d.eta),
+    "logistic with a rare exposure": _rare_exposure,
+    "binomial, 3 trials": _few_trials,
+    "Poisson, mean 0.3": lambda d: d.counts(0.3),
+    "Poisson, mean 100": lambda d: d.counts(100),
+    "quasipoisson, 3 times the variance": lambda d: d.fit(
+        d.rng.negative_binomial(3 * np.exp(d.eta / 2), 1 / 3), "quasipoisson"
+    ),
+    "Gamma of shape 2": lambda d: d.fit(d.rng.gamma(2, np.exp(d.eta / 2)), "Gamma", link="log"),
+}
 REAL = {
-    "attitude": "rating ~ .",
-    "birthwt": "bwt ~ age + lwt + factor(race) + smoke + ptl + ht + ui",
-    "Boston": "medv ~ .",
-    "cabbages": "VitC ~ .",
-    "CO2": "uptake ~ Type * Treatment + log(conc)",
-    "Pima.tr": "glu ~ .",
-    "rock": "perm ~ .",
-    "swiss": "Fertility ~ .",
+    "anorexia": "Postwt ~ Prewt + Treat",
+    "chickwts": "weight ~ feed",
+    "faithful": "eruptions ~ waiting",
+    "hills": "time ~ dist + climb",
+    "mtcars": "mpg ~ wt + hp + am",
+    "ToothGrowth": "len ~ supp * dose",
+    "warpbreaks": "breaks ~ wool * tension",
+    "whiteside": "Gas ~ Temp + Insul",
 }
 
 
-def on_real_predictors(name: str, draws: int, seed: int) -> list[float]:
-    """The share of sound lm, logistic and Poisson models that fail. Collinearity is not false."""
-    data, rng, formula = fr.load_dataset(name), np.random.default_rng(seed), REAL[name]
-    response, eta = formula.split()[0], fr.lm(formula, data).fitted
-    eta = (eta - eta.mean()) / eta.std()
-    makers = {
-        "gaussian": lambda: rng.normal(eta),
-        "binomial": lambda: rng.binomial(1, special.expit(eta)),
-        "poisson": lambda: rng.poisson(np.exp(1 + eta / 2)),
-    }
-    shares = []
-    for family, make in makers.items():
-        fits = (fr.glm(formula, data.assign(**{response: make()}), family) for _ in range(draws))
-        shares.append(
-            np.mean([bool({*fit.diagnose().problems} - {"collinearity"}) for fit in fits])
-        )
-    return shares
+def generator(name: str, rows: int = 0) -> np.random.Generator:
+    """By name, so that a new design changes no other's figures."""
+    return np.random.default_rng([SEED, zlib.crc32(name.encode()), rows])
 
 
-def problems(scenario: Scenario, rows: int, draws: int, seed: list[int]) -> list[list[str]]:
-    rng = np.random.default_rng([*seed, rows])
-    return [scenario(Draw(rng, rows)).diagnose().problems for _ in range(draws)]
+def problems(name: str, scenario: Scenario, rows: int) -> list[list[str]]:
+    rng = generator(name, rows)
+    return [scenario(Draw(rng, rows)).diagnose().problems for _ in range(DRAWS)]
 
 
-def main(draws: int = 200, seed: int = 2) -> None:
-    warnings.simplefilter("ignore", fr.FeatreportWarning)
-    heads = " | ".join(f"{rows:,} rows" for rows in ROWS) + " |\n|---|" + "--:|" * len(ROWS)
-    print(f"| Sound model: any problem | {heads}")
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def print_head(title: str, *heads: str) -> None:
+    heads = heads or tuple(f"{rows:,} rows" for rows in ROWS)
+    print(f"\n| {title} | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")
+
+
+def false_alarms(scenarios: dict[str, Scenario]) -> None:
+    print_head("Sound model")
     alarms: Counter[str] = Counter()
-    for number, (name, scenario) in enumerate(SOUND.items()):
-        runs = [problems(scenario, rows, draws, [seed, 0, number]) for rows in ROWS]
-        alarms.update(check for run in runs for found in run for check in found)
-        cells = (f"{np.mean([bool(found) for found in run]):.1%}" for run in runs)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    total = len(SOUND) * len(ROWS) * draws
+    for name, scenario in scenarios.items():
+        runs = [problems(name, scenario, rows) for rows in ROWS]
+        alarms.update(check for run in runs for found in run if found for check in ["any", *found])
+        print_row(name, *(f"{np.mean([bool(found) for found in run]):.1%}" for run in runs))
+    total = len(scenarios) * len(ROWS) * DRAWS
     print(f"\nOf {total:,}:", ", ".join(f"{k} {v / total:.2%}" for k, v in alarms.most_common()))
-    print(f"\n| Flaw: found by its check | {heads}")
-    for number, (name, (check, scenario)) in enumerate(FLAWED.items()):
-        runs = [problems(scenario, rows, draws, [seed, 1, number]) for rows in ROWS]
-        cells = (f"{np.mean([check in found for found in run]):.0%}" for run in runs)
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print("\n| Real predictors | Gaussian | Logistic | Poisson |\n|---|--:|--:|--:|")
-    for name in REAL:
-        cells = (f"{share:.1%}" for share in on_real_predictors(name, draws, seed))
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
+
+def power() -> None:
+    print_head("Flaw")
+    for name, (check, scenario) in FLAWED.items():
+        runs = [problems(name, scenario, rows) for rows in ROWS]
+        print_row(name, *(f"{np.mean([check in found for found in run]):.0%}" for run in runs))
+
+
+def on_real_predictors() -> None:
+    """The share of sound models that fail. Collinearity is the data's, so no false alarm."""
+    makers = {
+        "gaussian": lambda rng, eta: rng.normal(eta),
+        "binomial": lambda rng, eta: rng.binomial(1, special.expit(eta)),
+        "poisson": lambda rng, eta: rng.poisson(np.exp(1 + eta / 2)),
+    }
+    print_head("Real predictors", *makers)
+    for name, formula in REAL.items():
+        data, rng, shares = fr.load_dataset(name), generator(name), []
+        response, eta = formula.split()[0], fr.lm(formula, data).fitted
+        eta = (eta - eta.mean()) / eta.std()
+        for family, make in makers.items():
+            tables = (data.assign(**{response: make(rng, eta)}) for _ in range(DRAWS))
+            found = (fr.glm(formula, table, family).diagnose().problems for table in tables)
+            shares.append(np.mean([bool({*each} - {"collinearity"}) for each in found]))
+        print_row(name, *(f"{share:.1%}" for share in shares))
+
+
+TABLES = {
+    "held-out": lambda: false_alarms(HELD_OUT),
+    "real": on_real_predictors,
+    "sound": lambda: false_alarms(SOUND),
+    "flawed": power,
+}
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    warnings.simplefilter("ignore", fr.FeatreportWarning)
+    for table in sys.argv[1:] or TABLES:
+        TABLES[table]()
