@@ -237,6 +237,7 @@ HELD_OUT: dict[str, Scenario] = {
     "quasipoisson, 3 times the variance": lambda d: d.fit(
         d.rng.negative_binomial(3 * np.exp(d.eta / 2), 1 / 3), "quasipoisson"
     ),
+    "negative binomial, theta 1.5": lambda d: d.counts(4, "negbin", d.rng.gamma(1.5, 1, d.rows)),
     "Gamma of shape 2": lambda d: d.fit(d.rng.gamma(2, np.exp(d.eta / 2)), "Gamma", link="log"),
 }
 REAL = {

@@ -96,7 +96,8 @@ def check_influence(working: WorkingRegression) -> Finding:
     if minor:
         return Finding("minor", minor, "", evidence, size, others)
     name = fit.frame.row_name(working.positions[farthest])
-    text = f"No row decides the fit. Row {name} comes nearest."
+    allowing = ", once overdispersion is allowed for" if fit.overdispersion else ""
+    text = f"No row decides the fit{allowing}. Row {name} comes nearest."
     return Finding("ok", text, "", evidence, size, others)
 
 

@@ -82,7 +82,10 @@ def average(
             "use the poisson or binomial family: average() allows for overdispersion by itself."
         )
     if response.y.ndim > 1:
-        raise FeatreportError(f"average() cannot average a {response.kind.title}.")
+        raise FeatreportError(
+            f"average() cannot average a {response.kind.title}, which has an equation for each "
+            "class. Average binomial models of the two classes that you want to compare."
+        )
     if not uses_likelihood(criterion):
         raise FeatreportError(
             f'{statistic(criterion).label} gives no weights. Pass criterion="aicc", "aic" or "bic".'

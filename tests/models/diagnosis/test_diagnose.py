@@ -106,6 +106,19 @@ def test_counts():
     assert (quasi.problems, quasi.table["status"]["overdispersion"]) == ([], "allowed for")
 
 
+def test_the_negative_binomial_mends_those_counts():
+    found = fr.glm(DAYS, QUINE, "negbin").diagnose()
+    assert (found.problems, found.table["status"]["overdispersion"]) == ([], "allowed for")
+    zeros = found.table["statistic"]["excess zeros"]
+    assert zeros == pytest.approx(9 - R["quine"]["negbin_zeros"], rel=1e-6)
+
+
+def test_a_multinomial_model_is_not_passed_as_sound():
+    found = fr.glm("Age ~ Days", QUINE, "multinomial").diagnose()
+    assert found.verdict.startswith("Nothing could be checked.")
+    assert set(found.table["status"]) == {"not tested"}
+
+
 def test_slight_flaws_in_many_rows_are_no_problem():
     data = sound(200_000)
     noise = signal.lfilter([1], [1, -0.05], data["e"]) * np.exp(0.03 * data["x"])

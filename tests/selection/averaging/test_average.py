@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -35,12 +36,14 @@ CASES = {
     ),
     "gamma": ("Volume ~ Girth + Height", TREES, {"family": "Gamma", "link": "log"}, AICC),
     "counts": (DAYS, QUINE, {"family": "poisson"}, AICC),
+    "negbin": (DAYS, QUINE, {"family": "negbin"}, AICC),
+    "known_theta": (DAYS, QUINE, {"family": "negative.binomial(2)"}, AICC),
     "compared": (RIVALS, CARS, {}, {}),
 }
 
 
-def close(expected):
-    return pytest.approx(np.array(expected), rel=1e-9, abs=1e-13)
+def close(expected, rel=1e-9):
+    return pytest.approx(np.array(expected), rel=rel, abs=1e-13)
 
 
 def key(name):
@@ -52,6 +55,8 @@ def test_every_figure_is_mumins(name):
     (formula, data, search, options), theirs = CASES[name], R[name]
     source = (fr.compare if name == "compared" else fr.best_subsets)(formula, data, **search)
     ours = fr.average(source, **options)
+    rel = 1e-6 if name == "negbin" else 1e-9  # each search for theta stops by its own rule
+    near = partial(close, rel=rel)
 
     def rows(table, *columns):
         assert len(table) == len(theirs["columns"])
@@ -63,18 +68,18 @@ def test_every_figure_is_mumins(name):
 
     for table, form in ((ours.table, "full"), (ours.conditional, "conditional")):
         figures = rows(table, "estimate", "std_error", "adjusted_se", "statistic")
-        assert figures == close(np.array(theirs[form])[:, :4])
+        assert figures == near(np.array(theirs[form])[:, :4])
         # MuMIn rounds its smallest p-values away.
         assert rows(table, "p_value")[:, 0] == pytest.approx(np.array(theirs[form])[:, 4], abs=1e-7)
-    assert rows(ours.table, "conf_low", "conf_high") == close(theirs["ends"])
+    assert rows(ours.table, "conf_low", "conf_high") == near(theirs["ends"])
     narrow = fr.average(source, level=0.8, **options).conditional
-    assert rows(narrow, "conf_low", "conf_high") == close(theirs["ends_80"])
-    assert ours.importance.rename(key).to_dict() == pytest.approx(theirs["importance"], rel=1e-9)
-    assert ours.models["weight"].to_numpy() == close(theirs["weights"])
+    assert rows(narrow, "conf_low", "conf_high") == near(theirs["ends_80"])
+    assert ours.importance.rename(key).to_dict() == pytest.approx(theirs["importance"], rel=rel)
+    assert ours.models["weight"].to_numpy() == near(theirs["weights"])
     for scale in ("link", "response"):
-        assert ours.predict(data.head(3), type=scale).to_numpy() == close(theirs[scale]["fit"])
+        assert ours.predict(data.head(3), type=scale).to_numpy() == near(theirs[scale]["fit"])
         errors = ours.predict(data.head(3), type=scale, se_fit=True)["se_fit"].to_numpy()
-        assert errors == close(theirs[scale]["se.fit"])
+        assert errors == near(theirs[scale]["se.fit"])
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -169,3 +174,9 @@ def test_what_cannot_be_averaged_is_refused(make, message):
     source = make()
     with pytest.raises(fr.FeatreportError, match=message):
         fr.average(source)
+
+
+def test_multinomial_models_are_refused():
+    rivals = fr.compare(["Age ~ Days", "Age ~ Sex"], QUINE, family="multinomial")
+    with pytest.raises(fr.FeatreportError, match="Average binomial models"):
+        fr.average(rivals)
