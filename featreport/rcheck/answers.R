@@ -47,9 +47,15 @@ as_table <- function(columns) {
   structure(columns, class = "data.frame", row.names = seq_len(NROW(columns[[1]])))
 }
 
-# The fit's formula keeps this environment, so that R's own refits find the data too.
-refit <- function(model) {
-  eval(tree(model$call), list2env(list(data = as_table(model$data)), parent = globalenv()))
+# The fit's formula keeps this environment, so that R's own refits find the data too. `...`
+# changes the call's arguments, and `head` its function.
+refit <- function(asked, ..., head = NULL) {
+  call <- tree(asked$call)
+  attach_packages(call)
+  changes <- list(...)
+  for (name in names(changes)) call[[name]] <- changes[[name]]
+  if (!is.null(head)) call[[1]] <- as.name(head)
+  eval(call, list2env(list(data = as_table(asked$data)), parent = globalenv()))
 }
 
 each <- function(quantity, values, labels = names(values)) {
@@ -112,9 +118,11 @@ check_step <- function(request) {
   fit <- refit(request$model)
   data <- environment(formula(fit))$data
   scope <- lapply(list(lower = request$lower, upper = request$upper), function(f) eval(tree(f)))
-  path <- step(fit, scope, direction = request$direction, k = request$k, steps = request$steps,
-               trace = 0)$anova
-  unlist(lapply(c("Resid. Df", "Resid. Dev", "AIC"), function(name) {
+  search <- if (inherits(fit, c("negbin", "multinom"))) MASS::stepAIC else step
+  path <- search(fit, scope, direction = request$direction, k = request$k, steps = request$steps,
+                 trace = 0)$anova
+  # For a multinomial model, R's path counts one degree of freedom a row, unlike its anova().
+  unlist(lapply(c(if (!inherits(fit, "multinom")) "Resid. Df", "Resid. Dev", "AIC"), function(name) {
     each(name, path[[name]], paste("step", seq_len(nrow(path)) - 1))
   }))
 }
@@ -176,6 +184,7 @@ with_variables_fixed <- function(fit) {
 
 check_validation <- function(request) {
   fit <- refit(request$model)
+  if (inherits(fit, "multinom")) return(validate_classes(fit, request$folds))
   fixed <- with_variables_fixed(fit)
   data <- fixed$data
   rows <- eval(fit$call$subset)
@@ -200,7 +209,7 @@ answer <- function(request) {
   warned <- character()
   # Only the iteration's warnings bear on the tolerance, and others may quote the data.
   note <- function(w) {
-    if (startsWith(conditionMessage(w), "glm.fit")) warned <<- union(warned, conditionMessage(w))
+    if (grepl("^(glm.fit|no maximum$)", conditionMessage(w))) warned <<- union(warned, conditionMessage(w))
     invokeRestart("muffleWarning")
   }
   tryCatch(

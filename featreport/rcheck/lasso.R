@@ -6,6 +6,7 @@ check_lasso <- function(request) {
   x <- model.matrix(terms(frame), frame, eval(tree(request$model$call)$contrasts))
   x <- x[, attr(x, "assign") > 0, drop = FALSE]
   intercept <- attr(terms(frame), "intercept") == 1
+  if (!is.character(request$family)) attach_packages(tree(request$family))
   family <- if (is.character(request$family)) request$family else eval(tree(request$family))
   y <- if (identical(family, "binomial")) cbind(1 - request$y, request$y) else request$y
   offset <- model.offset(frame)

@@ -30,6 +30,9 @@ def ask_lasso(result: Lasso) -> Iterator[Question | Unasked]:
     if has_groups:
         yield Unasked("the lasso's path (glmnet cannot keep a term's columns together)")
         return
+    if result.kind.estimates_shape:
+        yield Unasked("the lasso's path (glmnet does not estimate theta)")
+        return
     if not 2 <= len(names) <= _MOST_TERMS or len(result.table) < 2:
         yield Unasked(f"the lasso's path (it takes two lambdas, and 2 to {_MOST_TERMS:,} columns)")
         return

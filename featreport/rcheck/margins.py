@@ -27,6 +27,9 @@ _FROM_RESIDUALS = (
     "adj_r_squared",
 )
 _LIKELIHOODS = ("loglik", "aic", "bic")
+NEAR_MAXIMUM = 1e-5  # MASS and nnet stop near the likelihood's maximum, and not at it
+_MAXIMUM_FLOORS = {"statistic": 1.0, "deviance": 0.1, "null_deviance": 0.1, "loglik": 0.1}
+_COEFFICIENTS = ("estimate", "std_error", "statistic", "p_value")
 
 # Two refits of a glm, each stopped at a change of 1e-8, differ by this much.
 ITERATED = 1e-6
@@ -56,7 +59,8 @@ class Problem:
     def of(cls, fit: Fit) -> "Problem":
         # Should R alias other columns than these, the check fails whatever the margins.
         y, weights, family = fit.response.y, fit.response.full_weights, fit.family
-        columns = fit.design.matrix[:, fit.solution.kept] * np.sqrt(weights)[:, None]
+        y = y[:, 0] if fit.classes else y
+        columns = fit.design.matrix[:, fit.column_solution.kept] * np.sqrt(weights)[:, None]
         variance = family.variance(np.average(y, weights=weights, keepdims=True)).item()
         return cls(
             np.asarray(np.linalg.qr(columns, mode="r")),
@@ -134,3 +138,18 @@ def _estimate_floors(problem: Problem, answer: Answer) -> dict[str, float]:
         names = (name.replace("estimate", "std_error", 1) for name in estimates)
         floors = np.fmax(floors, [answer.values.get(name, 0) for name in names])
     return dict(zip(estimates, floors, strict=True))
+
+
+def maximum_margins(answer: Answer) -> dict[str, Margin]:
+    """For MASS and nnet. R's side says if estimates run to infinity, and so stop anywhere."""
+    margins, is_unsettled = {}, "no maximum" in answer.warnings
+    for name, value in answer.values.items():
+        kind = name.partition(":")[0]
+        floor = _MAXIMUM_FLOORS.get(kind, 0.0)
+        if kind == "estimate":
+            floor = answer.values.get(name.replace("estimate", "std_error", 1), 0.0)
+        scale = p_value_scale(value) if kind == "p_value" else float(np.fmax(abs(value), floor))
+        if kind in ("nobs", "df_residual"):
+            scale = 0
+        margins[name] = Margin(scale, 1.0 if is_unsettled and kind in _COEFFICIENTS else 0.0)
+    return margins

@@ -12,7 +12,14 @@ from featreport.formula.language.syntax import Name, Node
 from featreport.models.fit import Fit
 from featreport.models.inference.anova import nested_test
 from featreport.models.printing.r_code import Translation, covariance_call, model_call
-from featreport.rcheck.margins import Margin, Problem, fit_margins, p_value_scale
+from featreport.rcheck.margins import (
+    NEAR_MAXIMUM,
+    Margin,
+    Problem,
+    fit_margins,
+    maximum_margins,
+    p_value_scale,
+)
 from featreport.rcheck.messages import encode_data, encode_tree
 from featreport.rcheck.session import Answer, distinctly_named
 
@@ -76,8 +83,20 @@ def r_column_names(fit: Fit) -> list[str]:
     ]
 
 
+def stops_short(fit: Fit) -> bool:
+    """Whether R's fit is an optimiser's, which ours does not follow step for step."""
+    return fit.kind.headings.mass_name is not None
+
+
+def sum_tolerance(fit: Fit) -> float:
+    """That of what rests on a difference of deviances, each about as large as the row count."""
+    return least_tolerance(fit) * (1 if stops_short(fit) else fit.nobs)
+
+
 def least_tolerance(fit: Fit) -> float:
     """The relative error that the conditioning of the columns can cause in either program."""
+    if stops_short(fit):
+        return NEAR_MAXIMUM
     problem = Problem.of(fit)
     # sandwich multiplies by the inverse of X'X, which squares the condition number.
     return problem.rounding * (problem.condition if fit.covariance.recipe else 1)
@@ -85,6 +104,8 @@ def least_tolerance(fit: Fit) -> float:
 
 def ask_fit(fit: Fit, name: str) -> Question:
     summary, glance, names = fit.summary(), fit.glance().iloc[0], r_column_names(fit)
+    if fit.response.equations > 1:
+        names = [f"{label}:{column}" for label in fit.classes[1:] for column in names]
     columns = zip(("estimate", "std_error", "statistic", "p_value"), summary.table.T, strict=True)
     pairs = [
         (f"{key}: {label}", value)
@@ -93,17 +114,22 @@ def ask_fit(fit: Fit, name: str) -> Question:
     ]
     figures = {key: glance[key] for key in ("nobs", "df_residual")}
     figures["deviance"] = fit.deviance
+    if is_iterated := stops_short(fit) and not fit.covariance.recipe:
+        figures |= {key: glance[key] for key in ("null_deviance", "theta") if fit.theta}
     figures |= {key: glance[key] for key in ("loglik", "aic", "bic")}
     if "sigma" in glance:
         figures["sigma"] = fit.sigma
         figures["r_squared"] = summary.r_squared
         figures["adj_r_squared"] = summary.adj_r_squared
         figures["f_statistic"] = glance["statistic"]
-    else:
+    elif not is_iterated:
         figures["null_deviance"] = fit.null_deviance
         figures["dispersion"] = fit.dispersion
         figures["iterations"] = fit.iterations
     ours = {key: relative(value) for key, value in (distinctly_named(pairs) | figures).items()}
+    if is_iterated:
+        asked = {"kind": "maximum", "model": (model := encode_model(fit))}
+        return Question(name, model["text"], asked, ours, NEAR_MAXIMUM, (), maximum_margins)
     has_offset = fit.response.offset is not None
     outdated = ("r_squared", "adj_r_squared", "f_statistic") if has_offset else ()
     model, problem = encode_model(fit), Problem.of(fit)
@@ -132,7 +158,8 @@ def _ask_ranking(
     comparison: Comparison, name: str, asked: Question, full: dict[str, Any] | None
 ) -> Question:
     fit, row = comparison.fits[name], comparison.table.loc[name]
-    request = {"kind": "ranking", "model": asked.request["model"], "full": full}
+    kind = "maximum_ranking" if stops_short(fit) else "ranking"
+    request = {"kind": kind, "model": asked.request["model"], "full": full}
     request["overdispersed"] = bool(comparison.overdispersion and full)
     ours = {"aicc": relative(row["aicc"], fit.nobs)}
     title, first_form = f"criteria of {asked.title}", dict(ours)
@@ -150,8 +177,7 @@ def _ask_ranking(
         ours["nested p_value"] = relative(row["p_value"] if request["overdispersed"] else plain)
         first_form["nested p_value"] = relative(plain)
         title += f" against {request['smaller']['text']}"
-    # A test rests on the difference of two deviances, each about as large as the row count.
-    margins = partial(_nested_margins, asked.least_tolerance * fit.nobs)
+    margins = partial(_nested_margins, sum_tolerance(fit))
     question = Question(name, title, request, ours, asked.least_tolerance, margins=margins)
     if fit.family.is_linear or not full:
         return question

@@ -89,6 +89,7 @@ def _ask_step(result: Stepwise) -> Question:
         f"{name}: step {number}": relative(value, floors.get(name, 0))
         for name, values in columns
         for number, value in enumerate(values)
+        if not (fit.classes and name == "Resid. Df")
     }
     title = f"step of {model['text']} from {deparse(lower)} to {deparse(upper)}, {options}"
     return Question("step", title, request | options, ours, least_tolerance(fit))
@@ -161,6 +162,7 @@ def ask_cross_validation(result: CrossValidation) -> Question:
         "model": model,
         "folds": list(map(encode_numbers, result.assignments)),
     }
-    ours = {"mse": relative(result.mse), "mae": relative(result.mae)}
+    names = ("deviance", "brier") if result.fit.classes else ("mse", "mae")
+    ours = {name: relative(getattr(result, name)) for name in names}
     title = f"cross-validation of {model['text']}"
     return Question(result.fit.formula, title, request, ours, least_tolerance(result.fit))

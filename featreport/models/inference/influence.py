@@ -72,7 +72,7 @@ class Influence:
     def studentised(self) -> Floats:
         deviance, pearson = self._residuals("deviance"), self._residuals("pearson")
         values = np.sign(deviance) * np.sqrt(deviance**2 + self.leverage * pearson**2 / self._room)
-        if self.fit.family.estimates_dispersion:
+        if not self.fit.family.has_quasi_form:  # R scales all but binomial and Poisson fits
             return np.asarray(ratio(values, self.deleted_sigma()))
         return np.asarray(values)
 

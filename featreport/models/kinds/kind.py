@@ -94,6 +94,7 @@ class Kind(ABC):
 
     function: ClassVar[str]  # R's
     package: ClassVar[str | None] = None  # that R needs for the call
+    takes_offset: ClassVar[bool] = True  # as an argument of that call, and not only as a term
     result_type: ClassVar["type[Fit] | None"] = None  # if a plain `Fit` will not do
     estimates_shape: ClassVar[bool] = False  # so that each model's deviance has its own scale
     residual_type: ClassVar[str]  # R's default

@@ -215,6 +215,10 @@ def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -
     if fit.covariance.recipe and fit.nobs < len(fit.frame):
         # sandwich counts rows of zero weight in some places and not in others.
         arguments["subset"] = row_numbers(fit.frame.rows[fit.influence.rows])
+    if not fit.kind.takes_offset and (offset := arguments.pop("offset")):
+        assert isinstance(formula, Chain)
+        left, right = formula.operands
+        formula = replace(formula, operands=(left, joined("+", [right, call("offset", offset)])))
     return call(fit.kind.function, formula, **arguments)
 
 

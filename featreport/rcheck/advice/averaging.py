@@ -16,9 +16,9 @@ from featreport.rcheck.questions import (
     Question,
     Unasked,
     encode_call,
-    least_tolerance,
     r_column_names,
     relative,
+    sum_tolerance,
 )
 from featreport.rcheck.session import Answer
 from featreport.selection.averaging.result import Average
@@ -77,7 +77,7 @@ def ask_average(average: Average) -> Iterator[Question | Unasked]:
     }
     title = f"average of {'; '.join(model['text'] for model in request['models'])}, {options}"
     # A weight's relative error is the absolute error of a criterion, which grows with the rows.
-    rounding = max(map(least_tolerance, fits)) * len(members.frame)
+    rounding = max(map(sum_tolerance, fits))
     yield Question("average", title, request, ours, rounding, margins=_average_margins)
 
 

@@ -10,7 +10,7 @@ check_step_by_p <- function(request) {
     others <- lapply(scope, function(term) update(fit, paste("~ .", if (adding) "+" else "-", term)))
     p <- sapply(others, function(other) {
       pair <- if (adding) list(fit, other) else list(other, fit)
-      df <- df.residual(pair[[1]]) - df.residual(pair[[2]])
+      df <- df_left(pair[[1]]) - df_left(pair[[2]])
       fall <- max(deviance(pair[[1]]) - deviance(pair[[2]]), 0)
       if (df == 0) return(if (adding) NA else 0)
       if (!is.null(full)) {
@@ -29,7 +29,7 @@ check_step_by_p <- function(request) {
     list(fit = others[[at]], p = exp(p[at]))
   }
   p_values <- numeric()
-  df <- df.residual(fit)
+  df <- df_left(fit)
   while (length(p_values) < request$steps) {
     move <- if (request$direction != "forward") measured(setdiff(drop.scope(fit), lower), FALSE)
     if (is.null(move) || move$p <= request$p_remove) {
@@ -38,7 +38,7 @@ check_step_by_p <- function(request) {
     }
     fit <- move$fit
     p_values <- c(p_values, move$p)
-    df <- c(df, df.residual(fit))
+    df <- c(df, df_left(fit))
   }
   c(each("df_residual", df, paste("step", seq_along(df) - 1)),
     each("p_value", p_values, sprintf("step %d", seq_along(p_values))))

@@ -9,8 +9,8 @@ from featreport.rcheck.messages import encode_tree
 from featreport.rcheck.questions import (
     Question,
     encode_call,
-    least_tolerance,
     relative,
+    sum_tolerance,
 )
 from featreport.rcheck.session import Answer
 from featreport.selection.stepwise.by_p_value import StepwiseByP
@@ -33,7 +33,7 @@ def ask_step_by_p(result: StepwiseByP) -> Question:
     request["overdispersed"] = bool(result.overdispersion)
     ours = {f"df_residual: step {at}": relative(df) for at, df in table["df_residual"].items()}
     ours |= {f"p_value: step {at}": relative(p) for at, p in table["p_value"][1:].items()}
-    rounding = least_tolerance(fit) * fit.nobs + (0 if fit.family.is_linear else ITERATED)
+    rounding = sum_tolerance(fit) + (0 if fit.family.is_linear else ITERATED)
 
     def margins(answer: Answer) -> dict[str, Margin]:
         tested = (pair for pair in answer.values.items() if pair[0].startswith("p_value"))

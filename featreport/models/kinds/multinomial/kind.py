@@ -11,6 +11,7 @@ import numpy as np
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, listing
 from featreport.formula.design.frame import ModelFrame
+from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import Node, Number
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.families import Family
@@ -164,7 +165,8 @@ class Multinomial(Kind):
     def r_arguments(self) -> tuple[dict[str, Node], dict[str, Node]]:
         """By its own defaults, nnet stops some digits short of the maximum."""
         limits = {"maxit": 10_000.0, "reltol": 1e-16, "abstol": 1e-12, "MaxNWts": 100_000.0}
-        return {}, {name: Number(value) for name, value in limits.items()}
+        settings = {name: Number(value) for name, value in limits.items()}
+        return {}, {**settings, "trace": parse("FALSE")}
 
     def arguments(self) -> dict[str, object]:
         return {"family": self.family, **vars(self.control)}

@@ -81,7 +81,7 @@ def read_family(family: str | Family, link: str | None) -> NegativeBinomialFamil
     if isinstance(family, NegativeBinomialFamily):
         return replace(family, link=check_choice("link", link or family.link, _LINKS))
     name = str(family).partition("(")[0].strip()
-    given = call_arguments(str(family), ("theta", "link") if name == GIVEN else ("link", "theta"))
+    given = call_arguments(str(family), ("theta", "link"))
     theta, written = given.get("theta"), given.get("link", Text("log"))
     if isinstance(theta, Number) != (name == GIVEN):
         raise FeatreportError(

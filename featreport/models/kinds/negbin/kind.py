@@ -60,6 +60,7 @@ class NegativeBinomial(KnownTheta):
     """Every fit estimates its own theta, and has it in the family of its `response`."""
 
     function: ClassVar = "glm.nb"
+    takes_offset: ClassVar = False
     estimates_shape: ClassVar = True
     tests: ClassVar = ("Chisq", "LRT", "none")
 
