@@ -64,7 +64,8 @@ def test_a_study_has_the_plots_of_all_its_methods(study):
     own = study.curve.query("method == @study.recommended")
     lines = [line.get_xydata().tolist() for line in study.plot().axes[0].lines]
     assert own[["size", "cv_error"]].to_numpy().tolist() in lines
-    assert_points(study.plot("error").axes[0], study.table["cv_error"][:-1], range(8))
+    drawn = points(study.plot("error").axes[0])
+    np.testing.assert_allclose(drawn[drawn[:, 1] < 8, 0], study.table["cv_error"][:8])
     assert list(study.plot("vip").axes[0].lines[0].get_xdata()) == [1, 1]
     shares = [
         text.get_text() for text in study.plot("stability").axes[0].texts if "%" in text.get_text()

@@ -55,6 +55,14 @@ def whole_ticks(axes: "Axes") -> None:
     axes.locator_params("x", integer=True, nbins=8, min_n_ticks=1)
 
 
+def log_errors(axes: "Axes", low: float, high: float) -> None:
+    axes.set(yscale="log", ylim=(low, high))
+    axes.yaxis.set_major_formatter(lambda y, _: f"{y:g}")
+    axes.yaxis.set_minor_formatter(
+        lambda y, _: f"{y:g}" if f"{y:e}"[0] == "3" and high < 1e3 * low else ""
+    )
+
+
 def named_ticks(axes: "Axes", positions: Ints, names: Sequence[str]) -> None:
     """`set_xticks(positions, names)` would change the warning filters of every thread."""
     by_position = dict(zip(positions, names, strict=True))

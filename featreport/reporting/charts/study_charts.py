@@ -11,16 +11,25 @@ from featreport.reporting.charts.model_charts import error_chart
 from featreport.reporting.charts.palette import ACCENT, ALERT, INK, MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-from featreport.selection.methods import BASELINE, BY_NAME, METHODS
+from featreport.selection.methods import BASELINE, BY_NAME
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from featreport.selection.study.result import Study
 
-METHOD_LABELS = {method.name: method.label for method in METHODS}
-_COLUMN_HEADS = METHOD_LABELS | {"stepwise": "Step", "best_subsets": "Subsets", "pls_vip": "VIP"}
+_SHORT_LABELS = {"Stepwise": "Step", "Best subsets": "Subsets", "PLS-VIP": "VIP"}
 _FEWEST_SIZES = 8
+_LOG_FROM = 8  # times the lowest error, past which a plain scale would flatten the curve
+
+
+def row_labels(study: "Study") -> list[str]:
+    labels = [BY_NAME[method].label for method in study.table["method"]]
+    return [*labels[:-1], "Included only"] if study.include else labels
+
+
+def _column_heads(study: "Study") -> list[str]:
+    return [_SHORT_LABELS.get(label, label) for label in row_labels(study)[: len(study.methods)]]
 
 
 def curve_charts(study: "Study") -> list[Chart]:
@@ -46,7 +55,9 @@ def curve_charts(study: "Study") -> list[Chart]:
         if len(rivals):
             axes.axhline(rivals.min(), color=ALERT, lw=0.9, ls="--")
         axes.plot(chosen["size"], chosen["cv_error"], "o", color=ACCENT, ms=6.5)
-        if ceiling < axes.get_ylim()[1]:
+        if lowest[BASELINE.name] > _LOG_FROM * lowest.min() > 1e-6 * ceiling:
+            marks.log_errors(axes, 0.7 * lowest.min(), ceiling)
+        elif ceiling < axes.get_ylim()[1]:
             axes.set_ylim(max(min(low.min(), lowest.min()) - 0.03 * ceiling, 0), ceiling)
         marks.whole_ticks(axes)
 
@@ -72,7 +83,7 @@ def held_out_charts(study: "Study") -> list[Chart]:
     table = study.table
     return [
         error_chart(
-            [METHOD_LABELS[method] for method in table["method"]],
+            row_labels(study),
             table["cv_error"].to_numpy(),
             study.gap_ses,
             (table["method"] == study.recommended).to_numpy(),
@@ -101,7 +112,7 @@ def term_charts(study: "Study") -> list[Chart]:
     held = np.column_stack([shares.index.isin(chosen[method]) for method in study.methods])
 
     def draw(axes: "Axes") -> None:
-        heads = [_COLUMN_HEADS[method] for method in study.methods]
+        heads = _column_heads(study)
         marks.membership(axes, heads, held, shares.columns == study.recommended)
 
     return [
@@ -124,7 +135,7 @@ def stability_charts(study: "Study") -> list[Chart]:
         return []
 
     def draw(axes: "Axes") -> None:
-        marks.column_heads(axes, [_COLUMN_HEADS[method] for method in study.methods])
+        marks.column_heads(axes, _column_heads(study))
         values = shares.to_numpy()
         rows, columns = np.indices(values.shape).reshape(2, -1)
         for ends, alpha in ((0.9, 0.07), (0.9 * values.ravel(), 0.33)):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.errors import listing
-from featreport.core.tables import MISSING, Table, format_statistic
+from featreport.core.tables import MISSING, Table, format_column
 from featreport.models.fit import Fit
 from featreport.reporting.content import Block, Paragraph, RowStyle, Tabulation
 from featreport.reporting.folding import folded_table, shorten
@@ -39,7 +39,8 @@ def predictor_blocks(study: Study) -> list[Block]:
         table[str(family.ratio_key)] = ratios
     note = f"Changes in {family.scale_name(shorten(study.frame.terms.response))}."
     if study.is_shrunken:
-        note += " The estimates are shrunken towards zero on purpose, which helps them to predict."
+        which = "Estimates of terms that had to be chosen" if study.include else "The estimates"
+        note += f" {which} are shrunken towards zero on purpose, which helps them to predict."
     cells = Table.from_frame(table.rename_axis("term"))
     cells = replace(cells, numeric=(False, *[True] * table.shape[1]))
     return folded_table(Tabulation(cells, note), 20, "coefficient")
@@ -56,12 +57,7 @@ def evidence_blocks(study: Study) -> list[Block]:
     if listed.empty:
         return blocks
     table = listed[["share", "p_value"]].rename(columns={"p_value": "searched_p_value"})
-    table["searched_interval"] = [
-        " to ".join(format_statistic("estimate", end) for end in ends)
-        if np.isfinite(ends).all()
-        else MISSING
-        for ends in listed[["conf_low", "conf_high"]].to_numpy()
-    ]
+    table["searched_interval"] = list(map(_interval, listed["conf_low"], listed["conf_high"]))
     if bands.empty and listed["stand_ins"].any():
         table["stand_ins"] = [listing(map(shorten, alike), 3) for alike in listed["stand_ins"]]
     note = (
@@ -92,3 +88,9 @@ def _finding(study: Study, evidence: pd.DataFrame) -> str:
     return (
         f"Allowing for the search, the evidence holds at the 5% level for {names_of(clear)}.{rest}"
     )
+
+
+def _interval(low: float, high: float) -> str:
+    if not np.isfinite(high - low):
+        return MISSING
+    return " to ".join(format_column("estimate", pd.Series([low, high]), pd.Series([high - low])))

@@ -4,7 +4,6 @@ from featreport.core.errors import FeatreportError
 from featreport.core.tables import Table
 from featreport.models.fit import Fit
 from featreport.reporting.charts import study_charts
-from featreport.reporting.charts.study_charts import METHOD_LABELS
 from featreport.reporting.content import (
     Block,
     Definitions,
@@ -70,7 +69,7 @@ def distinct_fits(study: Study) -> dict[str, Fit]:
         return {}
     for method in dict.fromkeys([study.recommended, *(m for m in fits if m != BASELINE.name)]):
         groups.setdefault(frozenset(chosen[method]), []).append(method)
-    return {", ".join(METHOD_LABELS[m] for m in group): fits[group[0]] for group in groups.values()}
+    return {", ".join(BY_NAME[m].label for m in group): fits[group[0]] for group in groups.values()}
 
 
 def _term_list(chosen: list[str], candidates: list[str]) -> str:
@@ -86,7 +85,7 @@ def _methods(study: Study) -> list[Block]:
     table, chosen = study.table, study.chosen
     methods = list(table["method"])
     frame = table.assign(
-        method=table["method"].map(METHOD_LABELS),
+        method=study_charts.row_labels(study),
         terms=[_term_list(chosen[method], study.frame.terms.labels) for method in methods],
     ).drop(columns="formula")
     how = (
@@ -108,7 +107,7 @@ def _terms(study: Study) -> list[Block]:
     shares = study_charts.ordered_stability(study)
     if shares.empty or shares.shape[1] == 1:
         return []
-    agreement = "No term was chosen by every method."
+    agreement = f"No {'other ' if study.include else ''}term was chosen by every method."
     if agreed := [label for label in study.agreed if label not in study.include]:
         agreement = (
             f"Every method chose {names_of(agreed)}. They share the same rows, so they can agree "
@@ -118,7 +117,7 @@ def _terms(study: Study) -> list[Block]:
         (shorten(label), *(f"{share:.0%}" for share in row))
         for label, row in zip(shares.index, shares.to_numpy(), strict=True)
     )
-    headers = ("Term", *(METHOD_LABELS[method] for method in shares.columns))
+    headers = ("Term", *(BY_NAME[method].label for method in shares.columns))
     table = Table(headers, rows, (False, *[True] * shares.shape[1]))
     note = "Terms that were never chosen are not listed."
     listed = folded_table(Tabulation(table, note, statistics=("stability",)), 50, "term")

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import featreport as fr
+from featreport.selection import methods
+from featreport.selection.paths.method import Method
 
 
 def test_it_finds_the_signal(signal):
@@ -184,3 +186,15 @@ def test_a_negative_binomial_holds_theta_in_the_folds_and_estimates_it_in_the_re
     assert "Theta is held at 1.275" in str(study)  # MASS::glm.nb(Days ~ ., quine)
     assert study.fit.theta == pytest.approx(fr.glm(study.formula, quine, "negbin").theta)
     assert study.selected[0] in study.results["stepwise"].selected
+
+
+def test_a_new_method_needs_only_its_entry(signal, monkeypatch):
+    def paths(training):
+        return [training.refit_heads(np.argsort(-training.strengths).tolist())]
+
+    method = Method("screen", "Screen", "screening", "Ranks by correlation.", paths, lambda _: None)
+    monkeypatch.setattr(methods, "METHODS", (method, *methods.METHODS))
+    monkeypatch.setitem(methods.BY_NAME, "screen", method)
+    study = fr.select("y ~ .", signal(), methods="screen", repeats=1)
+    assert (study.recommended, study.selected) == ("screen", ["x1", "x4"])
+    assert "Ranks by correlation." in fr.report(study).markdown()
