@@ -19,7 +19,7 @@ from scipy import special
 
 import featreport as fr
 
-SEED, RUNS = 2027, 10
+SEED, RUNS = 7, 10
 
 
 def error(task: data.Task, means: np.ndarray) -> float:

@@ -70,7 +70,7 @@ def test_a_study_has_the_plots_of_all_its_methods(study):
     shares = [
         text.get_text() for text in study.plot("stability").axes[0].texts if "%" in text.get_text()
     ]
-    assert shares[:4] == [f"{share:.0%}" for share in study.stability.iloc[0]]
+    assert shares[:5] == [f"{share:.0%}" for share in study.stability.iloc[0]]
     for kind in plots_of(study).keys() - {"binned", "components"}:
         image = io.BytesIO()
         study.plot(kind).savefig(image, format="png", dpi=40)

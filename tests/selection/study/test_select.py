@@ -195,6 +195,6 @@ def test_a_new_method_needs_only_its_entry(signal, monkeypatch):
     method = Method("screen", "Screen", "screening", "Ranks by correlation.", paths, lambda _: None)
     monkeypatch.setattr(methods, "METHODS", (method, *methods.METHODS))
     monkeypatch.setitem(methods.BY_NAME, "screen", method)
-    study = fr.select("y ~ .", signal(), methods="screen", repeats=1)
+    study = fr.select("y ~ .", signal(), methods="screen", rule=2, repeats=1)
     assert (study.recommended, study.selected) == ("screen", ["x1", "x4"])
     assert "Ranks by correlation." in fr.report(study).markdown()
