@@ -13,7 +13,7 @@ import pytest
 
 import featreport as fr
 
-UNDOCUMENTED = {"select", "Study"}
+UNDOCUMENTED = {"select"}
 PUBLIC = {name: getattr(fr, name) for name in fr.__all__ if name not in UNDOCUMENTED}
 FUNCTIONS = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
 CLASSES = {name: value for name, value in PUBLIC.items() if inspect.isclass(value)}

@@ -58,6 +58,7 @@ def lasso(
     formula : str
         The response and every candidate term. There may be more columns than rows.
     data : DataFrame, dict of columns, or Polars or Arrow table
+        The columns that the formula names.
     family, link, variance, event : optional
         As in `glm`. By default the model is linear.
     alpha : float, default 1

@@ -53,18 +53,8 @@ class Lasso(Selection):
 
     Attributes
     ----------
-    coef : Series
-        The chosen model's coefficient of every column of the design, in the data's units.
-    path : DataFrame
-        The same for each lambda.
     table : DataFrame
-        For each lambda: `size`, `deviance_ratio`, `cv_error` and `cv_se`.
-    lambda_min, lambda_1se, lambda_chosen : float
-        That of the lowest held-out error, the largest within a standard error, and the rule's.
-    gamma : float
-        The share of the shrinkage that is kept: 1 unless `relax`. `table` and `path` are at it.
-    curves : DataFrame
-        `cv_error` and `cv_se` for every `gamma` and `lambda`.
+        For each lambda: `size`, `deviance_ratio`, `cv_error` and `cv_se`, at `gamma`.
     fit : Fit
         The chosen terms refitted with no penalty. Its p-values ignore the search.
     """
@@ -96,26 +86,32 @@ class Lasso(Selection):
 
     @property
     def include(self) -> tuple[str, ...]:
+        """The terms that are in every model, unpenalised."""
         return tuple(self._labels(self._pool.forced))
 
     @property
     def lambda_min(self) -> float:
+        """The lambda of the lowest held-out error."""
         return float(self._curves.path.lambdas[self._curves.lowest.step])
 
     @property
     def lambda_1se(self) -> float:
+        """The largest lambda whose held-out error is within a standard error of the lowest."""
         return float(self._curves.path.lambdas[self._curves.within_one_se.step])
 
     @property
     def lambda_chosen(self) -> float:
+        """The lambda of the chosen model."""
         return self.choice.penalty
 
     @property
     def gamma(self) -> float:
+        """The share of the shrinkage that is kept: 1 unless `relax`."""
         return self.choice.gamma
 
     @property
     def n_folds(self) -> int:
+        """The number of folds."""
         return int(self._folds.max()) + 1
 
     @property
@@ -125,14 +121,17 @@ class Lasso(Selection):
 
     @property
     def coef(self) -> pd.Series:
+        """The chosen model's coefficient of every column, in the data's units."""
         return self._coefficients(self.choice.model).iloc[0].rename(None)
 
     @property
     def path(self) -> pd.DataFrame:
+        """A row of coefficients for each lambda, at `gamma`."""
         return self._coefficients(self._curves.blend(self._curves.gammas.index(self.gamma)))
 
     @property
     def curves(self) -> pd.DataFrame:
+        """`cv_error` and `cv_se` for every gamma and lambda."""
         curves = self._curves
         grid = pd.MultiIndex.from_product([curves.gammas, curves.path.lambdas])
         return grid.to_frame(index=False, name=["gamma", "lambda"]).assign(
