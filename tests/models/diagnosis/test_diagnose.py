@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from parity import FIXTURES
 from scipy import signal
+from sections import verdict
 
 import featreport as fr
 from featreport.models.diagnosis import curvature
@@ -24,10 +25,6 @@ def sound(rows=300, seed=0):
     rng = np.random.default_rng(seed)
     data = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["x", "z", "e"])
     return data.assign(y=data["x"] + data["e"])
-
-
-def verdict(fit):
-    return section_of(fit).verdict.text
 
 
 @pytest.mark.parametrize("case", R["models"], ids=lambda case: case["data"])
