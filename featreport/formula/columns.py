@@ -39,7 +39,7 @@ _RUN_COLUMNS = 256
 class Columns:
     """A snapshot of a DataFrame, a dict of columns, or a Polars or Arrow table."""
 
-    def __init__(self, data: Any) -> None:
+    def __init__(self, data: object) -> None:
         self._snapshot = Snapshot(data)
         self._table = self._snapshot.table
         self.index = self._table.index
@@ -49,7 +49,7 @@ class Columns:
         self._values: dict[str, Value] = {}
 
     @classmethod
-    def of(cls, data: Any) -> "Columns":
+    def of(cls, data: object) -> "Columns":
         return data if isinstance(data, Columns) else cls(data)
 
     @property
@@ -198,13 +198,13 @@ def read_dates(column: pd.Series) -> Dates:
 
 
 def _read_categorical(column: pd.Series, what: str) -> Factor:
-    categories = column.dtype.categories
+    categories, coded = column.cat.categories, pd.Categorical(column)
     is_code = categories.dtype.kind in "iu" and len(categories) > MAX_LABELS
     if (categories.dtype.kind in "fiubM" and not is_code) or categories.inferred_type == "boolean":
         labels = list(map(str, as_factor(read_column(pd.Series(categories), what)).strings()))
     else:
         labels = list(map(str, categories.tolist()))
-    factor = Factor(column.array.codes.astype(np.intp), tuple(labels), bool(column.dtype.ordered))
+    factor = Factor(coded.codes.astype(np.intp), tuple(labels), bool(coded.ordered))
     return factor if len(set(labels)) == len(labels) else factor.relabel(labels)
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice
@@ -66,7 +66,7 @@ class Contrast:
             )
 
 
-def resolve_contrast(spec: Any) -> Contrast:
+def resolve_contrast(spec: "str | ArrayLike | Contrast") -> Contrast:
     """A contrast from R's name for it ("contr.sum" or "sum") or from a matrix."""
     if isinstance(spec, Contrast):
         return spec

@@ -10,6 +10,7 @@ import pandas as pd
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, listing, suggestion
+from featreport.core.inputs import Functions
 from featreport.formula.columns import Columns, read_column
 from featreport.formula.functions import FUNCTIONS
 from featreport.formula.functions.calling import CallSite, call_function
@@ -64,7 +65,7 @@ class Evaluator:
     def __init__(
         self,
         columns: Columns,
-        functions: Mapping[str, Callable[..., Any]] | None = None,
+        functions: Functions | None = None,
         state: Mapping[Node, Any] | None = None,
     ) -> None:
         self.columns = columns

@@ -120,9 +120,8 @@ def elementwise(function: Callable[..., Floats], *values: Value) -> Value:
 
 def parse_dates(text: Factor) -> Dates:
     try:
-        dates = read_dates(
-            pd.Series(pd.to_datetime([*text.settled().levels, None], format="ISO8601"))
-        )
+        texts = pd.Series([*text.settled().levels, None], dtype=object)
+        dates = read_dates(pd.to_datetime(texts, format="ISO8601"))
     except ValueError:
         raise FeatreportError('Dates must be written as "2020-12-31".') from None
     return Dates(dates.values[text.codes], dates.unit)
@@ -151,7 +150,7 @@ def _comparable(left: Value, right: Value, ordering: bool) -> tuple[Floats, Floa
         if not all(factor.ordered for factor in ranked):
             raise FeatreportError("An unordered factor has no '<' or '>'. Use ==, != or %in%.")
         levels = list(ranked[0].levels) if ranked else sorted(levels, key=collation_key)
-    codes: Any = (factor.with_levels(levels).codes for factor in (first, second))
+    codes = (factor.with_levels(levels).codes for factor in (first, second))
     x, y = (np.where(code < 0, np.nan, code) for code in codes)
     return x, y
 

@@ -20,8 +20,8 @@ _WEIGHTS = np.random.default_rng(0).integers(2**63, size=1021, dtype=np.uint64) 
 class Snapshot:
     """A copy of a small table. A large one's numbers are shared, and guarded by a checksum."""
 
-    def __init__(self, data: Any) -> None:
-        data = _as_frame(data)
+    def __init__(self, given: object) -> None:
+        data = _as_frame(given)
         if data.columns.nlevels > 1:
             raise FeatreportError("The data's columns have several levels of names. Flatten them.")
         # pandas has no public way to reach its arrays but one column at a time, which is slow.

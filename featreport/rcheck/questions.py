@@ -157,7 +157,7 @@ def ask_comparison(comparison: Comparison) -> Iterator[Question | Unasked]:
 def _ask_ranking(
     comparison: Comparison, name: str, asked: Question, full: dict[str, Any] | None
 ) -> Question:
-    fit, row = comparison.fits[name], comparison.table.loc[name]
+    fit, row = comparison.fits[name], comparison.table.loc[[name]].iloc[0]
     kind = "maximum_ranking" if stops_short(fit) else "ranking"
     request = {"kind": kind, "model": asked.request["model"], "full": full}
     request["overdispersed"] = bool(comparison.overdispersion and full)

@@ -105,26 +105,26 @@ def _columns(
         # addNA() makes NA a level like any other.
         levels = ["NA" if level is None else str(level) for level in about["levels"]]
         codes = np.nan_to_num(values).astype(int) - 1
-        values = pd.Categorical.from_codes(codes, levels, "ordered" in classes)
         if stored := parsed.get("contrasts"):
             notes[name.strip()] = _contrast_note(stored, levels, convert)
-    elif unit := next(filter(None, map(_MICROSECONDS.get, classes)), None):
+        return [(name, pd.Categorical.from_codes(codes, pd.Index(levels), "ordered" in classes))]
+    if unit := next(filter(None, map(_MICROSECONDS.get, classes)), None):
         values = np.round(np.where(np.isnan(values), np.nan, values) * unit).astype(
             "datetime64[us]"
         )
     elif "integer64" in classes:  # an integer's bits in a double, with the lowest for NA
         whole = np.array(values, float).view(np.int64)
-        values = pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min)
+        return [(name, pd.arrays.IntegerArray(whole, whole == np.iinfo(np.int64).min))]
     elif any("labelled" in kind for kind in classes):
         labels = about.get("labels", np.empty(0))
         texts = convert(_entries(parsed["labels"].attributes)["names"]) if len(labels) else ()
-        values, labels = pd.Series(values), dict(zip(labels.tolist(), map(str, texts), strict=True))
+        column, labels = pd.Series(values), dict(zip(labels.tolist(), map(str, texts), strict=True))
         missing = [*about.get("na_values", ())]  # as haven declares them, following SPSS
         if "na_range" in about:
-            codes = pd.Series([*values.unique(), *labels])
+            codes = pd.Series([*column.unique(), *labels])
             missing += codes[codes.between(*about["na_range"])].tolist()
         labels = {code: label for code, label in labels.items() if code not in missing}
-        values = labelled(name, values.mask(values.isin(missing)), labels, settings, notes)
+        return [(name, labelled(name, column.mask(column.isin(missing)), labels, settings, notes))]
     return [(name, values)]
 
 

@@ -60,7 +60,7 @@ def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.Data
 
 def labelled(
     name: str, values: pd.Series, labels: dict[Any, str], settings: Settings, notes: dict[str, Note]
-) -> Any:
+) -> "pd.Series | pd.Categorical[str]":
     """A factor in the order of the codes if every value has a label; otherwise the values."""
     values = _without_codes(values, settings)
     present = set(values.dropna().unique())
@@ -83,10 +83,11 @@ def labelled(
     codes = sorted(code for code in labels if isinstance(code, str) == of_text and code == code)
     uses = Counter(labels[code] for code in codes)
     levels = [labels[c] if uses[labels[c]] == 1 else f"{labels[c]} ({_code(c)})" for c in codes]
-    return pd.Categorical.from_codes(pd.Index(codes).get_indexer(values), levels)
+    places = pd.Index(codes).get_indexer(pd.Index(values))
+    return pd.Categorical.from_codes(places, pd.Index(levels))
 
 
-def _code(code: Any) -> str:
+def _code(code: object) -> str:
     return str(code).removesuffix(".0")
 
 
@@ -112,7 +113,8 @@ def standardised(frame: pd.DataFrame, settings: Settings, notes: dict[str, Note]
             as_text = str if values.dtype.kind != "f" else _code
             values, kind = values.astype(object).map(as_text, na_action="ignore"), "string"
         if kind == "string":
-            values = pa.array(values.to_numpy(object, na_value=None), pa.string()).to_pandas()
+            texts = pa.array(values.to_numpy(object), pa.string(), values.isna().to_numpy())
+            values = texts.to_pandas()
         elif kind == "boolean":
             values = values.astype("boolean" if values.hasnans else bool)
         elif kind == "integer" and (values.dropna().abs() >= 2**53).any():

@@ -1,14 +1,16 @@
 """The arguments beside a formula: weights, subset, offset, contrasts and functions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, check_choice, suggestion
+from featreport.core.inputs import Functions, PerRow
 from featreport.formula.columns import Columns, read_column
 from featreport.formula.contrasts import Contrast, resolve_contrast
 from featreport.formula.evaluation import Evaluator
@@ -20,6 +22,9 @@ from featreport.formula.values import Factor, Logical, Matrix, Value, kind_of, n
 
 # An R expression, or a value for each row of the data.
 RowArgument = Node | Value
+# As the user gave them, or as an earlier frame holds them.
+GivenRows: TypeAlias = PerRow | RowArgument
+GivenContrasts: TypeAlias = Mapping[str, str | ArrayLike | Contrast]
 _NO_ROWS = np.empty(0, np.intp)
 NA_ACTIONS = ("omit", "exclude", "fail")
 
@@ -32,18 +37,18 @@ class FrameOptions:
     subset: RowArgument | None = None
     offset: RowArgument | None = None
     contrasts: Mapping[str, Contrast] = field(default_factory=dict)
-    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    functions: Functions = field(default_factory=dict)
     na_action: str = "omit"
 
     @classmethod
     def of(
         cls,
         data: Columns,
-        weights: Any,
-        subset: Any,
-        offset: Any,
-        contrasts: Any,
-        functions: Any,
+        weights: GivenRows | None,
+        subset: GivenRows | None,
+        offset: GivenRows | None,
+        contrasts: GivenContrasts | None,
+        functions: Functions | None,
         na_action: str = "omit",
     ) -> "FrameOptions":
         for name, given in (("contrasts", contrasts), ("functions", functions)):
@@ -73,7 +78,7 @@ def _unprefixed(na_action: object) -> object:
     return na_action.removeprefix("na.") if isinstance(na_action, str) else na_action
 
 
-def row_argument(name: str, given: Any, data: Columns) -> RowArgument | None:
+def row_argument(name: str, given: GivenRows | None, data: Columns) -> RowArgument | None:
     if given is None or isinstance(given, Node | Logical):
         return given
     if isinstance(given, str):

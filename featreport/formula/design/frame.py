@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,8 +13,15 @@ import pandas as pd
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, counted, listing, warn
+from featreport.core.inputs import Data, Functions
 from featreport.formula.columns import Columns
-from featreport.formula.design.arguments import FrameOptions, numeric_argument, subset_rows
+from featreport.formula.design.arguments import (
+    FrameOptions,
+    GivenContrasts,
+    GivenRows,
+    numeric_argument,
+    subset_rows,
+)
 from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Name, Node, names_in
 from featreport.formula.language.terms import Term, Terms, parse_formula
@@ -50,10 +57,9 @@ class DroppedRows:
         ranked = Counter(self.by_variable).most_common()
         causes = listing(f"{label}: {count:,}" for label, count in ranked)
         verb = "was" if self.count == 1 else "were"
-        reasons = [f"for missing values ({causes})"] * bool(causes)
-        reasons += [f"as outside another model's data or subset ({self.unshared:,})"] * bool(
-            self.unshared
-        )
+        reasons = [f"for missing values ({causes})"] if causes else []
+        if self.unshared:
+            reasons.append(f"as outside another model's data or subset ({self.unshared:,})")
         return f"{counted(self.count, 'row')} {verb} dropped {' or '.join(reasons)}."
 
 
@@ -129,13 +135,13 @@ class ModelFrame:
 
 def model_frame(
     formula: str | Terms,
-    data: Any,
+    data: Data | Columns,
     *,
-    weights: Any = None,
-    subset: Any = None,
-    offset: Any = None,
-    contrasts: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Callable[..., Any]] | None = None,
+    weights: GivenRows | None = None,
+    subset: GivenRows | None = None,
+    offset: GivenRows | None = None,
+    contrasts: GivenContrasts | None = None,
+    functions: Functions | None = None,
     na_action: str = "omit",
     keep_missing_predictors: bool = False,
     spare_contrasts: bool = False,

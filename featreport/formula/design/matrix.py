@@ -45,11 +45,10 @@ def build_design(frame: ModelFrame, *, for_fit: bool = False) -> Design:
     widths = [term_width(coding) for coding in codings]
     if sum(widths) > MAX_COLUMNS or sum(widths) * len(frame) > MAX_CELLS:
         widest = ":".join(part.label for part in codings[widths.index(max(widths))])
+        cause = f" The term {widest} alone makes {max(widths):,}." if max(widths) > 1 else ""
         raise FeatreportError(
             f"The design matrix would have {len(frame):,} rows and {sum(widths):,} columns; the "
-            f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns."
-            + f" The term {widest} alone makes {max(widths):,}."
-            * (max(widths) > 1)
+            f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns.{cause}"
         )
     if for_fit and sum(widths) > MAX_COEFFICIENTS:
         raise FeatreportError(
@@ -113,7 +112,7 @@ def _fill(
             out[rows] = patsy.build_design_matrices([info], block, NA_action=_NO_NA_SCAN)[0]
 
 
-def _for_patsy(value: Variable) -> Any:
+def _for_patsy(value: Variable) -> pd.Categorical | np.ndarray:
     if isinstance(value, Factor):
         return pd.Categorical.from_codes(value.codes, dtype=_levels(len(value.levels)))
     array = storage(value)
@@ -122,7 +121,7 @@ def _for_patsy(value: Variable) -> Any:
 
 @lru_cache(maxsize=64)
 def _levels(count: int) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype(range(count))
+    return pd.CategoricalDtype(pd.RangeIndex(count))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,13 @@
 """The design matrix of new rows, coded as the rows of the fit were."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import FeatreportError, listing, warn
+from featreport.core.inputs import Data, PerRow
 from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import numeric_argument, row_argument
 from featreport.formula.design.coding import TermCoding
@@ -42,7 +42,10 @@ def own_rows(frame: ModelFrame, matrix: Floats) -> NewRows:
 
 
 def code_new_rows(
-    frame: ModelFrame, codings: tuple[TermCoding, ...], data: Any, offset: Any = None
+    frame: ModelFrame,
+    codings: tuple[TermCoding, ...],
+    data: Data | Columns,
+    offset: PerRow | None = None,
 ) -> NewRows:
     columns, terms = Columns.of(data), frame.terms
     evaluator = Evaluator(columns, frame.options.functions, frame.state)

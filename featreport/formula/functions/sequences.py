@@ -1,6 +1,7 @@
 """Functions of the order of a vector's elements: counting, repeating, sorting and ranking."""
 
 from collections.abc import Callable
+from typing import Literal, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,8 @@ from featreport.formula.values import (
     storage,
     take_rows,
 )
+
+_Ties = Literal["average", "first", "min", "max"]
 
 
 def _length(site: CallSite, x: Value) -> Value:
@@ -113,9 +116,9 @@ def _rank(
     site: CallSite, x: Value, na_last: Value | None = None, ties_method: Value | None = None
 ) -> Value:
     method = "average" if ties_method is None else string(ties_method, "ties.method")
-    check_choice("ties.method", method, ("average", "first", "min", "max"))
+    ties = cast(_Ties, check_choice("ties.method", method, get_args(_Ties)))
     x = x.settled() if isinstance(x, Factor) else x
-    places = np.array(pd.Series(_elements(x)).rank(method=method))
+    places = np.array(pd.Series(_elements(x)).rank(method=ties))
     if isinstance(na_last, Factor) and string(na_last, "na.last") == "keep":
         return places
     if not flag(na_last, "na.last", True):

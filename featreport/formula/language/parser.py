@@ -88,7 +88,7 @@ class _Parser:
             return token.span.error(
                 "An operator is missing before this. A name with spaces goes in backticks: `a b`."
             )
-        advice = " Write '~' after the response, and '==' to compare." * (token.value == "=")
+        advice = " Write '~' after the response, and '==' to compare." if token.value == "=" else ""
         return token.span.error(f"Unexpected {token.value!r}.{advice}")
 
     def expression(self, weakest: int) -> Node:

@@ -32,7 +32,7 @@ class Span:
         """An error that shows the text with a mark under this span."""
         left, right = max(0, self.start - 50), min(len(self.source), self.start + 70)
         shown = "".join(char if char.isprintable() else " " for char in self.source[left:right])
-        before, after = "..." * (left > 0), "..." * (right < len(self.source))
+        before, after = "..." if left else "", "..." if right < len(self.source) else ""
         marks = "^" * max(1, min(self.end, right) - self.start)
         indent = " " * (len(before) + self.start - left)
         return FeatreportError(f"{message}\n  {before}{shown}{after}\n  {indent}{marks}")

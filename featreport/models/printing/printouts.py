@@ -107,7 +107,7 @@ def coefficients(summary: "Summary") -> list[str]:
     if not fit.design.columns:
         return ["No Coefficients"]
     aliased = np.isnan(fit.estimates).tolist()
-    note = f" ({sum(aliased)} not defined because of singularities)" * any(aliased)
+    note = f" ({sum(aliased)} not defined because of singularities)" if any(aliased) else ""
     columns = {
         header: [None if absent else value for value, absent in zip(column, aliased, strict=True)]
         for header, column in zip(summary.headers, summary.table.T.tolist(), strict=True)

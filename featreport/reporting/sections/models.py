@@ -127,7 +127,8 @@ def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]
     index = fit.frame.data.table.index
     from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
     note = "Rows are named by the table's index, which counts from 0 where R counts from 1."
-    return [*check_table(diagnosis), *gallery(*charts), *[Paragraph(note, "aside")] * from_zero]
+    asides = [Paragraph(note, "aside")] if from_zero else []
+    return [*check_table(diagnosis), *gallery(*charts), *asides]
 
 
 def fit_section(fit: Fit) -> Section:
