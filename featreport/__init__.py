@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that `import featreport` and `--help` start at once.
 # Type checkers and editors cannot follow that, so they get a list of their own.

@@ -15,7 +15,7 @@ from featreport.formula.values import Factor, Value, storage
 def align_frames(frames: Sequence[ModelFrame]) -> tuple[list[ModelFrame], DroppedRows]:
     """The frames on the rows that all of them have. One already on those rows is unchanged."""
     first, dropped = frames[0], max((frame.dropped for frame in frames), key=lambda d: d.count)
-    one_table = all(frame.data.table.index.equals(first.data.table.index) for frame in frames)
+    one_table = all(frame.data.index.equals(first.data.index) for frame in frames)
     causes: dict[str, int] = {}
     for frame in frames:
         for label, count in frame.dropped.by_variable.items():

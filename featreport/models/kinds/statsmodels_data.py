@@ -45,7 +45,7 @@ class FitData(PandasData):
         data.ynames, data.xnames = frame.terms.response, list(exog.columns)
         data.offset = None if frame.offset is None else frame.offset[used]
         data.used, data.frame_rows = used, frame.rows
-        data.source = Columns(pd.DataFrame(index=frame.data.table.index))
+        data.source = Columns(pd.DataFrame(index=frame.data.index))
         data.blank, data.codings = _without_rows(frame), design.codings
         data.columns, data.kept, data.tol = list(design.columns), kept, fit.kind.rank_tolerance
         data.triangle = None  # stands for the rows, where there are dependencies to remember

@@ -88,7 +88,7 @@ def residual_quartiles(fit: "Fit") -> list[str]:
         texts = format_numbers(zap_small(_quartiles(values), 5), 4)
         return [title, *layout_named(["Min", "1Q", "Median", "3Q", "Max"], texts)]
     # R numbers unnamed rows from 1.
-    unnamed = fit.frame.data.table.index.equals(pd.RangeIndex(len(fit.frame.data)))
+    unnamed = fit.frame.data.index.equals(pd.RangeIndex(len(fit.frame.data)))
     names = list(map(str, fit.frame.rows + 1 if unnamed else fit.frame.index))
     return [title, *layout_named(printed_names(names), format_numbers(values, 4))]
 

@@ -104,7 +104,7 @@ class Translation:
             label: value.contrast
             for label, value in self.frame.values.items()
             if isinstance(value, Factor) and value.contrast
-            if isinstance(self.frame.terms.variables.get(label), Name)
+            if not label.startswith("C(")
         }
         contrasts = {
             label: contrast

@@ -124,7 +124,7 @@ def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]
     diagnosis = diagnosis or fit.diagnose()
     if not (charts := judged_charts(diagnosis)):
         return []
-    index = fit.frame.data.table.index
+    index = fit.frame.data.index
     from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
     note = "Rows are named by the table's index, which counts from 0 where R counts from 1."
     asides = [Paragraph(note, "aside")] if from_zero else []

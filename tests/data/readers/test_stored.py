@@ -43,9 +43,7 @@ def test_contrasts_and_matrices_as_in_r(stored, formula):
 
 @pytest.mark.live_r
 @pytest.mark.parametrize("formula", R_FITS)
-def test_r_is_given_them_too(stored, formula, request):
-    if "as.factor" in formula:
-        request.applymarker(pytest.mark.xfail(reason="r_code passes on only a bare column's"))
+def test_r_is_given_them_too(stored, formula):
     assert fr.check_against_r(fit_of(formula, stored)).ok
 
 
