@@ -175,7 +175,9 @@ class _ModelSelector(_Selector):
         return y
 
     def _family(self, y: pd.Series) -> str | None:
-        return self.family or ("binomial" if y.dtype == "category" else None)
+        if self.family or pd.api.types.is_numeric_dtype(y):
+            return self.family
+        return "binomial" if y.nunique() <= 2 else "multinomial"
 
 
 class MrmrSelector(_RankingSelector):

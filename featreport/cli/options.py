@@ -10,7 +10,7 @@ _Command = Callable[..., Any]
 
 def model_options(command: _Command) -> _Command:
     options = [
-        click.option("--family", metavar="NAME", help="Fit a glm: binomial, poisson, Gamma, ..."),
+        click.option("--family", metavar="NAME", help="Fit a glm: binomial, poisson, negbin, ..."),
         click.option("--link", metavar="NAME", help="The glm's link: probit, log, ..."),
         click.option("--variance", metavar="NAME", help="The quasi family's variance: mu^2, ..."),
         click.option("--event", metavar="CLASS", help="The class that a binomial model predicts."),

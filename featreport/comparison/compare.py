@@ -189,7 +189,7 @@ def _yardstick_of_counts(fits: list[Fit], full: FullModel | None) -> FullModel |
     """The model that measures overdispersion: the one that leaves the least to explain."""
     if not all(fit.family.has_quasi_form for fit in fits):
         return None
-    if full and full.rank < fits[0].nobs:
+    if full and full.rank < fits[0].response.df:
         return full
     unsaturated = [fit for fit in fits if fit.df_residual] or fits
     tested = [FullModel.of(fit) for fit in unsaturated]

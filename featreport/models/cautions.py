@@ -70,6 +70,8 @@ def overdispersed(family: Family, dispersion: float) -> str:
 
 def remedy(fit: "Fit") -> str:
     """The negative binomial is a distribution of whole counts with no upper limit."""
+    if fit.classes:
+        return "The fit's allowing_for_dispersion() gives standard errors that allow for that."
     if fit.family.is_binomial or not fit.response.has_likelihood:
         return f"Refit with the quasi{fit.family.name} family, which allows for that."
     return (

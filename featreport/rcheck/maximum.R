@@ -14,6 +14,11 @@ df_left <- function(fit) {
   sum(fit$weights > 0) * max(NCOL(fitted(fit)) - 1, 1) - fit$edf
 }
 
+pearson <- function(fit) {
+  if (!inherits(fit, "multinom")) return(sum(residuals(fit, "pearson")^2))
+  sum(drop(fit$weights) * residuals(fit)^2 / fitted(fit))
+}
+
 # glm.nb stops at some large theta, or fails, where the Poisson fit is the limit that it is nearing.
 negbin_maximum <- function(model) {
   control <- glm.control(1e-10, 200) # any tighter, and aliased columns come and go
@@ -72,12 +77,17 @@ multinomial_maximum <- function(model) {
   back <- diag(count) %x% fit$orthonormal$back
   names <- fit$vcoefnames
   places <- as.vector(outer(kept, length(names) * (seq_len(count) - 1), "+"))
-  if (count > 1) names <- paste0(rep(rownames(coef(fit)), each = length(names)), ":", names)
+  if (count > 1) {
+    classes <- rownames(coef(fit)) # blank for a column of counts that has no name
+    classes <- ifelse(nzchar(classes), classes, seq_len(count) + 1)
+    names <- paste0(rep(classes, each = length(names)), ":", names)
+  }
   spread <- function(values) setNames(replace(rep(NA_real_, length(names)), places, values), names)
   list(
     estimates = spread(back %*% as.vector(t(coef(plain)))),
     errors = spread(sqrt(abs(diag(back %*% vcov(plain) %*% t(back))))),
     rank = plain$edf, loglik = logLik(plain),
+    pearson = pearson(plain),
     figures = c(nobs = sum(fit$weights > 0), df_residual = df_left(plain), deviance = deviance(plain))
   )
 }
@@ -102,13 +112,17 @@ check_maximum_ranking <- function(request) {
   k <- attr(fit$loglik, "df")
   values <- c(aicc = AIC(fit$loglik) + 2 * k * (k + 1) / max(attr(fit$loglik, "nobs") - k - 1, 0))
   gap <- function(other) 2 * as.numeric(other$loglik - fit$loglik)
+  scale <- 1
   if (!is.null(request$full)) {
     full <- at_maximum(request$full)
-    values["mallows_cp"] <- gap(full) + 2 * fit$rank - full$rank
+    if (request$overdispersed == 1) scale <- full$pearson / full$figures[["df_residual"]]
+    values["mallows_cp"] <- gap(full) / scale + 2 * fit$rank - full$rank
   }
   if (!is.null(request$smaller)) {
     smaller <- at_maximum(request$smaller)
-    values["nested p_value"] <- pchisq(-gap(smaller), fit$rank - smaller$rank, lower.tail = FALSE)
+    df <- fit$rank - smaller$rank
+    left <- if (request$overdispersed == 1) full$figures[["df_residual"]] else Inf
+    values["nested p_value"] <- pf(-gap(smaller) / df / scale, df, left, lower.tail = FALSE)
   }
   values
 }

@@ -11,7 +11,9 @@ from featreport.core.errors import silenced
 from featreport.core.results import Result
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
+from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.term_tests import AnovaTable
+from featreport.models.kinds.multinomial.fit import MultinomialFit
 from featreport.models.summaries import Summary
 from featreport.rcheck.result import RCheck
 from featreport.reporting.charts import (
@@ -52,8 +54,13 @@ class Presentation:
     is_printout: bool = False  # whether people ask for it to see R's text
 
 
+def _of_residuals(charts: Callable[[Fit], list[Chart]], fit: Fit) -> list[Chart]:
+    check_one_equation(fit, "A plot of residuals")
+    return charts(fit) if residual_charts.has_residuals(fit) else []
+
+
 def _diagnostic(chart: Callable[[Fit], Chart]) -> Callable[[Fit], list[Chart]]:
-    return lambda fit: [chart(fit)] if residual_charts.has_residuals(fit) else []
+    return partial(_of_residuals, lambda fit: [chart(fit)])
 
 
 def _within(part: Callable[[Any], Result], plots: Plots) -> Plots:
@@ -66,7 +73,7 @@ def _within(part: Callable[[Any], Result], plots: Plots) -> Plots:
 
 
 _FIT: Plots = {
-    "diagnostics": residual_charts.diagnostic_charts,
+    "diagnostics": partial(_of_residuals, residual_charts.diagnostic_charts),
     "coefficients": model_charts.coefficient_charts,
     "residuals": _diagnostic(residual_charts.residual_chart),
     "qq": _diagnostic(residual_charts.quantile_chart),
@@ -103,6 +110,7 @@ _STUDY: Plots = {
 # A class that is not listed is shown as its base class is, so a new method needs no entry.
 PRESENTATIONS: dict[type, Presentation] = {
     Fit: Presentation(models.fit_section, _FIT),
+    MultinomialFit: Presentation(models.fit_section, {"coefficients": _FIT["coefficients"]}),
     Summary: Presentation(models.summary_section, _ITS_FIT, is_printout=True),
     Diagnosis: Presentation(diagnosis.diagnosis_section, _ITS_FIT),
     Average: Presentation(averaging.average_section, {"importance": averaging.importance_charts}),

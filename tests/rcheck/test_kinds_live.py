@@ -46,6 +46,11 @@ def test_random_fits():
     [
         ("Days ~ Eth + Sex + Age + Lrn", "quine", "negbin"),
         ("race ~ lwt + age + ui + smoke", "birthwt", "multinomial"),
+        (
+            "cbind(Days, 4 + 9 * (Lrn == 'AL'), 3) ~ Eth + Sex",
+            "quine",
+            "multinomial",
+        ),
     ],
 )
 def test_what_is_built_on_a_fit(formula, dataset, family):

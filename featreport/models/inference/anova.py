@@ -98,7 +98,7 @@ def nested_test(
     if larger.family.estimates_dispersion:
         scale, df_scale = larger.dispersion, larger.df_residual
     elif counts and counts.spread.is_excessive:
-        scale, df_scale = counts.dispersion, larger.nobs - counts.rank
+        scale, df_scale = counts.dispersion, larger.response.df - counts.rank
     else:
         return "LRT", gain, float(chi_squared_p(gain, df))
     statistic = float(ratio(gain / df, scale))

@@ -35,17 +35,18 @@ def likelihood_ratios(fits: list[Fit], is_tested: bool) -> AnovaTable:
     fits = sorted(fits, key=lambda fit: fit.rank)
     first, rows = fits[0], [fit.kind.nested_figures(fit) for fit in fits]
     columns: dict[str, Column] = {name: [row[name] for row in rows] for name in rows[0]}
+    df = np.diff([fit.rank for fit in fits])
+    gain = -np.diff([fit.common_deviance for fit in fits])
     if is_tested:
-        df = np.diff([fit.rank for fit in fits])
-        gain = -np.diff([fit.common_deviance for fit in fits])
         columns[first.kind.headings.ratio_df] = [None, *where(True, df)]
         columns["LR stat."] = [None, *where(True, gain)]
         columns["Pr(Chi)"] = [None, *where(df > 0, chi_squared_p(np.maximum(gain, 0), df))]
     title = f"Likelihood ratio tests of {first.kind.headings.mass_name} Models"
-    return LikelihoodRatios(
+    table = LikelihoodRatios(
         (title, "", f"Response: {first.frame.terms.response}"),
         tuple(str(number + 1) for number in range(len(fits))),
         columns,
         fits[-1],
         right_sides=tuple(deparse(fit.frame.terms.right) for fit in fits),
     )
+    return table.allowing_for_dispersion(fits[-1], np.append(np.nan, gain), np.append(np.nan, df))

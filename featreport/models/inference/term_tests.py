@@ -76,7 +76,7 @@ class AnovaTable(Result):
         """
         if not (scale := largest.response.kind.spread_of_counts(largest).excess):
             return self
-        left = largest.response.nobs - largest.solution.rank
+        left = largest.response.df - largest.solution.rank
         p_values = f_p(np.maximum(ratio(gain, df * scale), 0), abs(df), left)
         corrected = where(abs(df) > 0, p_values)
         return replace(self, overdispersion=scale, corrected=corrected).with_warning()

@@ -110,7 +110,7 @@ class Family:
 
     @property
     def has_quasi_form(self) -> bool:
-        """Whether a quasi family, and QAIC, can allow for counts that vary more than this says."""
+        """Whether the mean fixes the variance, so that overdispersion calls for QAIC."""
         return self.name in ("binomial", "poisson")
 
     @property

@@ -26,6 +26,7 @@ class Units:
     owners: Ints  # each column's unit, or -1 for a column that is in every model
     needs: Bools  # needs[u, v]: u may be chosen only with v. Transitive, and v comes before u
     max_size: int
+    equations: int = 1  # how much a column can add to the rank
 
     def __len__(self) -> int:
         return len(self.needs)
@@ -97,9 +98,9 @@ class Leaderboard:
         self.units, self.nbest, self.score = units, nbest, score
         self._exact_fit = exact_fit  # any smaller deviance is rounding error
         self._lists = [_ShortList(nbest) for _ in range(1 if score else units.max_size + 1)]
-        self._limits = np.full(len(units.owners) + len(units) + 1, -np.inf)
+        self._limits = np.full(len(units.owners) * units.equations + len(units) + 1, -np.inf)
         widest = np.sort(units.widths)[::-1][: units.max_size].sum() + (units.owners < 0).sum()
-        self._levels = np.arange((widest if score else units.max_size) + 1)
+        self._levels = np.arange((widest * units.equations if score else units.max_size) + 1)
         self._limits[self._levels] = self._cut = np.inf
 
     @property

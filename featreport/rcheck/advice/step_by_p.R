@@ -14,8 +14,8 @@ check_step_by_p <- function(request) {
       fall <- max(deviance(pair[[1]]) - deviance(pair[[2]]), 0)
       if (df == 0) return(if (adding) NA else 0)
       if (!is.null(full)) {
-        scale <- sum(residuals(full, "pearson")^2) / df.residual(full)
-        return(pf(fall / df / scale, df, df.residual(full), lower.tail = FALSE, log.p = TRUE))
+        scale <- pearson(full) / df_left(full)
+        return(pf(fall / df / scale, df, df_left(full), lower.tail = FALSE, log.p = TRUE))
       }
       if (request$test == "LRT") {
         if (inherits(fit, "negbin")) fall <- 2 * as.numeric(logLik(pair[[2]]) - logLik(pair[[1]]))

@@ -218,7 +218,7 @@ class _Tests:
         if not df:  # an aliased term adds nothing
             return Move(sign, term, 0, 0.0, 1.0)
         if self.counts:
-            scale, df_left = self.counts.dispersion, response.nobs - self.counts.rank
+            scale, df_left = self.counts.dispersion, response.df - self.counts.rank
         elif response.family.estimates_dispersion:
             scale, df_left = ratio(left, response.nobs - rank), response.nobs - rank
         else:

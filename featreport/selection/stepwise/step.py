@@ -198,7 +198,7 @@ def step_frame(
     with mover.models.threads():
         rounds, path, notes = walk(scores=scores)
         if scoring.full.spread.is_excessive and criterion in QUASI_FORMS:
-            quasi = QUASI_FORMS["bic" if k >= np.log(response.nobs) - 1e-9 else criterion]
+            quasi = QUASI_FORMS["bic" if k >= np.log(cases) - 1e-9 else criterion]
             ending = walk(scores=StepScores(quasi, None, scoring, mover))[0][-1]
             allowing = (quasi, tuple(ending.model.labels))
     model = rounds[-1].model

@@ -1,6 +1,7 @@
 """`best_subsets`: the exactly best subsets of a formula's terms or columns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -163,7 +164,7 @@ def search_subsets(
     kind = blind_to_origins(kind, candidates.matrix.mean(axis=0), candidates.matrix.std(axis=0))
     response, distribution = kind.read_response(frame), kind.family
     forced = forced_candidates(frame, candidates, include)
-    units = _optional_units(candidates, forced, max_size)
+    units = replace(_optional_units(candidates, forced, max_size), equations=response.equations)
     check_size(
         units,
         int(forced.sum()),

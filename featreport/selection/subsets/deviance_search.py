@@ -91,7 +91,7 @@ class DevianceSearch:
         if len(kept) > units.max_size:
             return -np.inf
         if self.board.score:
-            return float(limits[max(0, fit.rank - units.widths[free].sum())])
+            return float(limits[max(0, fit.rank - units.widths[free].sum() * units.equations)])
         return float(limits[len(kept) : len(kept) + len(free) + 1].max())
 
     def _explore(

@@ -172,3 +172,49 @@ def test_reports(full, tmp_path):
 def test_refusals(full, births, call, message):
     with pytest.raises(fr.FeatreportError, match=message):
         call(full, births)
+
+
+def grouped_counts(seed, concentration):
+    """Rows of counts, whose probabilities stray from the model's unless `concentration` is None."""
+    rng = np.random.default_rng(seed)
+    rows, count = rng.choice([20, 100]), rng.integers(3, 6)
+    x, noise = rng.normal(size=(2, rows))
+    odds = np.exp(rng.normal(size=count) + np.outer(x, rng.normal(size=count)) / 2)
+    chances = odds / odds.sum(axis=1, keepdims=True)
+    if concentration:
+        chances = np.array([rng.dirichlet(concentration * row) for row in chances])
+    # Only with equal totals is such overdispersion one factor for every row.
+    sizes = np.full(rows, 15) if concentration else rng.integers(2, rng.choice([5, 30]), rows)
+    data = pd.DataFrame(rng.multinomial(sizes, chances)).add_prefix("n")
+    formula = f"cbind({', '.join(data)}) ~ x + noise"
+    with warnings.catch_warnings(action="ignore", category=fr.FeatreportWarning):
+        return fr.glm(formula, data.assign(x=x, noise=noise), "multinomial")
+
+
+def test_sound_counts_are_seldom_called_overdispersed():
+    assert np.mean([bool(grouped_counts(seed, None).overdispersion) for seed in range(300)]) < 0.05
+
+
+@pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
+def test_verdicts_allow_for_overdispersed_counts():
+    fits = [grouped_counts(seed, 3) for seed in range(200)]
+    tables = [fr.anova(fit.update(". ~ x"), fit) for fit in fits]
+    assert np.mean([table.table["Pr(Chi)"].iloc[1] < 0.05 for table in tables]) > 0.5
+    assert np.mean(["model 2" in table.verdict for table in tables]) < 0.09
+    assert "overdispersed" in fits[0].cautions[0]
+    assert fr.compare([fits[0].update(". ~ x"), fits[0]]).criterion == "qaic"
+
+
+def test_a_fit_plots_its_coefficients_and_has_no_residual_plots(full):
+    assert full.plot().axes
+    with pytest.raises(fr.FeatreportError, match="not available"):
+        full.summary().plot("qq")
+
+
+def test_a_selector_takes_named_classes():
+    from featreport.sklearn import BestSubsetSelector
+
+    iris = fr.load_dataset("iris")
+    with pytest.warns(fr.FeatreportWarning, match="separation"):
+        selector = BestSubsetSelector().fit(iris.iloc[:, :4], iris["Species"].astype(str))
+    assert list(selector.get_feature_names_out()) == ["Petal.Length", "Petal.Width"]

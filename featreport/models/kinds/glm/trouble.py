@@ -16,8 +16,8 @@ _EDGE = 10 * EPSILON
 # The deviance of one trial whose fitted probability has been driven to the wrong end of its range.
 _RUNAWAY = 70
 # Less overdispersion than this moves a 5% test to under 6.2%.
-_LEAST_DISPERSION = 1.1
-_DISPERSION_LEVEL = 0.02  # the chi-squared tail is a little too thin, so this gives under 0.03
+LEAST_DISPERSION = 1.1
+DISPERSION_LEVEL = 0.02  # the chi-squared tail is a little too thin, so this gives under 0.03
 
 
 def is_minimum(response: Response, outcome: IrlsFit) -> bool:
@@ -102,5 +102,5 @@ def spread_of_counts(estimate: Estimate) -> Spread:
     skew = copies @ ((1 - 2 * mu * family.is_binomial) * (y - mu) / variance)
     spread = copies @ np.maximum(1 - family.is_binomial / sizes, 0) * df / rows
     p_value = chi_squared_p(max(spread + pearson - skew - df, 0), spread)
-    is_clear = pearson > _LEAST_DISPERSION * df and p_value < _DISPERSION_LEVEL
+    is_clear = pearson > LEAST_DISPERSION * df and p_value < DISPERSION_LEVEL
     return Spread(float(pearson / df), bool(is_clear))

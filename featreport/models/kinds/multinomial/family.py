@@ -25,6 +25,10 @@ class MultinomialFamily(Family):
         return False
 
     @property
+    def has_quasi_form(self) -> bool:
+        return True
+
+    @property
     def is_bounded(self) -> bool:
         return True
 

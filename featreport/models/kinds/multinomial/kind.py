@@ -21,7 +21,9 @@ from featreport.models.kinds.multinomial.fit import MultinomialFit
 from featreport.models.kinds.multinomial.newton import climb, log_odds
 from featreport.models.kinds.multinomial.printing import print_model
 from featreport.models.kinds.multinomial.reading import read_classes
+from featreport.models.kinds.multinomial.spread import spread_of_counts
 from featreport.models.kinds.response import Response
+from featreport.models.submodels import Spread
 from featreport.numerics.irls import Control
 from featreport.numerics.linear.least_squares import Solution, solve_in_order, triangular_factor
 
@@ -140,6 +142,15 @@ class Multinomial(Kind):
 
     def extract_aic(self, response: Response, deviance: float, loglik: float, rank: int) -> float:
         return deviance - 2 * (len(response.y) - response.nobs)
+
+    def can_be_overdispersed(self, response: Response) -> bool:
+        # Single cases cannot show it, however often each is repeated.
+        return bool(((response.y > 0) & (response.y < 1)).any())
+
+    def spread_of_counts(self, estimate: Estimate) -> Spread:
+        if estimate.is_minimum and self.can_be_overdispersed(estimate.response):
+            return spread_of_counts(estimate)
+        return Spread()
 
     def explained(self, fit: "Fit") -> float:
         return fit.null_deviance - fit.deviance

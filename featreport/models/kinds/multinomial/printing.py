@@ -27,6 +27,8 @@ def print_model(fit: "Fit", with_errors: bool) -> str:
         f"Residual Deviance: {format_number(fit.deviance)} ",
         f"AIC: {format_number(fit.deviance + 2 * fit.rank)} ",
     ]
+    if with_errors and fit.covariance.name:
+        lines += ["", f"Standard errors are {fit.covariance.name}."]
     return "\n".join(lines)
 
 

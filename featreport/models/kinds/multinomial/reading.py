@@ -13,6 +13,7 @@ _MOST_CLASSES = 200
 
 def read_classes(kind: Kind, frame: ModelFrame) -> Response:
     value, label, weights = frame.response, frame.terms.response, frame.weights
+    totals = None
     if frame.offset is not None:
         raise FeatreportError(
             "A multinomial model takes no offset: one that all classes share would cancel out."
@@ -43,4 +44,4 @@ def read_classes(kind: Kind, frame: ModelFrame) -> Response:
             f"A multinomial model needs two classes or more, but in the rows used {label} has "
             f"{f'only {listing(classes)}' if classes else 'none'}."
         )
-    return Response(kind, y[:, is_seen], weights, None, classes=classes)
+    return Response(kind, y[:, is_seen], weights, None, totals, classes=classes)
