@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from featreport.models.fitting import glm as glm
     from featreport.models.fitting import lm as lm
     from featreport.models.inference.anova import anova as anova
+    from featreport.models.inference.effects.means import MarginalMeans as MarginalMeans
+    from featreport.models.inference.effects.pairs import Pairs as Pairs
+    from featreport.models.inference.effects.slopes import AverageSlopes as AverageSlopes
+    from featreport.models.inference.hypotheses.linear import Hypothesis as Hypothesis
     from featreport.models.inference.single_terms import add1 as add1
     from featreport.models.inference.single_terms import drop1 as drop1
     from featreport.models.inference.term_tests import AnovaTable as AnovaTable
@@ -64,6 +68,7 @@ else:
         "AICc": "comparison.criteria",
         "AnovaTable": "models.inference.term_tests",
         "Average": "selection.averaging.result",
+        "AverageSlopes": "models.inference.effects.slopes",
         "BIC": "comparison.criteria",
         "BestSubsets": "selection.subsets.result",
         "Comparison": "comparison.result",
@@ -72,8 +77,11 @@ else:
         "FeatreportError": "core.errors",
         "FeatreportWarning": "core.errors",
         "Fit": "models.fit",
+        "Hypothesis": "models.inference.hypotheses.linear",
         "Lasso": "selection.lasso.result",
+        "MarginalMeans": "models.inference.effects.means",
         "MrmrResult": "selection.mrmr.result",
+        "Pairs": "models.inference.effects.pairs",
         "RCheck": "rcheck.result",
         "RUnavailableError": "core.errors",
         "Report": "reporting.document",

@@ -117,6 +117,18 @@ STATISTICS = {
     "p_value": Statistic(
         "p-value", "p", "The chance of an effect at least this large if there were truly none."
     ),
+    "marginal_mean": Statistic(
+        "Mean", meaning="The model's prediction, with other variables balanced or held fixed."
+    ),
+    "comparison": Statistic(
+        "Difference or ratio", meaning="The first mean less the second, or over it."
+    ),
+    "average_effect": Statistic(
+        "Average effect",
+        meaning="The change in the prediction when one variable changes and the others keep "
+        "their values, averaged over the rows.",
+    ),
+    "combination": Statistic("Value", meaning="An equation's left side, at the estimates."),
     "corrected_p": Statistic(
         "Corrected p", "p", "The p-value of a test that allows for what R's own does not."
     ),

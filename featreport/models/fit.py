@@ -1,6 +1,6 @@
 """A fitted model. The work behind each method lives in a module of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -24,6 +24,11 @@ from featreport.models.kinds.kind import Estimate, Kind
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.distributions import ratio
 from featreport.numerics.linear.least_squares import leverages
+
+if TYPE_CHECKING:
+    from featreport.models.inference.effects.means import MarginalMeans
+    from featreport.models.inference.effects.slopes import AverageSlopes
+    from featreport.models.inference.hypotheses.linear import Hypothesis
 
 if TYPE_CHECKING:
     from featreport.models.diagnosis.result import Diagnosis
@@ -447,6 +452,83 @@ class Fit(Estimate, Result):
             The two ends, for each coefficient.
         """
         return intervals.confidence_intervals(self, level, method)
+
+    def hypothesis(self, *equations: str | Sequence[str], test: str | None = None) -> "Hypothesis":
+        """A joint Wald test of linear equations, as `car::linearHypothesis` gives.
+
+        Parameters
+        ----------
+        *equations : str
+            In the coefficients' names: "wt = hp", "2*wt + hp = 1", or just "wt" for "wt = 0".
+        test : {"F", "Chisq"}, optional
+            By default "F" for `lm` and "Chisq" for `glm`.
+
+        Returns
+        -------
+        Hypothesis
+            `str()` is R's print-out, `.table` its figures, and `.estimates` each left side.
+        """
+        from featreport.models.inference.hypotheses.linear import linear_hypothesis
+
+        return linear_hypothesis(self, equations, test)
+
+    def emmeans(
+        self,
+        specs: str | Sequence[str],
+        *,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, object] | None = None,
+        type: str = "link",
+        level: float = 0.95,
+    ) -> "MarginalMeans":
+        """Estimated marginal means, as `emmeans::emmeans` gives.
+
+        The levels of other factors get equal weight, and other numbers are held at their means.
+
+        Parameters
+        ----------
+        specs : str or list of str
+            The columns of the data whose levels are compared.
+        by : str or list of str, optional
+            Those within whose levels they are compared.
+        at : dict, optional
+            Values for any variable, in place of its mean or its levels: {"wt": [2, 3]}.
+        type : {"link", "response"}, default "link"
+            "response" undoes the link, or a logarithm or square root of the response.
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        MarginalMeans
+            `.table` has the figures, and `.pairs()` compares them.
+        """
+        from featreport.models.inference.effects.means import marginal_means
+
+        return marginal_means(self, specs, by, at, type, level)
+
+    def avg_slopes(
+        self, variables: str | Sequence[str] | None = None, *, level: float = 0.95
+    ) -> "AverageSlopes":
+        """Each variable's average effect on the response, as `marginaleffects::avg_slopes` gives.
+
+        A number gets its slope through every term that it is in. A factor or a 0/1 column gets
+        each level's difference from the first.
+
+        Parameters
+        ----------
+        variables : str or list of str, optional
+            Columns of the data; by default, all that the formula's right side uses.
+        level : float, default 0.95
+            The confidence level.
+
+        Returns
+        -------
+        AverageSlopes
+        """
+        from featreport.models.inference.effects.slopes import average_slopes
+
+        return average_slopes(self, variables, level)
 
     def update(
         self, formula: str | None = None, data: Data | None = None, **changes: object

@@ -16,6 +16,7 @@ from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
 from featreport.rcheck.advice.averaging import ask_average
 from featreport.rcheck.advice.diagnosis import ask_diagnosis
+from featreport.rcheck.inference_questions import Inference, ask_inference
 from featreport.rcheck.margins import Margin, iteration_rounding
 from featreport.rcheck.printed.check import check_printout, load_printout
 from featreport.rcheck.questions import Quantity, Question, Unasked, ask_comparison, ask_fit
@@ -27,7 +28,9 @@ from featreport.selection.averaging.result import Average
 from featreport.selection.result import Selection
 
 FilePath = str | os.PathLike[str]
-Checkable = Fit | Summary | Diagnosis | Average | Comparison | CrossValidation | Selection
+Checkable = (
+    Fit | Summary | Inference | Diagnosis | Average | Comparison | CrossValidation | Selection
+)
 
 _MOST_ROUNDING = 1e-3  # agreement to fewer digits than this would prove nothing
 _OLD_VERSIONS = ("3.", "4.0.", "4.1.", "4.2.")
@@ -167,6 +170,8 @@ def _parts(result: Checkable | None) -> list[Question | Unasked]:
         result = result.fit
     if isinstance(result, Fit):
         return [ask_fit(result, result.formula)]
+    if isinstance(result, Inference):
+        return list(ask_inference(result))
     if isinstance(result, Comparison):
         return list(ask_comparison(result))
     if isinstance(result, Diagnosis):

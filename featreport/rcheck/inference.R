@@ -1,5 +1,16 @@
 # R's side of the checks of robust covariances, hypotheses, means and slopes.
 
+is_negbin <- function(model) identical(tree(model$call)[[1]], quote(glm.nb))
+
+# glm.nb's own stopping rule leaves theta with few digits.
+settled <- function(model) {
+  if (!is_negbin(model)) return(refit(model))
+  fit <- refit(model, control = glm.control(1e-10, 200))
+  own <- eval(tree(model$call)$control) # for car's refits, which hold theta
+  fit$control <- if (is.null(own)) glm.control() else own
+  fit
+}
+
 # The robust covariance that the model asks for, or NULL.
 robust_vcov <- function(model, fit) {
   if (is.null(model$vcov)) return(NULL)
@@ -9,8 +20,8 @@ robust_vcov <- function(model, fit) {
 
 check_robust <- function(request) {
   need("lmtest")
-  values <- check_fit(request)
-  fit <- refit(request$model)
+  values <- if (is_negbin(request$model)) check_maximum(request) else check_fit(request)
+  fit <- settled(request$model)
   covariance <- robust_vcov(request$model, fit)
   tests <- lmtest::coeftest(fit, covariance)
   kept <- !is.na(coef(fit))
@@ -28,4 +39,65 @@ check_robust <- function(request) {
     values["f_statistic"] <- if (is_testable) sum(z * solve(correlation, z)) / length(z) else NA
   }
   values
+}
+
+cells <- function(table, rows = seq_len(nrow(table)), columns = names(table)) {
+  unlist(lapply(seq_along(columns), function(j) each(columns[j], table[[j]], rows)))
+}
+
+# A function's result for the fit, with any robust covariance under the name that it takes.
+with_covariance <- function(f, fit, model, name, ...) {
+  covariance <- robust_vcov(model, fit)
+  given <- if (!is.null(covariance)) setNames(list(covariance), name)
+  suppressMessages(do.call(f, c(list(fit, ...), given)))
+}
+
+rows_used <- function(fit, request) environment(formula(fit))$data[request$rows, , drop = FALSE]
+
+check_anova <- function(request) {
+  need("car")
+  fit <- settled(request$model)
+  test <- if (inherits(fit, "glm")) list(test.statistic = request$test)
+  table <- do.call(with_covariance, c(list(car::Anova, fit, request$model, "vcov.", type = request$type), test))
+  cells(table, ifelse(rownames(table) == "Residuals", "Residuals", seq_len(nrow(table))))
+}
+
+check_hypothesis <- function(request) {
+  need("car")
+  cells(with_covariance(car::linearHypothesis, settled(request$model), request$model, "vcov.",
+                        hypothesis.matrix = matrix(request$rows, length(request$values)),
+                        rhs = request$values, test = request$test, singular.ok = TRUE))
+}
+
+check_means <- function(request) {
+  need("emmeans")
+  emmeans::emm_options(rg.limit = 1e6)
+  fit <- settled(request$model)
+  data <- rows_used(fit, request)
+  at <- setNames(request$at, request$at_names)
+  for (name in names(at)) if (is.logical(data[[name]])) at[[name]] <- as.logical(at[[name]])
+  grid <- with_covariance(emmeans::ref_grid, fit, request$model, "vcov.", at = at, data = data,
+                          nesting = NULL, type = request$type)
+  means <- suppressMessages(emmeans::emmeans(grid, request$specs, by = request$by))
+  if (is.null(request$adjust)) {
+    table <- as.data.frame(summary(means, level = request$level))
+    return(cells(table[ncol(table) - 4:0],
+                 columns = c("estimate", "std_error", "df", "conf_low", "conf_high")))
+  }
+  table <- as.data.frame(summary(pairs(means, adjust = request$adjust)))
+  cells(table[c(2:3 + length(request$by), ncol(table) - 1:0)],
+        columns = c("estimate", "std_error", "statistic", "p_value"))
+}
+
+check_slopes <- function(request) {
+  need("marginaleffects")
+  fit <- settled(request$model)
+  data <- rows_used(fit, request)
+  # The package finds the fit's data by its name in the call. Its default gradient has few digits.
+  fit$call$data <- environment(formula(fit))$data
+  table <- with_covariance(marginaleffects::avg_slopes, fit, request$model, "vcov", newdata = data,
+                           variables = request$variables, conf_level = request$level,
+                           numderiv = list("richardson", d = 0.01))
+  columns <- c("estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
+  cells(as.data.frame(table)[columns], paste(table$term, table$contrast), chartr(".", "_", columns))
 }

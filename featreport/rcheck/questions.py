@@ -114,7 +114,7 @@ def ask_fit(fit: Fit, name: str) -> Question:
     ]
     figures = {key: glance[key] for key in ("nobs", "df_residual")}
     figures["deviance"] = fit.deviance
-    if is_iterated := stops_short(fit) and not fit.covariance.recipe:
+    if is_iterated := stops_short(fit):
         figures |= {key: glance[key] for key in ("null_deviance", "theta") if fit.theta}
     figures |= {key: glance[key] for key in ("loglik", "aic", "bic")}
     if "sigma" in glance:
@@ -128,7 +128,8 @@ def ask_fit(fit: Fit, name: str) -> Question:
         figures["iterations"] = fit.iterations
     ours = {key: relative(value) for key, value in (distinctly_named(pairs) | figures).items()}
     if is_iterated:
-        asked = {"kind": "maximum", "model": (model := encode_model(fit))}
+        kind = "robust" if fit.covariance.recipe else "maximum"
+        asked = {"kind": kind, "model": (model := encode_model(fit))}
         return Question(name, model["text"], asked, ours, NEAR_MAXIMUM, (), maximum_margins)
     has_offset = fit.response.offset is not None
     outdated = ("r_squared", "adj_r_squared", "f_statistic") if has_offset else ()

@@ -19,6 +19,7 @@ _WHY_NOT = {
     "or for a lasso, two lambdas above 0",
     "path": "it needs two lambdas above 0, and a column that enters",
     "relevance": "no feature is relevant",
+    **dict.fromkeys(("means", "pairs", "slopes"), "nothing in it can be estimated"),
     "folds": "no fold has a finite error",
     **dict.fromkeys(("stability", "subsets", "terms"), "no term was chosen"),
 }

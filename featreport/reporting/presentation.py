@@ -12,11 +12,16 @@ from featreport.core.results import Result
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import check_one_equation
+from featreport.models.inference.effects.means import MarginalMeans
+from featreport.models.inference.effects.pairs import Pairs
+from featreport.models.inference.effects.slopes import AverageSlopes
+from featreport.models.inference.hypotheses.linear import Hypothesis
 from featreport.models.inference.term_tests import AnovaTable
 from featreport.models.kinds.multinomial.fit import MultinomialFit
 from featreport.models.summaries import Summary
 from featreport.rcheck.result import RCheck
 from featreport.reporting.charts import (
+    effect_charts,
     lasso_charts,
     model_charts,
     ranking_charts,
@@ -29,6 +34,7 @@ from featreport.reporting.sections import (
     averaging,
     comparison,
     diagnosis,
+    effects,
     models,
     selections,
     study,
@@ -115,6 +121,10 @@ PRESENTATIONS: dict[type, Presentation] = {
     Diagnosis: Presentation(diagnosis.diagnosis_section, _ITS_FIT),
     Average: Presentation(averaging.average_section, {"importance": averaging.importance_charts}),
     AnovaTable: Presentation(models.anova_section, is_printout=True),
+    Hypothesis: Presentation(effects.hypothesis_section, is_printout=True),
+    MarginalMeans: Presentation(effects.means_section, {"means": effect_charts.mean_charts}),
+    Pairs: Presentation(effects.pairs_section, {"pairs": effect_charts.pair_charts}),
+    AverageSlopes: Presentation(effects.slopes_section, {"slopes": effect_charts.slope_charts}),
     CrossValidation: Presentation(models.validation_section, _VALIDATION),
     RCheck: Presentation(models.check_section),
     Comparison: Presentation(comparison.comparison_section, _COMPARISON),

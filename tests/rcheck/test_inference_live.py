@@ -1,5 +1,6 @@
 """Random robust fits, tests, means and slopes against live R."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,8 @@ FAMILIES = {
     "binomial": "hit",
     "binomial(probit)": "cbind(count, 3)",
     "Gamma(log)": "size",
+    "negbin": "spread",
+    "negative.binomial(2)": "spread",
 }
 
 
@@ -56,6 +59,7 @@ def random_fit(seed):
     data["y"] = eta + rng.normal(size=rows) * data["z"]
     data["count"], data["size"] = rng.poisson(np.exp(eta)), rng.gamma(4, np.exp(eta))
     data["hit"] = rng.random(rows) < 1 / (1 + np.exp(0.5 - eta))
+    data["spread"] = rng.poisson(3 * np.exp(eta) * rng.gamma(2, 0.5, rows))
     family = [None, *FAMILIES][rng.integers(len(FAMILIES) + 1)]
     options = {"weights": "w", "subset": "z > 1.2", "contrasts": {"a": "contr.sum"}}
     options = {name: value for name, value in options.items() if rng.random() < 0.3}
@@ -83,7 +87,7 @@ def robustly(fit, seed):
 def assert_all_checked(*results):
     check = fr.check_against_r(*results)
     assert check.ok, str(check)
-    assert not check.unchecked
+    assert set(check.unchecked) <= {"the corrected tests behind the verdict"}
 
 
 def test_random_robust_fits():
@@ -97,3 +101,50 @@ def test_a_wrong_covariance_is_caught_and_a_record_tells_covariances_apart(tmp_p
     assert fr.check_against_r(plain, fit, against=record).ok
     wrong = replace(fit.covariance, middle=fit.covariance.middle * (1 + 1e-6))
     assert not fr.check_against_r(replace(fit, other_covariance=wrong), against=record).ok
+
+
+def some_fits(seeds):
+    """Every third has a robust covariance."""
+    for seed in seeds:
+        fit = random_fit(seed)
+        yield np.random.default_rng(seed), fit if seed % 3 else robustly(fit, seed // 3)
+
+
+def test_random_tables_and_hypotheses():
+    results = []
+    for rng, fit in some_fits(range(100, 130)):
+        is_free = fit.kind.function == "glm" and not fit.covariance.name
+        test = rng.choice(["LR", "Wald", "F"]) if is_free else None
+        results += [fr.anova(fit, type=number, test=test) for number in (2, 3)]
+        first, second, third = rng.permutation(fit.coef.index)[:3]
+        equations = [f"{first} - 2*{second} = 0.25", third][: rng.integers(1, 3)]
+        results.append(fit.hypothesis(equations, test=rng.choice(["F", "Chisq"])))
+    classes = fr.glm("Age ~ Eth * Sex + Days", fr.load_dataset("quine"), "multinomial")
+    assert_all_checked(*results, fr.anova(classes, type=2), fr.anova(classes, type=3))
+
+
+def test_random_means_and_pairs():
+    results = []
+    for rng, fit in some_fits(range(200, 230)):
+        factors = [name for name in "abkd" if re.search(rf"\b{name}\b", fit.formula)]
+        specs, *others = rng.permutation(factors).tolist()
+        at = {"z": [1.5, 3]} if re.search(r"\bz\b", fit.formula) and rng.random() < 0.4 else None
+        by = others[:1] if rng.random() < 0.5 else None
+        means = fit.emmeans(specs, by=by, at=at, type=rng.choice(["link", "response"]), level=0.9)
+        methods = ["tukey", "tukey", "holm", "sidak", "scheffe", "BY"]
+        results += [means, means.pairs(rng.choice(methods))]
+    assert_all_checked(*results)
+
+
+def test_random_slopes():
+    assert_all_checked(*(fit.avg_slopes() for _, fit in some_fits(range(300, 308))))
+
+
+def test_wrong_effects_are_caught(tmp_path):
+    fit = fr.glm("am ~ wt + factor(cyl)", fr.load_dataset("mtcars"), "binomial")
+    means, record = fit.emmeans("cyl"), tmp_path / "r.json"
+    effects, test = [means, means.pairs(), fit.avg_slopes()], fit.hypothesis("wt = -5")
+    assert fr.check_against_r(*effects, test, record=record).ok
+    wrong = [replace(each, gradients=each.gradients * 1.0001) for each in effects]
+    wrong.append(replace(test, columns=fit.hypothesis("wt = -5.001").columns))
+    assert not any(fr.check_against_r(each, against=record).ok for each in wrong)

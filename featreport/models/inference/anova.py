@@ -7,10 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from featreport.core.arrays import Floats
-from featreport.core.errors import FeatreportError, warn
+from featreport.core.errors import FeatreportError, check_choice, warn
 from featreport.formula.language.deparse import deparse_lines
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
+from featreport.models.inference.hypotheses.by_type import anova_by_type
 from featreport.models.inference.hypotheses.wald import joint_p, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import (
     between_fits,
@@ -29,8 +30,10 @@ from featreport.models.printing.starred_tables import Column
 from featreport.models.submodels import FullModel
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 
+_TYPES = {"1": 1, "2": 2, "3": 3, "I": 1, "II": 2, "III": 3}
 
-def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
+
+def anova(*fits: Fit, test: str | None = None, type: int | str = 1) -> AnovaTable:
     """R's analysis of variance or deviance.
 
     Parameters
@@ -39,7 +42,11 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
         One fit, whose terms are tested in order; or nested fits of the same rows, each of which
         is tested against the one before.
     test : {"F", "Chisq", "LRT", "Rao", "none"}, optional
-        By default "Chisq" for binomial and Poisson fits, and "F" for the rest.
+        By default "Chisq" for binomial and Poisson fits, and "F" for the rest. With type 2 or 3,
+        a glm takes "LR" (the default), "Wald" or "F". A robust covariance makes any test Wald's.
+    type : {1, 2, 3}, default 1
+        For one fit, as `car::Anova`: 2 tests each term after all that do not contain it, and 3
+        after all others. Type 3 depends on the contrasts; the verdict says what it then tests.
 
     Returns
     -------
@@ -55,6 +62,10 @@ def anova(*fits: Fit, test: str | None = None) -> AnovaTable:
     12.38
     """
     first = check_fit(fits[0] if fits else None, "anova")
+    if (number := _TYPES[check_choice("type", str(type), _TYPES)]) > 1:
+        if len(fits) > 1:
+            raise FeatreportError(f"type={type!r} tests the terms of one fit; got {len(fits)}.")
+        return anova_by_type(first, number, test)
     if sandwich := shared_sandwich([check_fit(fit, "anova") for fit in fits]):
         if len(fits) == 1:
             raise FeatreportError(

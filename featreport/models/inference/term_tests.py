@@ -32,6 +32,7 @@ class AnovaTable(Result):
     overdispersion: float | None = None
     corrected: Column | None = None  # also where clusters are few
     is_wald: bool = False  # if so, the tests use the model's `covariance`
+    type: int | None = None  # 2 or 3, as in car
     meaning: str = ""  # what the rows test, where readers are apt to mistake it
 
     @property
@@ -49,7 +50,7 @@ class AnovaTable(Result):
         if self.corrected is not None:
             found = self._significant(self.corrected)
             found = f"Allowing for that, {found[0].lower()}{found[1:]}"
-            return " ".join(filter(None, [self._doubt, found, self.meaning, self._covariance]))
+            return " ".join(filter(None, [self.meaning, self._doubt, found, self._covariance]))
         if self._p_values is not None:
             found = self._significant(self._p_values)
             return " ".join(filter(None, [self.meaning, found, self._covariance]))
@@ -60,7 +61,9 @@ class AnovaTable(Result):
             return f"{verb} any one term would not lower AIC. {self._covariance}".strip()
         return f"{verb} {lowest} lowers AIC most. {self._covariance}".strip()
 
-    def allowing_for_dispersion(self, largest: Estimate, gain: Floats, df: Floats) -> Self:
+    def allowing_for_dispersion(
+        self, largest: Estimate, gain: Floats, df: Floats, quiet: bool = False
+    ) -> Self:
         """Add the quasi family's F tests, and warn, if the counts are overdispersed.
 
         Parameters
@@ -69,6 +72,8 @@ class AnovaTable(Result):
             The model that measures the dispersion.
         gain, df : ndarray
             Each row's fall in deviance, and its degrees of freedom.
+        quiet : bool, default False
+            Whether to leave the warning to the caller.
 
         Returns
         -------
@@ -79,7 +84,8 @@ class AnovaTable(Result):
         left = largest.response.df - largest.solution.rank
         p_values = f_p(np.maximum(ratio(gain, df * scale), 0), abs(df), left)
         corrected = where(abs(df) > 0, p_values)
-        return replace(self, overdispersion=scale, corrected=corrected).with_warning()
+        table = replace(self, overdispersion=scale, corrected=corrected)
+        return table if quiet else table.with_warning()
 
     def with_warning(self) -> Self:
         """Warn with the verdict, if R's print-out would mislead.
@@ -115,6 +121,7 @@ class AnovaTable(Result):
     def _significant(self, p_values: Column) -> str:
         pairs = zip(self.row_names, p_values, strict=True)
         tested = {name: p for name, p in pairs if p is not None and not np.isnan(p)}
+        tested.pop("(Intercept)", None)
         if not tested:
             return "Nothing in this table can be tested."
         named = [
@@ -126,6 +133,13 @@ class AnovaTable(Result):
         pairs = zip(self.row_names, p_values, strict=True)
         if self.is_wald and (unknown := [n for n, p in pairs if p is not None and np.isnan(p)]):
             verdict += f" The clusters are too few to test {listing(unknown)}."
+        terms = self.model.frame.terms.terms
+        crossed = [t.label for t in terms if t.label in named and any(t.key > u.key for u in terms)]
+        if self.type and crossed:
+            verdict += (
+                f" With {listing(crossed, 3)} among them, each part's effect depends on the rest: "
+                "see it with emmeans(by=)."
+            )
         if self.is_sequential:
             verdict += " Each term is tested after those above it, so their order matters."
         return verdict
@@ -136,7 +150,7 @@ class AnovaTable(Result):
 
     def _record(self) -> dict[str, Any]:
         return {
-            "title": self.heading[0],
+            "title": next(filter(None, self.heading)).rstrip(":"),
             "verdict": self.verdict,
             "event": self.model.event,
             "overdispersion": self.overdispersion,

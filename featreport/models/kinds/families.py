@@ -142,6 +142,21 @@ class Family:
         return self.variance_name
 
     @property
+    def has_t_means(self) -> bool:
+        """Whether emmeans uses Student's t. For the other families it uses the normal."""
+        return self.name in ("gaussian", "Gamma")
+
+    @property
+    def mean_name(self) -> str:
+        """emmeans' heading for a mean on the response's scale."""
+        return "prob" if self.is_binomial else "rate" if "poisson" in self.name else "response"
+
+    def bend(self, eta: Floats) -> Floats:
+        """The second derivative of the mean with respect to the linear predictor."""
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(self._link.inverse_deriv2(eta))
+
+    @property
     def loss_name(self) -> str:
         return "Mean squared error" if self.variance_name == "constant" else "Mean deviance"
 

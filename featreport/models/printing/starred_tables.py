@@ -27,7 +27,9 @@ def print_tests(
     row_names: Sequence[str], columns: Mapping[str, Column], digits: int = 5
 ) -> list[str]:
     """The lines of a table of R's class `anova`."""
-    return _print_table(row_names, columns, digits, "", (), ("F", "F value", "Cp"))
+    return _print_table(
+        row_names, columns, digits, "", (), ("F", "F value", "F values", "Cp", "Chisq")
+    )
 
 
 def _print_table(

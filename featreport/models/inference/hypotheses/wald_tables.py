@@ -1,4 +1,4 @@
-"""`anova` and `drop1` for fits with a robust covariance, which only a Wald test can use."""
+"""Tables of Wald tests, the only kind that can use a robust covariance."""
 
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -34,10 +34,7 @@ def wald_test_name(test: str | None, fit: Fit) -> str:
     if test is None:
         return "F" if fit.kind.has_exact_tests else "Chisq"
     if test not in ("F", "Chisq", "Wald"):
-        raise FeatreportError(
-            "This is a Wald test, the only kind that can use a robust covariance, so "
-            f'test must be "F" or "Chisq"; got {test!r}.'
-        )
+        raise FeatreportError(f'This is a Wald test, so test must be "F" or "Chisq"; got {test!r}.')
     return "F" if test == "F" else "Chisq"
 
 
@@ -80,7 +77,7 @@ def wald_table(
         overdispersion=None if model.other_covariance else model.overdispersion,
         corrected=corrected,
         is_wald=True,
-    ).with_warning()
+    )
 
 
 def shared_sandwich(fits: Sequence[Fit]) -> Sandwich | None:
@@ -115,7 +112,7 @@ def between_fits(fits: Sequence[Fit], sandwich: Sandwich, test: str | None) -> A
     for number, fit in enumerate(fits, 1):
         heading.append(f"Model {number}: " + "\n".join(deparse_lines(fit.frame.terms.tree)))
     names = [str(number + 1) for number in range(len(fits))]
-    return wald_table(heading, names, columns, [None, *tests], largest)
+    return wald_table(heading, names, columns, [None, *tests], largest).with_warning()
 
 
 def without_columns(fit: Fit, is_dropped: np.ndarray) -> Restriction:
@@ -135,4 +132,4 @@ def single_deletions(fit: Fit, positions: Mapping[str, int], test: str) -> Anova
     }
     heading = ("Single term deletions (Wald tests)", "", "Model:")
     lines = (*heading, *deparse_lines(fit.frame.terms.tree))
-    return wald_table(lines, list(positions), columns, tests, fit)
+    return wald_table(lines, list(positions), columns, tests, fit).with_warning()

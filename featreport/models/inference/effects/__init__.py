@@ -1,0 +1,1 @@
+"""Marginal means, their pairs, and average slopes, all by one delta method."""

@@ -1,0 +1,124 @@
+"""The reference grid of marginal means: every factor at each level, and numbers at their means."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, listing, suggestion
+from featreport.formula.columns import read_column
+from featreport.formula.values import Dates, as_factor, storage
+from featreport.models.inference.effects.variables import Variables
+
+_MOST_CELLS = 50_000_000
+
+
+class Axis(NamedTuple):
+    """The values that one variable takes in the grid."""
+
+    labels: tuple[str | float, ...]
+    values: pd.Series
+
+
+def axis_of(variables: Variables, name: str, chosen: object = None) -> Axis:
+    is_number = variables.is_number(name)
+    if chosen is not None:
+        is_list = isinstance(chosen, Iterable) and not isinstance(chosen, str)
+        chosen = pd.Series(list(chosen) if is_list else [chosen]).drop_duplicates()  # type: ignore[call-overload]
+        if chosen.empty or chosen.isna().any():
+            raise FeatreportError(f"at needs one or more values for {name}, none of them missing.")
+    if is_number and not variables.is_category(name):
+        if chosen is not None:
+            return _of_numbers(variables, name, _read_numbers(variables, name, chosen))
+        numbers = variables.numbers(name)
+        distinct = np.unique(numbers[~np.isnan(numbers)])
+        if len(distinct) > 2 and name not in variables.in_factors:  # an indicator keeps both
+            distinct = np.nanmean(numbers, keepdims=True)
+        return _of_numbers(variables, name, distinct)
+    levels, rows = variables.levels(name)
+    if chosen is not None:
+        wanted = list(map(str, as_factor(read_column(chosen, "at")).strings()))
+        if unknown := [level for level in wanted if level not in levels]:
+            raise FeatreportError(
+                f"at gives {name} the level {unknown[0]!r}, which the fit never saw."
+                f"{suggestion(unknown[0], levels)} Its levels are {listing(map(repr, levels))}."
+            )
+        levels, rows = wanted, rows[[levels.index(level) for level in wanted]]
+    values = variables.rows[name].iloc[rows]
+    is_plain = isinstance(variables.fit.frame.data[name], np.ndarray)
+    return Axis(tuple(variables.numbers(name)[rows].tolist() if is_plain else levels), values)
+
+
+def _read_numbers(variables: Variables, name: str, chosen: pd.Series) -> Floats:
+    if isinstance(own := variables.fit.frame.data[name], Dates):
+        moments = pd.to_datetime(chosen.astype(str), errors="coerce")
+        if moments.isna().any():
+            raise FeatreportError(f"at needs dates for {name}; got {chosen.tolist()!r}.")
+        dates = read_column(moments, "at")
+        assert isinstance(dates, Dates)
+        return storage(dates) * dates.unit / own.unit
+    if not all(isinstance(each, Real) and math.isfinite(each) for each in chosen.tolist()):
+        raise FeatreportError(f"at needs finite numbers for {name}; got {chosen.tolist()!r}.")
+    return np.asarray(chosen, float)
+
+
+def _of_numbers(variables: Variables, name: str, numbers: Floats) -> Axis:
+    values = variables.column(name, numbers)
+    return Axis(tuple(map(str, values) if values.dtype.kind == "M" else numbers.tolist()), values)
+
+
+def crossed(axes: Mapping[str, Axis], names: Sequence[str]) -> dict[str, np.ndarray]:
+    """Each variable's position in every combination. The first varies fastest."""
+    sizes = [len(axes[name].labels) for name in names]
+    strides, cells = np.cumprod([1, *sizes]), np.arange(math.prod(sizes))
+    return {name: cells // strides[i] % sizes[i] for i, name in enumerate(names)}
+
+
+def averaged_design(
+    variables: Variables, axes: Mapping[str, Axis], shown: Sequence[str]
+) -> tuple[Floats, Floats]:
+    """The design and offset for each combination of `shown`, averaged over the other variables.
+
+    Variables that share no term are averaged apart, so many factors never make one vast grid.
+    """
+    others = {name for name, axis in axes.items() if name not in shown and len(axis.labels) > 1}
+    groups: list[set[str]] = []
+    for names in (*variables.of_terms, *variables.of_offsets):
+        if linked := others.intersection(names):
+            linked = linked.union(*(group for group in groups if group & linked))
+            groups = [*(group for group in groups if not group & linked), linked]
+
+    def over(group: Iterable[str]) -> Floats:
+        names = [*shown, *sorted(group)]
+        count = math.prod(len(axes[name].labels) for name in names)
+        if count * (len(variables.fit.estimates) + len(axes)) > _MOST_CELLS:
+            raise FeatreportError(
+                f"{listing(names)} make {count:,} combinations, too many to average over. "
+                "Choose some of their values with at=."
+            )
+        places, first = crossed(axes, names), np.zeros(count, int)
+        columns = {k: axis.values.array[places.get(k, first)] for k, axis in axes.items()}
+        both = np.column_stack(variables.design(pd.DataFrame(columns, range(count))))
+        if not np.isfinite(both).all():
+            raise FeatreportError(
+                "Some term of the model has no finite value on the grid. Choose others with at=."
+            )
+        cells = math.prod(len(axes[name].labels) for name in shown)
+        return np.asarray(both.reshape(-1, cells, both.shape[1]).mean(axis=0))
+
+    base = over(())
+    both = base + sum(over(group) - base for group in groups)
+    return both[:, :-1], both[:, -1] + _mean_given_offset(variables)
+
+
+def _mean_given_offset(variables: Variables) -> float:
+    """As in emmeans, an `offset` argument stays at its mean."""
+    frame = variables.fit.frame
+    if frame.options.offset is None or frame.offset is None:
+        return 0.0
+    in_formula = sum(storage(frame.values[label]) for label in frame.terms.offsets)
+    return float(np.mean(frame.offset - in_formula))

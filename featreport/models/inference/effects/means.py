@@ -1,0 +1,205 @@
+"""Estimated marginal means, as the emmeans package gives them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from featreport.core.errors import FeatreportError, check_choice, check_number, spoken, warn
+from featreport.core.formatting import format_number
+from featreport.core.tables import format_statistic
+from featreport.models.fit import Fit
+from featreport.models.inference.covariance import check_one_equation
+from featreport.models.inference.effects.delta import Effects
+from featreport.models.inference.effects.grid import averaged_design, axis_of, crossed
+from featreport.models.inference.effects.pairs import Pairs, pairs_of
+from featreport.models.inference.effects.scales import Scale, check_one_scale, scale_of
+from featreport.models.inference.effects.variables import Variables
+from featreport.models.inference.hypotheses.wald import values_of
+from featreport.models.printing.effect_tables import print_grid, setting
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MarginalMeans(Effects):
+    """The result of `Fit.emmeans`. `str()` is R's print-out.
+
+    Attributes
+    ----------
+    specs, by : tuple of str
+        The variables that are compared, and those within which they are.
+    grid : dict
+        The values of every variable. Those in neither `specs` nor `by` are averaged over.
+    """
+
+    specs: tuple[str, ...]
+    by: tuple[str, ...]
+    grid: dict[str, tuple[str | float, ...]]
+    at: tuple[str, ...]  # the variables whose values the user chose
+    type: str
+    partners: tuple[str, ...]  # the other variables that interact with `specs`
+
+    def pairs(self, adjust: str = "tukey") -> Pairs:
+        """Every pairwise comparison, within each group of `by`.
+
+        Parameters
+        ----------
+        adjust : str, default "tukey"
+            How p-values allow for the number of pairs in a group: "tukey", "holm", "bonferroni",
+            "sidak", "scheffe", "hochberg", "hommel", "BH" (or "fdr"), "BY" or "none".
+
+        Returns
+        -------
+        Pairs
+            Differences; or for type="response" on a log or logit scale, ratios or odds ratios.
+        """
+        return pairs_of(self, adjust).with_warning()
+
+    @property
+    def row_names(self) -> list[str]:
+        """Each row in a few words."""
+        rows = zip(*self.labels.values(), strict=True)
+        return [", ".join(map(setting, self.labels, row)) for row in rows]
+
+    @property
+    def subject(self) -> str:
+        """What is estimated, as a sentence names it."""
+        fit, scale = self.fit, scale_of(self.fit)
+        response = fit.frame.terms.response
+        if fit.family.predicts_on_response_scale:
+            if scale and self._back:  # not the mean of the response itself
+                return f"back-transformed mean of {response}"
+            return f"mean of {response}"
+        what = f"mean of {response}"
+        if fit.family.is_binomial:
+            what = f"probability of {response}" + (f" being {fit.event}" if fit.event else "")
+        return what if self._back else f"{what}, on the {fit.family.link} scale,"
+
+    @property
+    def averaged_over(self) -> list[str]:
+        """The variables whose values get equal weight in each mean."""
+        return [k for k, values in self.grid.items() if k not in self.labels and len(values) > 1]
+
+    @property
+    def conditions(self) -> str:
+        """What was done with the other variables, in sentences."""
+        held = [
+            setting(name, values[0])
+            for name, values in self.grid.items()
+            if name not in self.labels and len(values) == 1
+        ]
+        over = self.averaged_over
+        sentences = [f"The levels of {spoken(over)} get equal weight."] if over else []
+        sentences += [f"Held fixed: {spoken(held)}."] if held else []
+        if self.fit.frame.options.offset is not None:
+            sentences.append("The offset is held at its mean.")
+        return " ".join(sentences)
+
+    @property
+    def interplay(self) -> str:
+        """A caution if the model lets the comparison vary with what the means pass over."""
+        if not self.partners:
+            return ""
+        return (
+            f"The model lets the effect of {spoken(self.specs)} vary with {spoken(self.partners)}, "
+            f"which these figures hide; by={self.partners[0]!r} shows it."
+        )
+
+    @property
+    def averaging_lines(self) -> list[str]:
+        """emmeans' line on what was averaged over, if anything was."""
+        over = self.averaged_over
+        return [f"Results are averaged over the levels of: {', '.join(over)}"] if over else []
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return ("estimate", "std_error", "df", "conf_low", "conf_high")
+
+    @property
+    def _back(self) -> Scale | None:
+        return scale_of(self.fit) if self.type == "response" else None
+
+    def _finding(self) -> str:
+        figures, names = self.trusted_figures, self.row_names
+
+        def described(row: int) -> str:
+            keys = ("estimate", "conf_low", "conf_high")
+            value, low, high = (format_statistic("estimate", figures[key][row]) for key in keys)
+            interval = f" ({100 * self.level:.4g}% interval {low} to {high})"
+            return (
+                f"{value}{'' if np.isnan(figures['conf_low'][row]) else interval} at {names[row]}"
+            )
+
+        low, high = (int(pick(figures["estimate"])) for pick in (np.nanargmin, np.nanargmax))
+        found = f"The estimated {self.subject} runs from {described(low)} to {described(high)}."
+        if low == high:
+            found = f"The estimated {self.subject} is {described(low)}."
+        return f"{found} {self.interplay}".strip()
+
+    def __str__(self) -> str:
+        figures, scale = self.figures, self._back
+        name = "emmean"
+        if scale:
+            family = self.fit.family
+            name = "response" if family.predicts_on_response_scale else family.mean_name
+        low, high = ("asymp.LCL", "asymp.UCL") if self._prints_z else ("lower.CL", "upper.CL")
+        headers = dict(zip(self._columns, (name, "SE", "df", low, high), strict=True))
+        notes = self.averaging_lines
+        if not scale and (link := scale_of(self.fit)):
+            notes.append(f"Results are given on the {link.name} (not the response) scale.")
+        notes.append(f"Confidence level used: {format_number(self.level)}")
+        if scale:
+            notes.append(f"Intervals are back-transformed from the {scale.name} scale")
+        return print_grid(self.labels, self.by, figures, headers, [*notes, *self._covariance])
+
+    def _record(self) -> dict[str, Any]:
+        return super()._record() | {"type": self.type, "by": self.by, "grid": self.grid}
+
+
+def marginal_means(
+    fit: Fit,
+    specs: str | Sequence[str],
+    by: str | Sequence[str] | None,
+    at: Mapping[str, object] | None,
+    type: str,
+    level: float,
+) -> MarginalMeans:
+    check_one_equation(fit, "emmeans()")
+    level = check_number("level", level, 0, 1, strict=True)
+    if check_choice("type", type, ("link", "response")) == "response":
+        check_one_scale(fit)
+    if at is not None and not isinstance(at, Mapping):
+        raise FeatreportError(f'at must be a dict, such as {{"wt": [2, 3]}}; got {at!r}.')
+    variables = Variables(fit, follows_offset=False)
+    groups = variables.check("by", by)
+    compared = [name for name in variables.check("emmeans()", specs) if name not in groups]
+    if not compared:
+        raise FeatreportError("emmeans() needs a variable to compare, besides those of by.")
+    chosen = {variables.check("at", name)[0]: values for name, values in (at or {}).items()}
+    axes = {name: axis_of(variables, name, chosen.get(name)) for name in variables.names}
+    shown = [*compared, *groups]
+    matrix, offset = averaged_design(variables, axes, shown)
+    terms = [coding for coding in variables.of_terms if set(coding) & set(compared)]
+    partners = [
+        name
+        for name in variables.names
+        if name not in shown and any(name in term for term in terms)
+        if name not in chosen or len(axes[name].labels) > 1
+    ]
+    means = MarginalMeans(
+        fit=fit,
+        labels={k: tuple(axes[k].labels[i] for i in at) for k, at in crossed(axes, shown).items()},
+        values=values_of(fit, matrix) + offset,
+        gradients=matrix,
+        level=level,
+        df=fit.df_residual if fit.family.has_t_means else np.inf,
+        specs=tuple(compared),
+        by=tuple(groups),
+        grid={name: axis.labels for name, axis in axes.items()},
+        at=tuple(chosen),
+        type=type,
+        partners=tuple(partners),
+    )
+    if partners and not means.doubt:  # whose warning says it too
+        warn(means.interplay)
+    return means.with_warning()

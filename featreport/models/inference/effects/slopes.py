@@ -1,0 +1,192 @@
+"""Average slopes and contrasts on the response's scale, as `marginaleffects::avg_slopes`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import FeatreportError, check_number, counted, listing, warn
+from featreport.core.tables import format_statistic
+from featreport.models.fit import Fit
+from featreport.models.inference.covariance import check_one_equation
+from featreport.models.inference.effects.delta import Effects
+from featreport.models.inference.effects.variables import Variables
+from featreport.models.printing.effect_tables import print_slopes
+from featreport.numerics.distributions import binomial_tail
+
+_SLOPE = "dY/dX"
+_STEPS = 10.0 ** -np.arange(4, 13)  # as shares of the variable's range
+
+
+class _Row(NamedTuple):
+    term: str
+    contrast: str
+    value: float
+    gradient: Floats
+    unit: float = 1.0
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class AverageSlopes(Effects):
+    """The result of `Fit.avg_slopes`. `str()` is R's print-out."""
+
+    units: Floats  # a standard deviation of each slope's variable, and 1 for a contrast
+
+    @property
+    def row_names(self) -> list[str]:
+        """Each row in a few words."""
+        rows = zip(*self.labels.values(), strict=True)
+        return [str(term) if how == _SLOPE else f"{term} {how}" for term, how in rows]
+
+    @property
+    def subject(self) -> str:
+        """What the variables change, as a sentence names it."""
+        response, event = self.fit.frame.terms.response, self.fit.event
+        if not self.fit.family.is_binomial:
+            return response
+        return f"the probability of {response}" + (f" being {event}" if event else "")
+
+    def with_warning(self) -> Self:
+        """Warn of any row without an estimate, and if R's print-out would mislead.
+
+        Returns
+        -------
+        AverageSlopes
+        """
+        if not self.is_estimable.all():
+            warn(" ".join(self._gaps()))
+        return super().with_warning()
+
+    @property
+    def _columns(self) -> tuple[str, ...]:
+        return ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
+
+    def _gaps(self) -> list[str]:
+        if not (is_undefined := np.isnan(self.values)).any():
+            return super()._gaps()
+        cause = "the model changes with it in steps, or has no derivative in some row"
+        return [f"There is no slope for {self._named(is_undefined)}: {cause}.", *super()._gaps()]
+
+    def _finding(self) -> str:
+        figures, names = self.trusted_figures, self.row_names
+        clear, count = figures[self._is_clear(figures)], int(figures["p_value"].count())
+        if not count:
+            return ""
+        if clear.empty:
+            return f"No average effect on {self.subject} differs from zero {self._at_level}."
+        sizes = (
+            f"{names[row]} ({format_statistic('estimate', clear['estimate'][row])}"
+            f"{' per unit' if self.labels['contrast'][row] == _SLOPE else ''})"
+            for row in clear["statistic"].abs().sort_values(ascending=False, kind="stable").index
+        )
+        found = (
+            f"Of {counted(count, 'average effect')} on {self.subject}, {len(clear):,} "
+            f"{'differs' if len(clear) == 1 else 'differ'} from zero {self._at_level}: "
+            f"{listing(sizes)}."
+        )
+        if binomial_tail(len(clear), count, 1 - self.level) > 0.2:
+            found += " Among so many, chance alone would often give that."
+        return found
+
+    def __str__(self) -> str:
+        return "\n".join([print_slopes(self.labels, self.figures, self.level), *self._covariance])
+
+
+class _Averages:
+    """Means over the fit's rows, as one variable changes and the others keep their values."""
+
+    def __init__(self, variables: Variables, name: str) -> None:
+        self.variables, self.name, self.fit = variables, name, variables.fit
+        self.columns = variables.columns_of(name)
+        self.coef = np.append(np.nan_to_num(self.fit.estimates[self.columns]), 1)
+
+    def rows(self) -> Iterator[_Row]:
+        variables, name = self.variables, self.name
+        if not variables.is_category(name):
+            numbers = variables.numbers(name)
+            if set(np.unique(numbers).tolist()) != {0, 1}:
+                yield self._slope(numbers)
+                return
+        levels, firsts = variables.levels(name)
+        own = self._design(variables.rows[name], slice(None))
+        (base, base_gradient), *others = (self._mean_at(first, own) for first in firsts)
+        for level, (mean, gradient) in zip(levels[1:], others, strict=True):
+            yield _Row(name, f"{level} - {levels[0]}", mean - base, gradient - base_gradient)
+
+    def _design(self, values: pd.Series, rows: Ints | slice) -> Floats:
+        """The columns that depend on the variable, and last the offset."""
+        table = self.variables.rows.iloc[rows].copy(deep=False)
+        table[self.name] = values.array
+        return np.column_stack(self.variables.design(table, self.name))
+
+    def _gradient(self, weights: Floats, extra: Floats) -> Floats:
+        """The weighted mean of the fit's own matrix, with more for this variable's columns."""
+        gradient = weights @ self.fit.design.matrix
+        gradient[self.columns] += extra[:-1]
+        return np.asarray(gradient / len(weights))
+
+    def _mean_at(self, row: int, own: Floats) -> tuple[float, Floats]:
+        """The mean prediction if every row had this one's value, and its gradient."""
+        values = self.variables.rows[self.name].iloc[np.full(len(own), row)]
+        change, family = self._design(values, slice(None)) - own, self.fit.family
+        eta = self.fit.eta + change @ self.coef
+        with np.errstate(all="ignore"):
+            means = family.mean(eta)
+            slopes = np.broadcast_to(family.slope(eta, means), eta.shape)
+        return float(means.mean()), self._gradient(slopes, slopes @ change)
+
+    def _slope(self, numbers: Floats) -> _Row:
+        fit, derivative = self.fit, self._derivative(numbers)
+        rise = derivative @ self.coef if derivative.any() else np.full(len(numbers), np.nan)
+        slopes = np.broadcast_to(fit.family.slope(fit.eta, fit.mu), rise.shape)
+        gradient = self._gradient(fit.family.bend(fit.eta) * rise, slopes @ derivative)
+        unit = float(np.nanstd(numbers, ddof=1))
+        return _Row(self.name, _SLOPE, float(np.mean(slopes * rise)), gradient, unit)
+
+    def _derivative(self, numbers: Floats) -> Floats:
+        """Central differences. A row's step shrinks until its answer settles, as log(x) needs.
+
+        It is NaN in a row that never does.
+        """
+        span = float(np.nanmax(numbers) - np.nanmin(numbers)) or float(abs(numbers[0])) or 1.0
+        found = np.zeros((len(numbers), len(self.coef)))
+        pending, floor = np.flatnonzero(~np.isnan(numbers)), np.zeros(len(self.coef))
+        found[pending] = np.nan
+        for number, step in enumerate(_STEPS * span):
+            ends = numbers[pending] - step / 2, numbers[pending] + step / 2
+            low, high = (self._design(self.variables.column(self.name, x), pending) for x in ends)
+            with np.errstate(all="ignore"):
+                finer = (high - low) / (ends[1] - ends[0])[:, None]
+                if not number:
+                    floor = np.nan_to_num(abs(high), posinf=0).max(axis=0) / span
+                is_settled = abs(finer - found[pending]) <= 1e-6 * (abs(finer) + floor)
+            found[pending] = finer
+            if not (pending := pending[~is_settled.all(axis=1)]).size:
+                break
+        found[pending] = np.nan
+        return found
+
+
+def average_slopes(fit: Fit, chosen: str | Sequence[str] | None, level: float) -> AverageSlopes:
+    check_one_equation(fit, "avg_slopes()")
+    level = check_number("level", level, 0, 1, strict=True)
+    variables = Variables(fit, follows_offset=True)
+    names = variables.names if chosen is None else variables.check("variables", chosen)
+    rows = [row for name in names for row in _Averages(variables, name).rows()]
+    if not rows:
+        raise FeatreportError("avg_slopes() needs a variable of the model that varies.")
+    terms, contrasts, values, gradients, units = zip(
+        *sorted(rows, key=lambda r: r[:2]), strict=True
+    )
+    return AverageSlopes(
+        fit=fit,
+        labels={"term": terms, "contrast": contrasts},
+        values=np.array(values),
+        gradients=np.array(gradients),
+        level=level,
+        df=np.inf,
+        units=np.array(units),
+    ).with_warning()

@@ -1,0 +1,147 @@
+"""What is asked of car, emmeans and marginaleffects. See inference.R."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.errors import FeatreportError
+from featreport.models.fit import Fit
+from featreport.models.inference.effects.means import MarginalMeans
+from featreport.models.inference.effects.pairs import Pairs
+from featreport.models.inference.effects.slopes import AverageSlopes
+from featreport.models.inference.hypotheses.linear import Hypothesis
+from featreport.models.inference.term_tests import AnovaTable
+from featreport.rcheck.margins import Margin, p_value_scale
+from featreport.rcheck.messages import encode_numbers, fingerprint
+from featreport.rcheck.questions import (
+    Question,
+    Unasked,
+    encode_model,
+    least_tolerance,
+    relative,
+    stops_short,
+)
+from featreport.rcheck.session import Answer, distinctly_named
+
+Inference = AnovaTable | MarginalMeans | Pairs | AverageSlopes
+_DIFFERENCED = 1e-5  # R finds a slope, and then its gradient, by finite differences
+_TUKEY_DIGITS = 1e-7  # ptukey promises about eight decimal places, however small the answer
+_TUKEY_NORMAL_DF = 25_000  # beyond which it takes the degrees of freedom to be infinite
+
+
+def ask_inference(result: Inference) -> Iterator[Question | Unasked]:
+    if isinstance(result, AnovaTable):
+        yield _ask_hypothesis(result) if isinstance(result, Hypothesis) else _ask_anova(result)
+        is_corrected = result.corrected is not None
+    else:
+        yield from _ask_slopes(result) if isinstance(result, AverageSlopes) else _ask_means(result)
+        is_corrected = bool(result.doubt)
+    if is_corrected:
+        yield Unasked("the corrected tests behind the verdict")
+
+
+def _question(
+    fit: Fit,
+    name: str,
+    request: dict[str, Any],
+    table: pd.DataFrame,
+    rounding: float = 0,
+    p_floor: float = 0,
+) -> Question:
+    """Every cell of the table, under its column's and its row's name."""
+    model = encode_model(fit)
+    cells = [(f"{key}: {row}", value) for key in table for row, value in table[key].items()]
+    ours = {key: relative(value) for key, value in distinctly_named(cells).items()}
+    title = f"{name} of {model['text']}, {fingerprint(request)[:16]}"
+    rounding = max(rounding, least_tolerance(fit) * (1 if stops_short(fit) else 100))
+    margins = partial(_margins, p_floor)
+    return Question(name, title, request | {"model": model}, ours, rounding, margins=margins)
+
+
+def _margins(p_floor: float, answer: Answer) -> Mapping[str, Margin]:
+    """An estimate may be zero but for rounding, so it is measured against its standard error."""
+    values, margins = answer.values, {}
+    for name, value in values.items():
+        key, _, row = name.partition(": ")
+        floor = 0.0
+        if key in ("estimate", "conf_low", "conf_high"):
+            floor = values.get(f"std_error: {row}", 0)
+        elif key in ("statistic", "F", "F value", "F values", "Chisq", "LR Chisq"):
+            floor = 1
+        elif key in ("Sum Sq", "Sum of Sq"):
+            floor = 1e-4 * values.get("Sum Sq: Residuals", values.get("RSS: 2", 0))
+        margins[name] = Margin(float(np.fmax(abs(value), floor)))
+        if (key == "p_value" or key.startswith("Pr(")) and not np.isnan(value):
+            margins[name] = Margin(max(p_value_scale(value), p_floor / 1e-8))
+    return margins
+
+
+def _ask_anova(table: AnovaTable) -> Question:
+    if table.type is None:
+        raise FeatreportError(
+            "Of the tables of tests, check_against_r() takes those of anova(type=2), "
+            "anova(type=3) and hypothesis(). For the others, check the fits."
+        )
+    test = "LR" if "LR Chisq" in table.columns else "Wald" if "Chisq" in table.columns else "F"
+    figures = table.table
+    # By place, since R's labels can differ from those of a formula written in patsy's way.
+    figures.index = pd.Index([n if n == "Residuals" else i for i, n in enumerate(figures.index, 1)])
+    request = {"kind": "anova", "type": table.type, "test": test}
+    return _question(table.model, f"type {'I' * table.type} tests", request, figures)
+
+
+def _ask_hypothesis(test: Hypothesis) -> Question:
+    request = {
+        "kind": "hypothesis",
+        "rows": encode_numbers(test.rows[:, test.model.solution.kept]),
+        "values": encode_numbers(test.values),
+        "test": "F" if "F" in test.columns else "Chisq",
+    }
+    return _question(test.model, "hypothesis", request, test.table)
+
+
+def _ask_means(result: MarginalMeans | Pairs) -> Iterator[Question]:
+    means = result.means if isinstance(result, Pairs) else result
+    values = [means.grid[name] for name in means.at]
+    request: dict[str, Any] = {
+        "kind": "means",
+        "specs": means.specs,
+        "by": means.by or None,
+        "at_names": means.at,
+        "at": [v if isinstance(v[0], str) else encode_numbers(np.array(v)) for v in values],
+        "type": means.type,
+        "level": means.level,
+        "rows": encode_numbers(means.fit.frame.rows + 1.0),
+        "adjust": result.adjust if isinstance(result, Pairs) else None,
+    }
+    table = result.table.iloc[:, len(result.labels) :]
+    table.index += 1
+    if not isinstance(result, Pairs):
+        yield _question(means.fit, "means", request, table)
+        return
+    floor = _TUKEY_DIGITS if result.adjust == "tukey" else 0
+    if floor and _TUKEY_NORMAL_DF < result.df < np.inf:
+        floor = 1 / _TUKEY_NORMAL_DF
+    yield _question(means.fit, "pairs", request, table, p_floor=floor)
+
+
+def _ask_slopes(slopes: AverageSlopes) -> Iterator[Question | Unasked]:
+    table = slopes.table
+    # R gives these a number too, which depends on its step or on what it aliased.
+    lacking = table["term"].isin(table["term"][~slopes.is_estimable])
+    if lacking.all():
+        raise FeatreportError("No variable has an estimate for its every row, so none is checked.")
+    if lacking.any():
+        yield Unasked("the variables that lack an estimate")
+    table = table[~lacking]
+    request = {
+        "kind": "slopes",
+        "variables": tuple(table["term"].unique()),
+        "level": slopes.level,
+        "rows": encode_numbers(slopes.fit.frame.rows + 1.0),
+    }
+    figures = table.iloc[:, 2:].set_axis(table["term"] + " " + table["contrast"])
+    yield _question(slopes.fit, "slopes", request, figures, _DIFFERENCED)
