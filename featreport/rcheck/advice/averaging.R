@@ -1,8 +1,14 @@
+# By default glm.nb stops short of the maximum, by enough to show in a weight.
+refit_closely <- function(model) {
+  if (!identical(tree(model$call)[[1]], quote(glm.nb))) return(refit(model))
+  refit(model, control = glm.control(1e-10, 200))
+}
+
 check_average <- function(request) {
   need("MuMIn")
   old <- options(na.action = "na.fail")
   on.exit(options(old))
-  fits <- lapply(request$models, refit)
+  fits <- lapply(request$models, refit_closely)
   chat <- request$dispersion
   if (!is.null(request$counts)) {
     full <- refit(request$counts)

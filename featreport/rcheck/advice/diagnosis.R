@@ -3,7 +3,7 @@
 check_diagnosis <- function(request) {
   need("lmtest")
   need("car")
-  fit <- refit(request$model)
+  fit <- refit_closely(request$model)
   is_glm <- inherits(fit, "glm")
   used <- if (is.null(weights(fit))) rep(TRUE, length(fitted(fit))) else weights(fit) > 0
   is_plain <- !is_glm && is.null(weights(fit)) && is.null(fit$offset) && !anyNA(coef(fit)) &&
@@ -32,11 +32,18 @@ check_diagnosis <- function(request) {
         v <- centred(eta - if (is.null(fit$offset)) 0 else fit$offset[used])
         added(cbind(v^2, v^3), form)
       },
-      square = if (form == "deviance") {
+      square = if (form == "deviance" && inherits(fit, "negbin")) {
+        shift <- if (is.null(fit$offset)) rep(0, nrow(x)) else fit$offset[used]
+        larger <- eval(bquote(MASS::glm.nb(
+          fit$y[used] ~ 0 + x + I(centred(column())^2) + offset(shift), weights = fit$prior.weights[used],
+          link = .(as.name(family(fit)$link)), control = fit$control
+        )))
+        larger$twologlik - fit$twologlik
+      } else if (form == "deviance") {
         smaller <- glm.fit(x, fit$y[used], fit$prior.weights[used], offset = fit$offset[used], family = family(fit))
         larger <- glm.fit(cbind(x, centred(column())^2), fit$y[used], fit$prior.weights[used],
                           offset = fit$offset[used], family = family(fit))
-        if (label %in% rownames(own) && !inherits(fit, "negbin")) own[label, 1] else smaller$deviance - larger$deviance
+        if (label %in% rownames(own)) own[label, 1] else smaller$deviance - larger$deviance
       } else if (is_plain && label %in% rownames(own)) own[label, 1] else added(centred(column())^2, form),
       bp = if (is_plain) lmtest::bptest(fit)$statistic else koenker(x),
       bp_fit = if (is_plain) lmtest::bptest(fit, ~eta, data = data.frame(model.frame(fit), eta))$statistic else koenker(eta),

@@ -64,6 +64,17 @@ def test_averages():
     fr.assert_matches_r(*averages)
 
 
+def test_negative_binomial_models():
+    results = []
+    # The overdispersed counts, under each right side but the last, which glm.nb fails to fit.
+    for seed in (5, 12, 26, 33):
+        fit, data, _ = random_case(seed)
+        for family in ("negbin", "negative.binomial(2)"):
+            results.append(fr.glm(fit.formula, data, family).diagnose())
+            results.append(fr.average(fr.best_subsets(fit.formula, data, family=family)))
+    fr.assert_matches_r(*results)
+
+
 def test_searches_by_p_value():
     directions = ("both", "backward", "forward")
     fr.assert_matches_r(

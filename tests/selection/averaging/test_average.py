@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -180,3 +181,12 @@ def test_multinomial_models_are_refused():
     rivals = fr.compare(["Age ~ Days", "Age ~ Sex"], QUINE, family="multinomial")
     with pytest.raises(fr.FeatreportError, match="Average binomial models"):
         fr.average(rivals)
+
+
+def test_a_subset_that_does_not_converge_is_not_weighed(monkeypatch):
+    search = fr.best_subsets(DAYS, QUINE, family="poisson")
+    kind = type(search.kind)
+    solve = kind.solve
+    monkeypatch.setattr(kind, "solve", lambda *given: replace(solve(*given), converged=False))
+    with pytest.raises(fr.FeatreportError, match="did not converge"):
+        fr.average(search)
