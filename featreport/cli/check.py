@@ -1,5 +1,7 @@
 """The command that checks against R."""
 
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +9,7 @@ import click
 
 import featreport as fr
 from featreport.cli.group import DIFFERS, main
-from featreport.cli.options import json_option, model_options
+from featreport.cli.options import covariance_options, json_option, model_options
 from featreport.cli.reading_options import reading_options
 from featreport.cli.steps import (
     deliver,
@@ -27,6 +29,7 @@ from featreport.core.files import write_whole
 @click.option("--junit", metavar="FILE", help="Also write the outcome as JUnit XML.")
 @click.option("--tolerance", default=1e-8, show_default=True, help="The relative tolerance.")
 @model_options
+@covariance_options
 @json_option
 @reading_options
 def check(
@@ -59,6 +62,7 @@ def check(
     except fr.FeatreportError as error:
         _write_junit(junit, error)  # or CI would show the last run's
         raise
+    result = _with_command(result, data, against, reading)
     _write_junit(junit, result)
     deliver(result, result, None, as_json)
     if not result.ok:
@@ -72,8 +76,25 @@ def _check_calls(
 
     if against is None or (printout := load_printout(against)) is None:
         raise fr.FeatreportError("Give a formula, or R's printed output with --against.")
-    given = {name: value for name, value in model.items() if value is not None}
+    given = {name: value for name, value in model.items() if value not in (None, ())}
     return check_script(printout, table, given, check_number("tolerance", tolerance, 0, 1))
+
+
+def _with_command(
+    result: "fr.RCheck", data: str, against: str | None, reading: dict[str, Any]
+) -> "fr.RCheck":
+    """So that advice can be given as a whole command."""
+    from featreport.rcheck.printed.result import PrintedCheck
+
+    if not (isinstance(result, PrintedCheck) and against):
+        return result
+    words = ["featreport", "check", data, "--against", against]
+    for name, given in reading.items():
+        flag = name.replace("_", "-")
+        for value in given if isinstance(given, tuple) else [given]:
+            switch = f"--{flag}" if value else f"--no-{flag}"
+            words.append(switch if isinstance(value, bool) else f"--{flag}={value}")
+    return replace(result, shell=shlex.join(words))
 
 
 def _check_junit_path(junit: str | None, data: str, *others: str | None) -> None:

@@ -1,8 +1,8 @@
 """One of R's outputs beside our figures, each to the precision at which R printed it."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,10 @@ from featreport.core.errors import FeatreportError, counted
 from featreport.models.fit import Fit
 from featreport.rcheck.margins import Problem, iteration_rounding, p_value_scale
 from featreport.rcheck.printed.counterparts import Counterpart, coefficient_names, counterparts
+from featreport.rcheck.printed.covariances import covariance_readings
 from featreport.rcheck.printed.names import pair_names, parts_of
 from featreport.rcheck.printed.reading.outputs import Figure, Output
+from featreport.rcheck.printed.reading.printout import read_printout
 from featreport.rcheck.printed.rounding import Group, groups
 from featreport.rcheck.session import Answer
 
@@ -36,6 +38,10 @@ class Row(NamedTuple):
     printed: str  # empty where R has no such figure
     line: int
 
+    @property
+    def column(self) -> str:
+        return self.quantity.partition(": ")[0]
+
 
 @dataclass
 class Agreement:
@@ -46,6 +52,8 @@ class Agreement:
     left_out: dict[str, int] = field(default_factory=dict)  # how many figures, for each reason
     widened: list[float] = field(default_factory=list)
     renamed: dict[str, str] = field(default_factory=dict)  # R's names that are not ours
+    is_borrowed: bool = False  # whether it was read with another covariance than the fit's
+    is_capped: bool = False  # whether R printed more digits than the tolerance asks for
 
     @property
     def differences(self) -> int:
@@ -56,6 +64,21 @@ class Agreement:
         return bool(self.rows) and not self.differences
 
     @property
+    def measures(self) -> list[Row]:
+        """The rows other than counts, which many models share."""
+        return [row for row in self.rows if not _is_count(row.column)]
+
+    @property
+    def is_near(self) -> bool:
+        """Whether so much agrees that the output can hardly be of another model."""
+        agreed = sum(row.ok for row in self.measures)
+        return agreed > 0 and (self.differences == 1 or agreed >= 3 * self.differences)
+
+    def agrees_in(self, column: str) -> bool:
+        verdicts = [row.ok for row in self.rows if row.column == column]
+        return bool(verdicts) and all(verdicts)
+
+    @property
     def unchecked(self) -> Iterator[str]:
         for reason, count in self.left_out.items():
             yield f"{counted(count, 'figure')} of {self.output.label} ({reason})"
@@ -64,10 +87,32 @@ class Agreement:
         self.left_out[reason] = self.left_out.get(reason, 0) + count
 
 
-def compare_output(output: Output, fits: Sequence[Fit], tolerance: float) -> Agreement:
-    """With the reading of the output that agrees best."""
-    tried: list[Agreement] = []
+def compare_output(
+    output: Output, fits: Sequence[Fit], tolerance: float, *, own_errors: bool = False
+) -> Agreement:
+    """With the reading that agrees best. With `own_errors`, no other covariance is tried."""
     precision = _Precision(output, max(fits, key=lambda fit: fit.rank), tolerance)
+    tried: list[Agreement] = []
+    for others, words in [(fits, "")] if own_errors else covariance_readings(output, fits):
+        found = _best_reading(output, others, precision)
+        is_borrowed = any(other is not fit for other, fit in zip(others, fits, strict=True))
+        reading = ", ".join(filter(None, [found.reading, words]))
+        tried.append(replace(found, fits=fits, reading=reading, is_borrowed=is_borrowed))
+        # No covariance changes an estimate.
+        if found.ok or sum(not r.ok for r in found.rows if r.column == "estimate") > 1:
+            break
+    best = min(tried, key=lambda agreement: (not agreement.rows, agreement.differences))
+    errors = [row.ok for row in best.rows if row.column == "std_error"]
+    is_unknown = len(errors) > 1 and not any(errors) and best.agrees_in("estimate")
+    if output.kind == "coeftest" and is_unknown and not own_errors:
+        estimates = [row for row in best.rows if row.column == "estimate"]
+        left_out = {"featreport has no such covariance": len(best.rows) - len(estimates)}
+        return replace(best, reading="", rows=estimates, left_out=left_out, is_borrowed=True)
+    return best
+
+
+def _best_reading(output: Output, fits: Sequence[Fit], precision: "_Precision") -> Agreement:
+    tried: list[Agreement] = []
     try:
         for counterpart in counterparts(output, fits):
             tried.append(_compare(Agreement(output, fits), counterpart, precision))
@@ -168,6 +213,8 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: _Precision)
             else:
                 cells.append((figure, row, float(values[figure.column][row])))
         _compare_group(result, group, cells, precision)
+    if counterpart.printed and result.ok and any(map(_could_round_otherwise, result.rows)):
+        _hold_to_default_digits(result, counterpart.printed(), names)
     if counterpart.is_whole and output.rows:
         column = next((name for name in ("estimate", "Df") if name in values), None)
         shown = set(names.values())
@@ -180,6 +227,38 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: _Precision)
                 )
     result.rows.sort(key=lambda row: (not row.printed, row.line))
     return result
+
+
+def _could_round_otherwise(row: Row) -> bool:
+    """Whether it is near the edge of its digit, but not so near that rounding error decides."""
+    unit = Figure("", "", row.printed, 0).unit
+    if not (unit and 0.44 * unit < abs(row.difference)) or row.printed.startswith("<"):
+        return False
+    is_tie = abs(math.remainder(row.ours, unit / 100)) <= 1e-9 * abs(row.ours)
+    return not is_tie and row.tolerance <= max(_TWICE_ROUNDED * unit, abs(row.difference))
+
+
+def _hold_to_default_digits(result: Agreement, printed: str, names: Mapping[str, str]) -> None:
+    """Such a figure may end in either of two digits, since R rounds twice or once by its options.
+
+    Where every figure has the digits that R shows by default, we know which.
+    """
+    ours = read_printout(printed, "")
+    outputs = [*ours.loose, *(output for model in ours.models for output in model.outputs)]
+    default = {(f.column, f.row): f for output in outputs for f in output.figures}
+    pairs = [
+        (figure, same)
+        for figure in result.output.figures
+        if (same := default.get((figure.column, names.get(figure.row, figure.row))))
+    ]
+    if all(figure.unit == same.unit for figure, same in pairs):
+        unlike = {figure.name for figure, same in pairs if figure.value != same.value}
+        result.rows = [
+            row._replace(ok=False)
+            if row.quantity in unlike and _could_round_otherwise(row)
+            else row
+            for row in result.rows
+        ]
 
 
 def _row(figure: Figure, ours: float, allowed: float, *, ok: bool) -> Row:
@@ -209,6 +288,7 @@ def _compare_group(
             allowed = gap
         result.rows.append(_row(figure, value, allowed, ok=ok))
         result.widened += [widened] if widened else []
+        result.is_capped |= bool(figure.unit and not widened and allowed >= figure.unit)
 
 
 def _agrees(figure: Figure, value: float, allowed: float) -> bool:

@@ -18,7 +18,7 @@ from featreport.models.inference.anova import anova
 from featreport.models.inference.influence import residuals
 from featreport.models.inference.single_terms import add1, drop1
 from featreport.models.inference.term_tests import AnovaTable
-from featreport.numerics.distributions import f_p, ratio
+from featreport.numerics.distributions import f_p, ratio, two_sided_p
 from featreport.rcheck.printed.names import pair_names
 from featreport.rcheck.printed.reading.fits import QUARTILES
 from featreport.rcheck.printed.reading.outputs import Output
@@ -34,6 +34,7 @@ class Counterpart:
     reading: str = ""  # how it departs from the usual one
     is_whole: bool = True  # whether R must show each of these rows
     excused: Mapping[str, str] = field(default_factory=dict)  # columns not to compare, and why
+    printed: Callable[[], str] | None = None  # as R prints it by default
 
 
 def counterparts(output: Output, fits: Sequence[Fit]) -> Iterator[Counterpart]:
@@ -86,12 +87,13 @@ def _fit(output: Output, fit: Fit) -> Iterator[Counterpart]:
     excused = {}
     if not fit.frame.dropped.count:
         excused["rows_dropped"] = "this data has no incomplete rows"
-    if not fit.iterations and output.value("iterations"):
+    if fit.rank and not fit.iterations and output.value("iterations"):
         excused["iterations"] = "lm does not iterate"
-    yield Counterpart(values, excused=excused)
+    printed = fit.__str__ if output.kind == "print" else lambda: summary.printout
+    yield Counterpart(values, excused=excused, printed=printed)
     if fit.response.offset is not None and summary.fstatistic:
         older = _whole_model(_r_squared_with_offset(fit))
-        yield Counterpart(values | dict(older), "R² as before R 4.3", excused=excused)
+        yield Counterpart(values | dict(older), "R² as before R 4.3", True, excused, printed)
 
 
 def _residuals(output: Output, fit: Fit) -> dict[str, float]:
@@ -118,6 +120,18 @@ def _r_squared_with_offset(fit: Fit) -> dict[str, float]:
 
 def _coefficients(output: Output, fit: Fit) -> Iterator[Counterpart]:
     yield Counterpart(_by_coefficient(fit, _TESTS, fit.summary().table))
+
+
+def _coefficient_tests(output: Output, fit: Fit) -> Iterator[Counterpart]:
+    """`coeftest` has z tests for every glm, and takes other degrees of freedom if asked."""
+    table = fit.summary().table.copy()
+    readings: dict[float, str] = {math.inf: ""}
+    if output.heading == "t":
+        fewer = fit.covariance.most_tested  # the clusters, less one
+        readings = {fit.df_residual: ""} | ({fewer: f"df = {fewer}"} if fewer < math.inf else {})
+    for df, reading in readings.items():
+        table[:, 3] = two_sided_p(table[:, 2], df)
+        yield Counterpart(_by_coefficient(fit, _TESTS, table), reading)
 
 
 def _estimates(output: Output, fit: Fit) -> Iterator[Counterpart]:
@@ -188,7 +202,8 @@ def _test_of(output: Output) -> str:
 
 def _from_tests(tests: AnovaTable, reading: str = "", is_whole: bool = True) -> Counterpart:
     table: pd.DataFrame = tests.table
-    return Counterpart({str(name): dict(cells) for name, cells in table.items()}, reading, is_whole)
+    values = {str(name): dict(cells) for name, cells in table.items()}
+    return Counterpart(values, reading, is_whole, printed=tests.__str__)
 
 
 def _sequential(output: Output, fit: Fit) -> Iterator[Counterpart]:
@@ -213,12 +228,13 @@ def _marginal(output: Output, fit: Fit) -> Iterator[Counterpart]:
 
 _BY_KIND: dict[str, Callable[[Output, Fit], Iterator[Counterpart]]] = {
     **dict.fromkeys(("summary", "print"), _fit),
-    **dict.fromkeys(("coefficients", "coeftest"), _coefficients),
     **dict.fromkeys(("anova", "summary.aov"), _sequential),
     **dict.fromkeys(("drop1", "add1"), _single_terms),
     **dict.fromkeys(("AIC", "BIC", "logLik", "deviance", "nobs"), _criteria),
     "Anova": _marginal,
     "coef": _estimates,
+    "coefficients": _coefficients,
+    "coeftest": _coefficient_tests,
     "confint": _intervals,
     "tidy": _tidy,
 }

@@ -5,13 +5,14 @@ is `relevel(race, "white")black`, and `Body.Mass` is the column that `read.csv` 
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from featreport.core.errors import FeatreportError
-from featreport.formula.language.deparse import quote_name
-from featreport.formula.language.syntax import names_in
-from featreport.formula.language.terms import Terms, parse_formula
+from featreport.formula.language.deparse import deparse, quote_name
+from featreport.formula.language.syntax import Chain, Group, Node, Prefix, map_children, names_in
+from featreport.formula.language.terms import Terms, expand_terms, parse_formula
 from featreport.formula.values import Factor
 from featreport.models.fit import Fit
 from featreport.models.printing.printouts import printed_names
@@ -69,6 +70,50 @@ def read_terms(formula: str | None, fit: Fit) -> Terms | None:
         return None
 
 
+def with_variables(node: Node, variables: Mapping[str, Node]) -> Node:
+    """A formula with some variables, known by their plain names, written another way."""
+    if isinstance(node, Chain | Group | Prefix):
+        return map_children(node, lambda child: with_variables(child, variables))
+    return variables.get(plain(deparse(node)), node)
+
+
+def stand_ins(theirs: Terms, fit: Fit) -> dict[str, str]:
+    """Our variable for each of R's that the data lacks, by their order.
+
+    A script makes a column such as `age2`, where a port writes `I(age^2)`.
+    """
+    ours, paired = fit.frame.terms, dict[str, str]()
+    known = {plain(quote_name(name)) for name in fit.frame.data.names}
+    lacked = {
+        label
+        for label, node in theirs.variables.items()
+        if any(plain(quote_name(name)) not in known for name in names_in(node))
+    }
+    for first, second in (
+        ([theirs.response], [ours.response]),
+        (theirs.predictors, ours.predictors),
+        (theirs.offsets, ours.offsets),
+    ):
+        shared = set(map(plain, first)) & set(map(plain, second))
+        made = [label for label in first if label in lacked and plain(label) not in shared]
+        spare = [label for label in second if plain(label) not in shared]
+        if len(made) == len(spare):
+            paired |= zip(made, spare, strict=True)
+    return paired
+
+
+def in_our_words(
+    formula: str | None, fit: Fit, paired: Mapping[str, str] | None = None
+) -> Terms | None:
+    """R's formula, with our stand-ins for the variables that the data lacks."""
+    theirs = read_terms(formula, fit)
+    if theirs is None or not (paired := paired or stand_ins(theirs, fit)):
+        return theirs
+    nodes = {plain(made): fit.frame.terms.variables[ours] for made, ours in paired.items()}
+    left, right = (with_variables(side, nodes) for side in (theirs.left, theirs.right))
+    return replace(expand_terms(left, right), written=theirs.written)
+
+
 def same_terms(theirs: Terms | None, ours: Terms) -> bool:
     return (
         theirs is not None
@@ -114,16 +159,19 @@ def _relabelled(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[st
 
     renamed: dict[str, str] = {}
     their_columns, our_columns = by_variable(theirs), by_variable(ours)
+    strays = set(their_columns.get(None, [])) - set(our_columns.get(None, []))
     for label in labels:
         value, prefix = fit.frame.values[label], plain(label)
         known = {prefix + level for level in value.levels} if isinstance(value, Factor) else set()
         first, second = their_columns.get(label, []), our_columns.get(label, [])
         if len(first) == len(second) and known.isdisjoint(first):
             renamed |= zip(first, second, strict=True)
+        elif set(second) < set(first):  # beside `age`, `age2` is another variable
+            strays |= set(first) - set(second)
     # The script may have made a column, such as `age2`, that the formula makes as `I(age^2)`.
     used = {plain(quote_name(name)) for name in names_in(fit.frame.terms.tree)}
     unused = {plain(quote_name(name)) for name in fit.frame.data.names} - used
-    first = [part for part in their_columns.get(None, []) if part not in our_columns.get(None, [])]
+    first = list(dict.fromkeys(p for name in theirs for p in parts_of(name) if p in strays))
     second = [
         part
         for label in labels

@@ -1,14 +1,22 @@
 """Our fit of R's call. Its text goes through our parser, and is never run."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from featreport.core.errors import FeatreportError
 from featreport.formula.columns import Columns
 from featreport.formula.language.deparse import deparse, quote_name
 from featreport.formula.language.parser import parse
-from featreport.formula.language.syntax import Name, Node, map_children
+from featreport.formula.language.syntax import (
+    Call,
+    Chain,
+    Group,
+    Name,
+    Node,
+    map_children,
+    names_in,
+)
 from featreport.models.fit import Fit
 from featreport.models.fitting import glm, lm
 from featreport.rcheck.printed.names import plain
@@ -21,6 +29,7 @@ from featreport.rcheck.printed.reading.calls import (
 )
 
 _FAMILIES = {"glm": "gaussian", "glm.nb": "negbin", "multinom": "multinomial"}
+_MOST_DEFINITIONS = 30
 _INDEXED = re.compile(rf"(?:{NAME})\[(.*)\]")
 
 
@@ -29,9 +38,15 @@ def fit_call(call: RCall, data: Columns, given: dict[str, Any]) -> Fit:
     if call.formula is None:
         held = call.arguments.get("formula", "a variable")
         raise FeatreportError(f"R's call does not show its formula, which was in {held}.")
-    arguments = arguments_of(call, data) | given
+    arguments = arguments_of(call, data)
+    if "family" in given:
+        arguments.pop("link", None)
+    arguments |= given
+    vcov, cluster, lag = (arguments.pop(name, None) for name in ("vcov", "cluster", "lag"))
     function: Callable[..., Fit] = glm if arguments.keys() & {"family", "link", "event"} else lm
-    return function(on_our_columns(call.formula, data), data, **arguments)
+    fit = function(on_our_columns(call.formula, data, call.made), data, **arguments)
+    is_robust = vcov or cluster or lag is not None
+    return fit.with_vcov(vcov, cluster=cluster, lag=lag) if is_robust else fit
 
 
 def arguments_of(call: RCall, data: Columns) -> dict[str, Any]:
@@ -44,7 +59,7 @@ def arguments_of(call: RCall, data: Columns) -> dict[str, Any]:
         arguments["family"] = _family(given.get("family", _FAMILIES[call.function]))
     if "link" in given:
         arguments["link"] = unquoted(given["link"])
-    rows = [text for text in (given.get("subset"), _rows_of(given.get("data", ""))) if text]
+    rows = [text for text in (given.get("subset"), _rows_of(call, data)) if text]
     expressions = {
         "subset": " & ".join(f"({text})" for text in rows) if len(rows) > 1 else "".join(rows),
         "weights": given.get("weights"),
@@ -52,7 +67,7 @@ def arguments_of(call: RCall, data: Columns) -> dict[str, Any]:
     }
     for name, text in expressions.items():
         if text and text != "NULL":
-            arguments[name] = on_our_columns(without_frames(text), data)
+            arguments[name] = on_our_columns(without_frames(text), data, call.made)
     if contrasts := RCall.read(given.get("contrasts", "")):
         arguments["contrasts"] = {
             name: unquoted(spec).partition("(")[0] for name, spec in contrasts.named.items()
@@ -74,7 +89,17 @@ def _family(text: str) -> str:
     return re.sub(r"^\w+::", "", unquoted(text))
 
 
-def _rows_of(data: str) -> str | None:
+def _rows_of(call: RCall, data: Columns) -> str | None:
+    """The rows that `data=` picks, unless it does so by a variable of the script's."""
+    text = _condition(call.arguments.get("data", ""))
+    try:
+        names = names_in(parse(on_our_columns(without_frames(text or ""), data, call.made)))
+    except FeatreportError:
+        return None
+    return text if all(name in data for name in names) else None
+
+
+def _condition(data: str) -> str | None:
     """The condition in `subset(d, x > 1)`, `filter(d, x > 1)` or `d[d$x > 1, ]`."""
     if (call := RCall.read(data)) and call.function in ("subset", "filter"):
         tests = call.unnamed[1:] if call.function == "filter" else call.unnamed[1:2]
@@ -85,17 +110,33 @@ def _rows_of(data: str) -> str | None:
     return None
 
 
-def on_our_columns(text: str, data: Columns) -> str:
-    """With the names that `read.csv` changed as the file has them."""
-    changed = {plain(quote_name(name)): name for name in data.names}
+def on_our_columns(text: str, data: Columns, made: Sequence[tuple[str, str]] = ()) -> str:
+    """With the names that `read.csv` changed as the file has them.
 
-    def restored(node: Node) -> Node:
-        if isinstance(node, Name) and node.name not in data:
+    A column that the data lacks is written out as the script `made` it. One that the data has is
+    left alone, since whether it is as R had it is the very question.
+    """
+    changed = {plain(quote_name(name)): name for name in data.names}
+    budget = iter(range(_MOST_DEFINITIONS))
+
+    def restored(node: Node, before: int, is_variable: bool) -> Node:
+        if not isinstance(node, Name) or node.name in data:
+            stays = is_variable and not isinstance(node, Call)
+            return map_children(node, lambda child: restored(child, before, stays))
+        places = [place for place in range(before) if made[place][0] == node.name]
+        if node.name in changed or not places or next(budget, None) is None:
             return Name(changed.get(node.name, node.name))
-        return map_children(node, restored)
+        try:
+            value = restored(parse(made[places[-1]][1]), places[-1], False)
+        except FeatreportError:
+            return node
+        if isinstance(value, Name | Call):
+            return value
+        return Call("I", (value,), (None,)) if is_variable else Group(value)
 
     try:
         tree = parse(text)
     except FeatreportError:
         return text  # the fit will say what is wrong with it
-    return deparse(restored(tree), exact=True)
+    is_formula = isinstance(tree, Chain) and tree.operators == ("~",)
+    return deparse(restored(tree, len(made), is_formula), exact=True)

@@ -2,14 +2,23 @@
 
 from dataclasses import dataclass, replace
 from textwrap import fill
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from featreport.core.errors import counted, spoken
 from featreport.core.tables import Table
 from featreport.rcheck.result import RCheck
 
-_MOST_PRINTED_ROWS = 12
+_MOST_PRINTED_ROWS = 8
 _MOST_LISTED = 8
+
+
+# Whether a refit agrees with R, and if so whether R printed enough to rule out luck.
+Outcome = Literal["confirmed", "possible", "unknown"]
+_HEADINGS = {
+    "confirmed": "Why {} differs:",
+    "possible": "Why {} may differ (R printed too few figures to be sure):",
+    "unknown": "No refit of {} agrees with R. What can be seen:",
+}
 
 
 @dataclass(frozen=True)
@@ -18,21 +27,30 @@ class Cause:
 
     model: str
     reasons: tuple[str, ...]
-    is_confirmed: bool = False  # whether a refit with the change agrees in every figure
-    code: str = ""  # the Python that makes that refit
+    outcome: Outcome
+    code: str = ""  # the Python for a refit that agrees
     command: str = ""  # and its arguments on the command line, where there are such
 
-    def __str__(self) -> str:
-        lines = [
-            fill(reason, 100, initial_indent="- ", subsequent_indent="  ")
-            for reason in self.reasons
-        ]
+    @property
+    def is_confirmed(self) -> bool:
+        return self.outcome == "confirmed"
+
+    def text(self, shell: str = "") -> str:
+        """`shell` is the user's command, without the model."""
+        lines = [_HEADINGS[self.outcome].format(self.model)]
+        lines += [_filled(f"- {reason}") for reason in self.reasons]
         if self.code:
-            outcome = "every figure agrees" if self.is_confirmed else "some figures still differ"
-            lines += [f"Refitted like this, {outcome}:", *_indented(self.code)]
-        if self.command:
-            lines += ["On the command line:", *_indented(self.command)]
-        return "\n".join([f"Why {self.model} differs:", *lines])
+            lines += ["Refitted like this, every figure agrees:", *_indented(self.code)]
+        if self.command and shell:
+            lines += ["On the command line:", *_indented(f"{shell} {self.command}")]
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.text()
+
+
+def _filled(text: str, indent: str = "  ") -> str:
+    return fill(text, 100, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False)
 
 
 def _indented(text: str) -> list[str]:
@@ -48,6 +66,9 @@ class PrintedCheck(RCheck):
     unread: tuple[str, ...] = ()  # the stretches with figures that were not understood
     notes: tuple[str, ...] = ()
     causes: tuple[Cause, ...] = ()
+    other_models: int = 0  # how many of R's were not checked
+    is_capped: bool = False  # whether R printed more digits than the tolerance asks for
+    shell: str = ""  # the command that asked for the check, without its models
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -57,7 +78,8 @@ class PrintedCheck(RCheck):
     def of_model(self, model: str) -> Self:
         causes = tuple(cause for cause in self.causes if cause.model == model)
         compared = tuple(each for each in self.compared if each.startswith(f"{model} with R's"))
-        return replace(super().of_model(model), causes=causes, compared=compared, unread=())
+        part = super().of_model(model)
+        return replace(part, causes=causes, compared=compared, unread=(), other_models=0)
 
     @property
     def verdict(self) -> str:
@@ -71,14 +93,18 @@ class PrintedCheck(RCheck):
             subject = "The one figure compared agrees"
             subject = f"All {total:,} figures compared agree" if total > 1 else subject
             verdict = f"{subject} with {source}, to the digits printed"
+            if self.is_capped:
+                verdict += f" or a relative {self.tolerance:g}"
             if self.widened:
                 verdict += (
                     f", or for {len(self.widened):,} of them to a relative {max(self.widened):.2g}"
                     ", since R's iteration stops short of that precision"
                 )
             verdict += "."
-        if left := len(self.left_out):
-            verdict += f" {counted(left, 'part')} of it {'was' if left == 1 else 'were'} left out."
+        if count := self.other_models:
+            verdict += f" {counted(count, 'other model')} there {_was(count)} not checked."
+        if count := len(self.left_out) - self.other_models:
+            verdict += f" {counted(count, 'part')} {_was(count)} left out."
         return verdict
 
     @property
@@ -92,8 +118,9 @@ class PrintedCheck(RCheck):
         )
 
     def __str__(self) -> str:
-        coverage = "\n".join(fill(text, 100, subsequent_indent="  ") for text in self.coverage)
-        parts = [fill(self.verdict, 100), *map(str, self.causes), self._differences(), coverage]
+        causes = (cause.text(self.shell) for cause in self.causes)
+        coverage = "\n".join(map(_filled, self.coverage))
+        parts = [_filled(self.verdict, ""), *causes, self._differences(), coverage]
         return "\n\n".join(filter(None, parts))
 
     def _differences(self) -> str:
@@ -101,9 +128,12 @@ class PrintedCheck(RCheck):
         if wrong.empty:
             return ""
         models = wrong["model"].nunique()
-        shown = wrong.groupby("model", sort=False).head(max(3, _MOST_PRINTED_ROWS // models))
+        columns = wrong["quantity"].str.partition(": ")[0]
+        telling = (columns != "estimate").astype(int) + (columns == "residual")
+        ranked = wrong.loc[telling.sort_values(kind="stable").index]
+        shown = ranked.groupby("model").head(max(3, _MOST_PRINTED_ROWS // models)).sort_index()
         rows = [
-            (str(line), quantity, printed or "absent", _like(ours, printed))
+            (str(line), quantity, printed or "none", _like(ours, printed))
             for line, quantity, printed, ours in shown[
                 ["line", "quantity", "printed", "ours"]
             ].values
@@ -122,7 +152,11 @@ class PrintedCheck(RCheck):
         }
 
 
+def _was(count: int) -> str:
+    return "was" if count == 1 else "were"
+
+
 def _like(value: float, printed: str) -> str:
     """With a digit or two more than R shows."""
     digits = len(printed.partition("e")[0].replace(".", "").lstrip("<- 0"))
-    return "absent" if value != value else f"{value:.{min(max(digits + 1, 5), 15)}g}"
+    return "none" if value != value else f"{value:.{min(max(digits + 1, 5), 15)}g}"

@@ -7,13 +7,12 @@ import numpy as np
 from featreport.core.errors import FeatreportError, spoken
 from featreport.formula.language.deparse import deparse, quote_name
 from featreport.formula.language.parser import parse
-from featreport.formula.language.syntax import Call, Node
+from featreport.formula.language.syntax import Call, Node, names_in
 from featreport.models.kinds.links import LINKS
 from featreport.models.kinds.registry import resolve_kind
 from featreport.rcheck.printed.causes.evidence import Evidence
-from featreport.rcheck.printed.causes.port import Change, Port, with_variables
-from featreport.rcheck.printed.names import plain, term_key
-from featreport.rcheck.printed.refitting import on_our_columns
+from featreport.rcheck.printed.causes.port import Change, Port
+from featreport.rcheck.printed.names import in_our_words, plain, term_key, with_variables
 
 _COMMON_FAMILIES = (
     *("gaussian", "binomial", "quasibinomial", "poisson", "quasipoisson", "negbin", "Gamma"),
@@ -22,7 +21,7 @@ _COMMON_FAMILIES = (
 
 
 def formula_shown(evidence: Evidence) -> Iterator[Change]:
-    theirs, fit = evidence.terms, evidence.fit
+    theirs, fit = in_our_words(evidence.formula, evidence.fit), evidence.fit
     if theirs is None:
         return
     ours = fit.frame.terms
@@ -47,7 +46,7 @@ def formula_shown(evidence: Evidence) -> Iterator[Change]:
         facts.append("has the terms in another order, which changes a sequential ANOVA")
     if facts:
         written = with_variables(theirs.tree, {plain(k): v for k, v in ours.variables.items()})
-        formula = on_our_columns(deparse(written, exact=True), fit.frame.data)
+        formula = deparse(written, exact=True)
         yield Change("(formula)", f"R's formula {spoken(facts)}.", formula=formula)
 
 
@@ -89,7 +88,8 @@ def arguments_shown(evidence: Evidence) -> Iterator[Change]:
         if theirs and not (isinstance(given, str) and given == theirs):
             yours = "none" if given is None else given if isinstance(given, str) else "an array"
             reason = f"R's call has {name} = {theirs}, and yours has {yours}."
-            yield Change(f"({name})", reason, {name: theirs})
+            # Yours may hold the same values under another name.
+            yield Change(f"({name})", reason, {name: theirs}, is_plain=_is_plain(evidence, name))
         # R's data may have been cut down beforehand.
         elif not theirs and given is not None and name != "subset":
             yield Change(f"({name})", f"R's call has no {name}.", {name: None})
@@ -102,7 +102,23 @@ def arguments_shown(evidence: Evidence) -> Iterator[Change]:
     for name in ("epsilon", "maxit", "start", "tol"):
         if name in evidence.arguments and evidence.arguments[name] != ours.get(name):
             value = evidence.arguments[name]
-            yield Change(f"({name})", f"R's call has {name} = {value}.", {name: value})
+            reason = f"R's call has {name} = {value}."
+            yield Change(f"({name})", reason, {name: value}, is_plain=False)
+
+
+def _is_plain(evidence: Evidence, argument: str) -> bool:
+    """Whether R's use of the argument is news, even if we cannot refit with it."""
+    if argument == "subset":
+        return evidence.rows != evidence.fit.nobs
+    return getattr(evidence.fit.frame, argument) is None or not _is_unknown(evidence, argument)
+
+
+def _is_unknown(evidence: Evidence, argument: str) -> bool:
+    try:
+        names = names_in(parse(evidence.arguments[argument]))
+    except FeatreportError:
+        return True
+    return any(name not in evidence.fit.frame.data for name in names)
 
 
 def event_guesses(evidence: Evidence) -> Iterator[list[Change]]:

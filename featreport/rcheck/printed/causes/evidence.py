@@ -8,16 +8,26 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtr
 
 from featreport.core.errors import FeatreportError
 from featreport.formula.language.terms import Terms
 from featreport.formula.values import Value
 from featreport.models.fit import Fit
 from featreport.rcheck.printed.counterparts import coefficient_names
-from featreport.rcheck.printed.names import pair_names, parts_of, plain, read_terms, variable_of
+from featreport.rcheck.printed.names import (
+    pair_names,
+    parts_of,
+    plain,
+    read_terms,
+    stand_ins,
+    variable_of,
+)
 from featreport.rcheck.printed.reading.calls import RCall
 from featreport.rcheck.printed.reading.outputs import Figure, Output
-from featreport.rcheck.printed.refitting import arguments_of
+from featreport.rcheck.printed.refitting import arguments_of, on_our_columns
+
+_MOST_ROWS = 100_000  # whose count a p-value can show
 
 
 @dataclass(frozen=True)
@@ -33,6 +43,19 @@ class Evidence:
     @cached_property
     def terms(self) -> Terms | None:
         return read_terms(self.call.formula, self.fit) if self.call else None
+
+    @cached_property
+    def formula(self) -> str | None:
+        """R's, on the columns of our data."""
+        if not (self.call and self.call.formula):
+            return None
+        return on_our_columns(self.call.formula, self.fit.frame.data, self.call.made)
+
+    @property
+    def stand_ins(self) -> list[tuple[str, str]]:
+        """Each variable of R's that is unknown, with ours in its place."""
+        terms = read_terms(self.formula, self.fit)
+        return list(stand_ins(terms, self.fit).items()) if terms else []
 
     @cached_property
     def arguments(self) -> dict[str, Any]:
@@ -65,6 +88,7 @@ class Evidence:
             for output in self.outputs
             if output.kind in ("anova", "summary.aov") and "Residuals" in output.rows
         ]
+        counts.append(_df_of_tests(self.main) + rank)
         return next((int(count) for count in counts if math.isfinite(count)), None)
 
     @cached_property
@@ -72,16 +96,13 @@ class Evidence:
         """For each of our variables, what follows it in R's names of coefficients."""
         ours = self.fit.frame.terms.predictors
         labels = [*ours, *(self.terms.predictors if self.terms else ())]
-        rows = self.main.rows if "estimate" in self.main.columns or self.is_intervals else ()
+        rows = self.main.rows if self.main.has_coefficients else ()
         found: dict[str, list[str]] = {}
         for part in dict.fromkeys(part for row in rows for part in parts_of(row)):
             if (label := variable_of(part, labels)) in ours:
                 found.setdefault(label, []).append(part.removeprefix(plain(label)))
-        return found
-
-    @property
-    def is_intervals(self) -> bool:
-        return self.main.kind == "confint"
+        # Beside `age`, `age2` is another variable.
+        return {label: [""] if "" in each else each for label, each in found.items()}
 
     @cached_property
     def _names(self) -> dict[str, str]:
@@ -108,3 +129,14 @@ class Evidence:
                     yield name, data[name]
             except FeatreportError:
                 continue
+
+
+def _df_of_tests(output: Output) -> float:
+    """A CSV file has no count of rows, but the many digits of its t tests give one away."""
+    pairs = zip(*(output.columns.get(name, ()) for name in ("statistic", "p_value")), strict=False)
+    df = np.arange(1.0, _MOST_ROWS)
+    for statistic, p_value in pairs:
+        if min(statistic.digits, p_value.digits) > 12 and 0 < p_value.value < 0.5:
+            gaps = abs(2 * stdtr(df, -abs(statistic.value)) / p_value.value - 1)
+            return float(df[gaps < 1e-11][0]) if (gaps < 1e-11).sum() == 1 else math.nan
+    return math.nan

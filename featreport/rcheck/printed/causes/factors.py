@@ -1,6 +1,7 @@
 """Causes in how a variable became columns: as a number or a factor, and with which contrasts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -114,9 +115,12 @@ def coding_shown(evidence: Evidence) -> Iterator[Change]:
                 reason = f'Its baseline is "{absent[0]}".' if absent[0] != levels[0] else ""
             elif not variable.columns <= set(levels):
                 reason = f'R compares each level of {name} with "{absent[0]}", and you do not.'
-            yield variable.change(reason, variable.with_baseline(absent[0]))
+            # Sum and Helmert contrasts number their columns, which levels 1, 2, 3 look like.
+            change = variable.change(reason, variable.with_baseline(absent[0]))
+            yield replace(change, is_plain=theirs != _numbers(len(levels)))
         elif not variable.is_factor and len(levels) > 2:
-            yield variable.change("", variable.as_factor)
+            is_plain = not unknown or len(theirs) == len(levels) - 1
+            yield replace(variable.change("", variable.as_factor), is_plain=is_plain)
 
 
 def _ordered_reason(name: str) -> str:

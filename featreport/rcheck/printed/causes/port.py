@@ -14,11 +14,13 @@ from featreport.formula.columns import Columns
 from featreport.formula.contrasts import Contrast
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.parser import parse
-from featreport.formula.language.syntax import Chain, Group, Node, Prefix, map_children
+from featreport.formula.language.syntax import Node
 from featreport.models.fit import Fit
 from featreport.models.fitting import glm, lm
+from featreport.models.inference.robust.sandwich import with_sandwich
 from featreport.models.kinds.families import Family
-from featreport.rcheck.printed.names import plain
+from featreport.rcheck.printed.covariances import vcov_call
+from featreport.rcheck.printed.names import plain, with_variables
 
 _ON_COMMAND_LINE = ("family", "link", "event", "weights", "subset", "offset")
 
@@ -41,6 +43,8 @@ class Change:
     variable: str | None = None  # what to write for the variable that is the subject
     formula: str | None = None
     edit: Edit | None = None
+    is_tuned: bool = False  # whether a number in it was chosen to meet one of R's figures
+    is_plain: bool = True  # whether R's text allows no other reading
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Port:
             for name, value in given.items()
             if name == "family" or not _is_default(value, defaults[name].default)
         }
+        if fit.covariance.recipe:
+            arguments["vcov"] = fit.covariance.recipe
         return cls(fit.frame.terms.tree, fit.frame.data, arguments)
 
     def changed(self, changes: Iterable[Change]) -> "Port":
@@ -85,7 +91,8 @@ class Port:
     def fit(self) -> Fit:
         edited = reduce(lambda table, edit: edit.apply(table), self.edits, self.data.table)
         data = edited if self.edits else self.data
-        return self._function(deparse(self.formula, exact=True), data, **self._usable)
+        fit = self._function(deparse(self.formula, exact=True), data, **self._usable)
+        return with_sandwich(fit, self.arguments.get("vcov"))
 
     @property
     def _usable(self) -> dict[str, Any]:
@@ -97,6 +104,8 @@ class Port:
         parts = [quoted(deparse(self.formula, exact=True)), "data"]
         parts += [f"{name}={_python(name, value)}" for name, value in self._usable.items()]
         call = f"fr.{self._function.__name__}({', '.join(parts)})"
+        if sandwich := self.arguments.get("vcov"):
+            call += f".{vcov_call(sandwich)}"
         return "\n".join([*(edit.code for edit in self.edits), call])
 
     @property
@@ -107,14 +116,12 @@ class Port:
             if name not in _ON_COMMAND_LINE or not isinstance(value, str | Family | int | float):
                 return ""
             words += [f"--{name}", str(value)]
+        if sandwich := self.arguments.get("vcov"):
+            if sandwich.adjust or sandwich.order_by or not sandwich.prewhite:
+                return ""
+            words += ["--vcov", sandwich.type, *(f"--cluster={name}" for name in sandwich.cluster)]
+            words += [] if sandwich.lag is None else ["--lag", str(sandwich.lag)]
         return "" if self.edits else shlex.join(words)
-
-
-def with_variables(node: Node, variables: Mapping[str, Node]) -> Node:
-    """A formula with some variables, known by their plain names, written another way."""
-    if isinstance(node, Chain | Group | Prefix):
-        return map_children(node, lambda child: with_variables(child, variables))
-    return variables.get(plain(deparse(node)), node)
 
 
 def quoted(text: str) -> str:
@@ -125,7 +132,7 @@ def quoted(text: str) -> str:
 def _is_default(value: object, default: object) -> bool:
     if isinstance(value, Mapping):
         return not value
-    return value is None or (isinstance(value, int | float) and value == default)
+    return value is None or (isinstance(value, int | float | str) and value == default)
 
 
 def _python(name: str, value: object) -> str:

@@ -16,16 +16,9 @@ from featreport.rcheck.printed.reading.outputs import Figure
 
 # Inches, feet, miles, pounds, ounces, gallons and years.
 _CONVERSIONS = (
-    2.54,
-    0.0254,
-    0.3048,
-    1.609344,
-    0.45359237,
-    453.59237,
-    28.349523125,
-    3.785411784,
-    365.25,
+    *(2.54, 0.0254, 0.3048, 1.609344, 0.45359237, 453.59237, 28.349523125, 3.785411784, 365.25),
 )
+_USUAL_FACTORS = (*_CONVERSIONS, 7, 12, 24, 60, 365, *(10.0**power for power in range(1, 10)))
 
 
 def scale_guesses(evidence: Evidence) -> Iterator[list[Change]]:
@@ -100,6 +93,8 @@ def _round_numbers(low: float, high: float) -> Iterator[float]:
     ]
     known = [factor**power for factor in _CONVERSIONS for power in (1, -1)]
     within = [factor for factor in (*short[:6], *known, *short[6:]) if low <= factor <= high]
+    # No one rescales by a factor so near to 1, and it would excuse any slip in a last digit.
+    within = [factor for factor in within if abs(factor - 1) > 0.02]
     yield from list(dict.fromkeys(within))[:5]
 
 
@@ -108,7 +103,9 @@ def _multiplied(label: str, factor: float) -> Change:
     words, written = f"times {times}", f"I({label} * {times})"
     if len(over) < len(times):
         words, written = f"divided by {over}", f"I({label}/{over})"
-    return Change(plain(label), f"R's {label} is yours {words}.", variable=written)
+    is_usual = any(math.isclose(factor**power, u) for u in _USUAL_FACTORS for power in (1, -1))
+    reason = f"R's {label} is yours {words}."
+    return Change(plain(label), reason, variable=written, is_tuned=not is_usual)
 
 
 def _rescalings(label: str, values: Floats, low: float, high: float) -> Iterator[Change]:
@@ -139,4 +136,4 @@ def _shifts(evidence: Evidence, label: str) -> Iterator[Change]:
             words, sign = ("less", "-") if shift > 0 else ("plus", "+")
             size = format_number(abs(shift))
             reason = f"R's {label} is yours {words} {size}."
-            yield Change(plain(label), reason, variable=f"I({label} {sign} {size})")
+            yield Change(plain(label), reason, variable=f"I({label} {sign} {size})", is_tuned=True)

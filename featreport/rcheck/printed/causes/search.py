@@ -1,24 +1,26 @@
 """Finding the changes after which a refit agrees with R.
 
 What R's text shows outright is changed first. Guesses follow, the best of each round kept. A guess
-is reported only if the last refit agrees in every figure, and only if it is needed for that.
+is reported only if the last refit agrees in every figure, and only if it is needed for that. It is
+confirmed only if it mends more digits than so many tries could by luck.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, spoken
 from featreport.models.fit import Fit
 from featreport.rcheck.printed.agreement import Agreement, compare_output
-from featreport.rcheck.printed.causes import call, factors, rows, scales
+from featreport.rcheck.printed.causes import call, errors, factors, rows, scales
 from featreport.rcheck.printed.causes.evidence import Evidence
 from featreport.rcheck.printed.causes.port import Change, Port
 from featreport.rcheck.printed.matching import Match, submodel
-from featreport.rcheck.printed.reading.outputs import Output
-from featreport.rcheck.printed.result import Cause
+from featreport.rcheck.printed.reading.outputs import Figure, Output
+from featreport.rcheck.printed.result import Cause, Outcome
 
 _SHOWN: tuple[Callable[[Evidence], Iterator[Change]], ...] = (
     call.formula_shown,
@@ -27,16 +29,20 @@ _SHOWN: tuple[Callable[[Evidence], Iterator[Change]], ...] = (
     call.arguments_shown,
 )
 _GUESSES: tuple[Callable[[Evidence], Iterator[list[Change]]], ...] = (
+    errors.covariance_guesses,
     call.event_guesses,
+    rows.gap_guesses,
     rows.row_guesses,
     factors.coding_guesses,
     call.family_guesses,
     scales.scale_guesses,
+    rows.blind_row_guesses,
     call.weight_guesses,
 )
 _MOST_ROUNDS = 5
 _MOST_REFITS, _FEWEST_REFITS = 500, 12
 _MOST_CELLS = 100_000_000  # of all the guesses' matrices together
+_SPARE_DIGITS = 2  # so that luck confirms a guess about once in a hundred searches, at worst
 
 Changes = dict[str, Change]  # by subject
 
@@ -48,14 +54,15 @@ class _Trial:
     differences: int  # in the most telling output
 
 
-def explain(name: str, match: Match, tolerance: float) -> Cause:
+def explain(name: str, match: Match, rematch: Callable[[Fit], Match], tolerance: float) -> Cause:
+    """`rematch` checks a refit against the whole file, as the user would next."""
     with np.errstate(all="ignore"):
-        return _Search(match, tolerance).explain(name)
+        return _Search(match, rematch, tolerance).explain(name)
 
 
 class _Search:
-    def __init__(self, match: Match, tolerance: float) -> None:
-        self.match, self.tolerance = match, tolerance
+    def __init__(self, match: Match, rematch: Callable[[Fit], Match], tolerance: float) -> None:
+        self.match, self.rematch, self.tolerance = match, rematch, tolerance
         self.port = Port.of(match.fit)
         compared = [each for each in match.agreements if each.rows]
         own = [each for each in compared if len(each.fits) == 1]
@@ -66,7 +73,8 @@ class _Search:
         outputs = sorted((each.output for each in own), key=_rank)
         self.evidence = Evidence(match.fit, match.model.call if match.model else None, outputs)
         cells = match.fit.design.matrix.size + 1
-        self.refits = min(max(_MOST_CELLS // cells, _FEWEST_REFITS), _MOST_REFITS)
+        self.most_refits = min(max(_MOST_CELLS // cells, _FEWEST_REFITS), _MOST_REFITS)
+        self.refits = 0
         self.unusable: list[str] = []  # what R's text shows, but this data cannot do
 
     def explain(self, name: str) -> Cause:
@@ -74,39 +82,63 @@ class _Search:
         shown = self._apply_shown(start)
         # What R's text seems to show may mislead, as a renamed column does.
         for trial in (shown, start) if shown.changes else (start,):
-            if found := self._guess(trial):
-                changes = self._needed(found.changes).values()
-                port = self.port.changed(changes)
-                return Cause(name, _reasons(changes), True, port.code, port.command)
-        reasons = [*_reasons(shown.changes.values()), *self.unusable]
-        counts = rows.count_of_rows(replace(self.evidence, fit=shown.fit))
-        reasons += [f"{counts} No simple filter accounts for that."] if counts else []
-        if not counts and not self.unusable:
-            reasons.append(self._last_resort(shown))
-        code = self.port.changed(shown.changes.values()).code if shown.changes else ""
-        return Cause(name, tuple(reasons), False, code)
+            if (found := self._guess(trial)) and found.changes:
+                changes = self._needed(found.changes)
+                port = self.port.changed(changes.values())
+                is_sure = self._is_beyond_luck(changes, trial)
+                outcome: Outcome = "confirmed" if is_sure else "possible"
+                return Cause(name, _reasons(changes.values()), outcome, port.code, port.command)
+        facts = [change for change in self._effective(shown).values() if change.is_plain]
+        reasons = [*_reasons(facts), *self.unusable, self._last_resort(shown, bool(facts))]
+        return Cause(name, tuple(reasons), "unknown")
 
-    def _last_resort(self, shown: _Trial) -> str:
-        if not shown.changes and any(each.ok and len(each.rows) > 3 for each in self.agreements):
-            labels = ", ".join(each.output.label for each in self.agreements if not each.ok)
+    def _last_resort(self, shown: _Trial, has_facts: bool) -> str:
+        main, evidence = self.agreements[0], replace(self.evidence, fit=shown.fit)
+        if not has_facts and main.differences <= 2 < len(main.measures) // 3:
+            return "Nearly every figure agrees. Was R's output edited, or a value rounded?"
+        if not has_facts and any(each.ok and each.output.has_errors for each in self.agreements):
+            labels = spoken([each.output.label for each in self.agreements if not each.ok])
             return (
-                f"The model itself agrees. Its {labels} may be of another model, or made with an "
+                f"The model itself agrees. R's {labels} may be of another model, or made with an "
                 "argument that does not show."
             )
-        wrong = self.agreements[0].differences
-        if not shown.changes and wrong <= 2 < len(self.agreements[0].rows) // 4:
-            return "Nearly every figure agrees. Was R's output edited, or a value rounded?"
+        if counts := rows.count_of_rows(evidence):
+            return f"{counts} No simple filter makes the figures agree."
+        if not has_facts and errors.only_errors_differ(evidence):
+            return "The estimates agree. Their errors are of none of the usual covariances."
+        made = [f"R's {theirs} was taken for your {ours}" for theirs, ours in evidence.stand_ins]
         return (
-            f"No {'other ' if shown.changes else ''}usual cause fits. The data's values may "
-            "differ: set summary(data) in R beside data.describe(), and see what the script did "
-            "to the data before the fit."
+            f"{'The figures differ even so' if has_facts else 'No usual cause fits'}. "
+            + (f"{spoken(made)}: see how the script made it. " if made else "")
+            + "The data's values may differ: set summary(data) in R beside data.describe(), and "
+            "see what the script did to the data before the fit."
         )
+
+    def _is_beyond_luck(self, changes: Changes, shown: _Trial) -> bool:
+        guesses = [each for key, each in changes.items() if each != shown.changes.get(key)]
+        if not guesses or list(changes) == ["(gaps)"]:
+            return True
+        before = self.rematch(shown.fit).agreements if shown.changes else self.agreements
+        digits = max((sorted(_digits_off(each)) for each in before), key=sum)
+        # A number that was chosen to meet a figure proves nothing by meeting it.
+        mended = sum(digits[: len(digits) - sum(guess.is_tuned for guess in guesses)])
+        return mended >= math.log10(self.refits) + _SPARE_DIGITS
+
+    def _effective(self, trial: _Trial) -> Changes:
+        """Without those that only put the same model in other words."""
+        changes = trial.changes
+        for subject in list(changes):
+            fewer = {key: change for key, change in changes.items() if key != subject}
+            with suppress(FeatreportError):
+                if _is_same(self.port.changed(fewer.values()).fit(), trial.fit):
+                    changes = fewer
+        return changes
 
     def _compare(self, agreement: Agreement, fit: Fit) -> Agreement:
         output, fits = agreement.output, [fit]
         if len(agreement.fits) > 1:
             fits = [
-                fit if old is self.match.fit else submodel(fit, formula) or old
+                fit if old is self.match.fit else submodel(fit, formula, output.formulas) or old
                 for old, formula in zip(agreement.fits, output.formulas, strict=True)
             ]
         return compare_output(output, fits, self.tolerance)
@@ -120,8 +152,10 @@ class _Search:
         return _Trial(changes, fit, agreement.differences + lost * (not self.match.fit.is_exact))
 
     def _agrees(self, trial: _Trial) -> bool:
-        others = (self._compare(each, trial.fit).ok for each in self.agreements[1:])
-        return not trial.differences and all(others)
+        try:
+            return not trial.differences and self.rematch(trial.fit).ok
+        except FeatreportError:
+            return False
 
     def _apply_shown(self, trial: _Trial) -> _Trial:
         for find in _SHOWN:
@@ -130,7 +164,8 @@ class _Search:
                     trial = self._try(trial.changes | {change.subject: change})
                 except FeatreportError as error:
                     problem = str(error).splitlines()[0]
-                    self.unusable.append(f"{change.reason} That cannot be fitted here: {problem}")
+                    if change.is_plain:
+                        self.unusable.append(f"{change.reason} That cannot be tried: {problem}")
         return trial
 
     def _guess(self, trial: _Trial) -> _Trial | None:
@@ -149,12 +184,14 @@ class _Search:
 
     def _neighbours(self, trial: _Trial) -> Iterator[_Trial]:
         evidence = replace(self.evidence, fit=trial.fit)
-        for find in _GUESSES:
+        # Where R's whole summary agrees, no other model can do better.
+        is_settled = any(each.ok and each.output.kind == "summary" for each in self.agreements)
+        for find in _GUESSES[:1] if is_settled else _GUESSES:
             with suppress(FeatreportError):
                 for changes in find(evidence):
-                    if (refits := self.refits) <= 0:
+                    if self.refits >= self.most_refits:
                         return
-                    self.refits = refits - 1
+                    self.refits += 1
                     with suppress(FeatreportError):
                         yield self._try(trial.changes | _merged(trial.changes, changes))
 
@@ -178,6 +215,24 @@ def _merged(earlier: Changes, changes: Sequence[Change]) -> Changes:
             replace(change, reason=f"{news}. {change.reason}") if is_new else change
         )
     return merged
+
+
+def _digits_off(agreement: Agreement) -> Iterator[float]:
+    """For each figure that differs, by about how many digits. Tests follow from the others."""
+    for row in agreement.rows:
+        if not row.ok and row.column not in ("statistic", "p_value"):
+            gap = row.difference if math.isfinite(row.difference) else row.r
+            reach = 2 * row.tolerance or min(Figure("", "", row.printed or "1", 0).unit, 1) or 1
+            yield math.log10(max(abs(gap) / reach, 1)) if math.isfinite(gap) else 1
+
+
+def _is_same(first: Fit, second: Fit) -> bool:
+    if first.estimates.shape != second.estimates.shape or first.nobs != second.nobs:
+        return False
+    ours, theirs = (
+        np.r_[np.ravel(f.estimates), np.ravel(f.standard_errors)] for f in (first, second)
+    )
+    return np.allclose(ours, theirs, rtol=1e-9, atol=0, equal_nan=True)
 
 
 def _reasons(changes: Iterable[Change]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """R's calls, cut into their arguments as text. Each argument goes to our own parser, if at all."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,10 @@ _PIECE = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#[^\n]*|.
 _HEAD = re.compile(rf"(?:\w+:::?)?({NAME})\s*\(")
 _KEYWORD = re.compile(rf"\s*({NAME}|`[^`]+`|\"[^\"]+\")\s*=(?!=)")
 _FRAME_PREFIX = re.compile(rf"(?<![\w.])(?:{NAME})\$")
+_COLUMN_ASSIGNMENT = re.compile(
+    rf"(?:{NAME})\$({NAME}|`[^`]+`)(\[.*\])?\s*(?:<-|=(?!=))\s*(.*)", re.DOTALL
+)
+_MUTATION = re.compile(r"\b(?:mutate|transform)\(")
 
 # The arguments of R's fitting functions, in the order in which they may come unnamed.
 SIGNATURES = {
@@ -61,6 +65,7 @@ class RCall:
     unnamed: tuple[str, ...]
     named: Mapping[str, str]
     text: str
+    made: tuple[tuple[str, str], ...] = ()  # the columns that the script had assigned, and to what
 
     @classmethod
     def read(cls, text: str) -> "RCall | None":
@@ -97,9 +102,21 @@ class RCall:
         text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
         return without_frames(text) if len(split_outside_brackets(text, "~")) == 2 else None
 
-    def resolved(self, variables: Mapping[str, str]) -> "RCall":
+    def resolved(self, variables: Mapping[str, str], made: Sequence[tuple[str, str]]) -> "RCall":
         """With the formula written out, if the script assigned it to a variable."""
+        call = replace(self, made=tuple(made))
         held = variables.get(self.arguments.get("formula", ""))
         if held is None:
-            return self
-        return replace(self, unnamed=(), named=self.arguments | {"formula": held})
+            return call
+        return replace(call, unnamed=(), named=self.arguments | {"formula": held})
+
+
+def columns_made(statement: str) -> Iterator[tuple[str, str]]:
+    """The columns that `d$x <- ...`, `transform` or `mutate` assign. Of a part, the value is ""."""
+    if assigned := _COLUMN_ASSIGNMENT.fullmatch(statement):
+        yield unquoted(assigned[1]), "" if assigned[2] else without_frames(assigned[3])
+        return
+    for found in _MUTATION.finditer(statement):
+        end = closing_bracket(statement, found.end() - 1)
+        if end and (call := RCall.read(statement[found.start() : end + 1])):
+            yield from ((name, without_frames(value)) for name, value in call.named.items())

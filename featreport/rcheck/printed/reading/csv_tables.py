@@ -11,7 +11,7 @@ from featreport.rcheck.printed.reading.fits import COEFFICIENT_COLUMNS
 from featreport.rcheck.printed.reading.outputs import NUMBER, Figure, Output
 
 _TIDY = ("estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
-_COLUMNS = {
+TIDY_COLUMNS = {
     **{name: name.replace(".", "_") for name in _TIDY},
     **COEFFICIENT_COLUMNS,
     # as data.frame() renames them
@@ -41,16 +41,16 @@ def read_csv(text: str, name: str) -> tuple[list[Output], list[str]] | None:
         if not models or term in models[-1]:  # the tables of several models, one below another
             models.append({})
         models[-1][term] = [
-            Figure(_COLUMNS[title], term, _number(cell, line, name), line)
+            Figure(TIDY_COLUMNS[title], term, _number(cell, line, name), line)
             for title, cell in zip(titles, row, strict=True)
-            if title in _COLUMNS
+            if title in TIDY_COLUMNS
         ]
     outputs = []
     for model in models:
         if figures := [figure for row in model.values() for figure in row]:
             outputs.append(Output("tidy", tuple(_with_units(figures)), figures[0].line))
     others = (title for place, title in enumerate(titles) if place not in labels and title)
-    return outputs, [f"the column {title}" for title in others if title not in _COLUMNS]
+    return outputs, [f"the column {title}" for title in others if title not in TIDY_COLUMNS]
 
 
 def _number(cell: str, line: int, name: str) -> str:

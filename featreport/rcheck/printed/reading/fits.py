@@ -30,8 +30,6 @@ _FOOTERS = [
     )
     for line in (
         "Residual standard error: {sigma} on {df_residual} degrees of freedom",
-        "({rows_dropped} observations deleted due to missingness)",
-        "({rows_dropped} observation deleted due to missingness)",
         "Multiple R-squared: {r_squared} , Adjusted R-squared: {adj_r_squared}",
         "F-statistic: {f_statistic} on {df_model} and {f_df_residual} DF, p-value: {f_p_value}",
         "(Dispersion parameter for Negative Binomial({family_theta}) family taken to be "
@@ -48,7 +46,11 @@ _FOOTERS = [
         "Std. Err.: {theta_std_error}",
         "2 x log-likelihood: {twice_loglik}",
     )
-] + [rf"\(Dispersion parameter for (?P<family>\S+) family taken to be (?P<dispersion>{NUMBER})\)"]
+] + [
+    rf"\(Dispersion parameter for (?P<family>\S+) family taken to be (?P<dispersion>{NUMBER})\)",
+    # Observations deleted due to missingness: the one line that R translates.
+    r"\((?P<rows_dropped>\d+) [^\d()]+\)",
+]
 
 
 def read_fit(cursor: Cursor) -> Output | None:

@@ -10,7 +10,10 @@ from featreport.rcheck.printed.reading.transcript import Line
 
 _CELL = re.compile(rf"(?<!\S){NUMBER}(?!\S)")
 _STARS = ("***", "**", "*", ".")
-_LEGEND = re.compile(r"\s*(?:---$|Signif\. codes|0 +\S\*\*\*\S 0\.001|\S*0\.\d+ \S[*. ])")
+# A narrow console breaks the legend anywhere.
+_LEGEND = re.compile(
+    r"---|(?:Signif\. codes:)?(?: *(?:0\.0*[15]|[01]|[^\w\s][*. ]{0,3}[^\w\s]?))*+"
+)
 _INDEXED = re.compile(r"\s*\[\d+\]")
 
 Header = list[tuple[str, int]]  # each column's name, and where it ends
@@ -163,7 +166,7 @@ def _skip_stars(cursor: Cursor, rows: list[str]) -> None:
     following = cursor.lines[cursor.place : cursor.place + len(rows) + 1]
     if [_without_stars(line.text).strip() for line in following] == ["", *rows]:
         cursor.place += len(following)
-    while _LEGEND.match(cursor.text):
+    while cursor.text and _LEGEND.fullmatch(cursor.text.strip()):
         cursor.place += 1
 
 

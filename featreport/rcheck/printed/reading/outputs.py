@@ -84,6 +84,16 @@ class Output:
     def label(self) -> str:
         return f"{self.kind} at line {self.line}"
 
+    @property
+    def has_coefficients(self) -> bool:
+        """Whether it depends on how the variables are coded, as tests of terms and AIC do not."""
+        return "estimate" in self.columns or self.kind == "confint"
+
+    @property
+    def has_errors(self) -> bool:
+        """Whether it shows the coefficients' standard errors, or intervals."""
+        return "std_error" in self.columns or self.kind == "confint"
+
     @cached_property
     def columns(self) -> dict[str, list[Figure]]:
         columns: dict[str, list[Figure]] = {}
@@ -115,7 +125,13 @@ class RModel:
         formula = self.call.formula if self.call else None
         if self.name and formula:
             return f"{self.name} ({formula})"
-        return self.name or formula or f"the model at line {self.outputs[0].line}"
+        place = f"at line {self.outputs[0].line}"
+        return self.name or (f"{formula} {place}" if formula else place)
+
+    @property
+    def main(self) -> Output:
+        """The output that tells most."""
+        return max(self.outputs, key=lambda each: (each.has_coefficients, len(each.figures)))
 
 
 @dataclass(frozen=True)

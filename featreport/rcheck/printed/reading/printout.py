@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from featreport.rcheck.printed.reading import tables
-from featreport.rcheck.printed.reading.calls import NAME, SIGNATURES, RCall
+from featreport.rcheck.printed.reading.calls import NAME, SIGNATURES, RCall, columns_made
 from featreport.rcheck.printed.reading.csv_tables import read_csv
 from featreport.rcheck.printed.reading.fits import read_fit
 from featreport.rcheck.printed.reading.grids import Cursor
@@ -21,17 +21,20 @@ _READERS: tuple[Callable[[Cursor], list[Output]], ...] = (
     tables.read_intervals,
     tables.read_criteria,
     tables.read_estimates,
-    tables.read_tibble,
+    tables.read_tidy,
 )
 # The functions whose call, if the file echoes it, names the model behind each kind of output.
 _COMMANDS = {
     "confint": ("confint", "confint.default", "coefci"),
     "coef": ("coef", "coefficients"),
-    "coefficients": ("summary",),
+    "coefficients": ("summary", "coeftest"),
     "summary.aov": ("summary",),
 }
 # Those that leave a table's figures recognisable.
-_WRAPPERS = ("print", "exp", "round", "signif", "cbind", "suppressMessages", "suppressWarnings")
+_WRAPPERS = (
+    *("print", "exp", "round", "signif", "cbind", "kable", "as.data.frame"),
+    *("suppressMessages", "suppressWarnings"),
+)
 _SCALARS = ("AIC", "BIC", "deviance", "nobs")
 _ASSIGNMENT = re.compile(rf"\(?\s*({NAME})\s*(?:<<?-|=(?!=))\s*(.*)", re.DOTALL)
 _VERSION = re.compile(r"R version (\d+\.\d+\.\d+)")
@@ -53,7 +56,7 @@ def read_printout(text: str, name: str) -> Printout:
         if "proc.time()" not in exchange.statements:
             unread += _stretches(left)
     version = _VERSION.search(text)
-    models, loose = tuple(workspace.models), tuple(workspace.loose)
+    models, loose = workspace.sorted_out()
     return Printout(name, models, loose, tuple(unread), version[1] if version else "")
 
 
@@ -128,11 +131,13 @@ class _Workspace:
         self.loose: list[Output] = []
         self._named: dict[str, RModel] = {}
         self._formulas: dict[str, str] = {}
+        self._made: list[tuple[str, str]] = []
 
     def run(self, statements: Sequence[str]) -> list[_Command]:
         """Note the assignments, and return the commands that print."""
         commands: list[_Command] = []
         for statement in statements:
+            self._made += columns_made(statement)
             if assigned := _ASSIGNMENT.fullmatch(statement):
                 name, value = assigned.groups()
                 self._formulas[name] = value
@@ -143,7 +148,8 @@ class _Workspace:
 
     def _fitting(self, text: str) -> RCall | None:
         call = RCall.read(text)
-        return call.resolved(self._formulas) if call and call.function in SIGNATURES else None
+        is_fit = call and call.function in SIGNATURES
+        return call.resolved(self._formulas, self._made) if call and is_fit else None
 
     def _subject(self, call: RCall) -> RModel | None:
         first = call.unnamed[0] if call.unnamed else ""
@@ -163,15 +169,24 @@ class _Workspace:
                 del commands[place]
                 break
         if output.call:
-            output = replace(output, call=output.call.resolved(self._formulas))
+            output = replace(output, call=output.call.resolved(self._formulas, self._made))
             model = self._with_call(output, model)
-        # A name says nothing by itself, unless other outputs show what it stands for.
-        if model is None or len(output.formulas) > 1 or not (model.call or model.outputs):
+        if model is None or len(output.formulas) > 1:
             self.loose.append(output)
             return
         if not model.outputs:
             self.models.append(model)
         model.outputs.append(output)
+
+    def sorted_out(self) -> tuple[tuple[RModel, ...], tuple[Output, ...]]:
+        """The models, and the loose outputs. A name with only an AIC says nothing of its model."""
+        models, loose = [], list(self.loose)
+        for model in self.models:
+            if model.call or any(output.rows for output in model.outputs):
+                models.append(model)
+            else:
+                loose += [replace(output, subject=model.name) for output in model.outputs]
+        return tuple(models), tuple(sorted(loose, key=lambda output: output.line))
 
     def _with_call(self, output: Output, named: RModel | None) -> RModel:
         """The model that printed this. A loop may print one call for many models."""

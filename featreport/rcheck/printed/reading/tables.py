@@ -1,8 +1,10 @@
 """Outputs that do not print a `Call:`: tests of terms, intervals, coefficients and criteria."""
 
+import html
 import re
 from dataclasses import replace
 
+from featreport.rcheck.printed.reading.csv_tables import TIDY_COLUMNS
 from featreport.rcheck.printed.reading.fits import COEFFICIENT_COLUMNS, coefficient_header
 from featreport.rcheck.printed.reading.grids import Cursor, headers_from, read_grid, read_vector
 from featreport.rcheck.printed.reading.outputs import NUMBER, Figure, Output
@@ -83,11 +85,12 @@ def read_likelihood_ratios(cursor: Cursor) -> list[Output]:
 def read_coefficient_table(cursor: Cursor) -> list[Output]:
     """`coeftest`, or a bare `coef(summary(fit))`."""
     line = cursor.number
-    kind = "coeftest" if cursor.take("[tz] test of coefficients:") else "coefficients"
+    title = cursor.take("([tz]) test of coefficients:")
+    kind, heading = ("coeftest", title[1]) if title else ("coefficients", "")
     grid = read_grid(cursor, coefficient_header)
     if not grid or "Estimate" not in grid.columns:
         return []
-    return [Output(kind, tuple(grid.renamed(COEFFICIENT_COLUMNS)), line)]
+    return [Output(kind, tuple(grid.renamed(COEFFICIENT_COLUMNS)), line, heading=heading)]
 
 
 def read_estimates(cursor: Cursor) -> list[Output]:
@@ -154,20 +157,51 @@ def read_criteria(cursor: Cursor) -> list[Output]:
     ]
 
 
-def read_tibble(cursor: Cursor) -> list[Output]:
-    """`broom::tidy` as the console shows it."""
+def read_tidy(cursor: Cursor) -> list[Output]:
+    """`broom::tidy` as a tibble or a data frame, or any coefficients that `kable` has laid out."""
     line = cursor.number
-    if not cursor.take(r"# A tibble: \d+ . \d") or not (header := cursor.take(r"term\s+(.*)")):
+    if cursor.text.startswith("|"):
+        figures = _read_markdown_table(cursor)
+    else:
+        cursor.take(r"# A tibble: \d+ . \d")
+        figures = _read_numbered_rows(cursor)
+    is_cut = any(figure.row.endswith(("…", "~")) for figure in figures)
+    return [Output("tidy", tuple(figures), line)] if figures and not is_cut else []
+
+
+def _read_numbered_rows(cursor: Cursor) -> list[Figure]:
+    if not (header := cursor.take(r"(y\.level\s+)?term\s+(estimate.*)")):
         return []
-    columns = [name.replace(".", "_") for name in header[1].split()]
-    if columns[0] != "estimate" or not cursor.take("<chr>.*"):
-        return []
+    columns = [name.replace(".", "_") for name in header[2].split()]
+    cursor.take("<chr>.*")
     figures = []
     # Below its last digit, a number may end in a point.
     cells = rf"\s+({NUMBER})\.?" * len(columns)
-    while row := cursor.take(rf"\d+ (\S+(?: \S+)*?){cells}"):
-        number = cursor.lines[cursor.place - 1].number
-        texts = zip(columns, row.groups()[1:], strict=True)
-        figures += [Figure(column, row[1], text, number) for column, text in texts]
-    is_cut = any(figure.row.endswith(("…", "~")) for figure in figures)
-    return [Output("tidy", tuple(figures), line)] if figures and not is_cut else []
+    level = r"(\S+)\s+" if header[1] else "()"
+    while row := cursor.take(rf"\d+\s+{level}(\S+(?: \S+)*?){cells}"):
+        number, name = (
+            cursor.lines[cursor.place - 1].number,
+            ":".join(filter(None, row.group(1, 2))),
+        )
+        texts = zip(columns, row.groups()[2:], strict=True)
+        figures += [Figure(column, name, text, number) for column, text in texts]
+    return figures
+
+
+def _read_markdown_table(cursor: Cursor) -> list[Figure]:
+    def cells() -> list[str]:
+        return [html.unescape(cell).strip() for cell in cursor.text.strip("|").split("|")]
+
+    columns = [TIDY_COLUMNS.get(title) for title in cells()]
+    cursor.place += 1
+    if columns[:2] != [None, "estimate"] or not all(columns[1:]) or not cursor.take(r"[-:| ]+"):
+        return []
+    figures = []
+    while cursor.text.startswith("|"):
+        name, *texts = cells()
+        if len(texts) != len(columns) - 1 or not all(re.fullmatch(NUMBER, t) for t in texts):
+            return []
+        pairs = zip(filter(None, columns), texts, strict=True)
+        figures += [Figure(column, name, text, cursor.number) for column, text in pairs]
+        cursor.place += 1
+    return figures
