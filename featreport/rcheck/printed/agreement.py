@@ -5,27 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from featreport.core.errors import FeatreportError, counted
 from featreport.models.fit import Fit
-from featreport.rcheck.margins import Problem, iteration_rounding, p_value_scale
-from featreport.rcheck.printed.counterparts import Counterpart, coefficient_names, counterparts
+from featreport.rcheck.printed.counterparts import Counterpart, counterparts
 from featreport.rcheck.printed.covariances import covariance_readings
 from featreport.rcheck.printed.names import pair_names, parts_of
+from featreport.rcheck.printed.precision import Precision, is_count
 from featreport.rcheck.printed.reading.outputs import Figure, Output
 from featreport.rcheck.printed.reading.printout import read_printout
 from featreport.rcheck.printed.rounding import Group, groups
-from featreport.rcheck.session import Answer
 
-_LEAST_ROUNDING = 1e-11
 _TWICE_ROUNDED = 0.56  # of the last digit
 _LOST = "lost in rounding error"
-_COUNTS = ("aliased", "rank", "rows_dropped", "iterations", "nobs", "f_df_residual")
-# Of a perfect fit, these are ratios of rounding errors.
-_RESIDUAL_RATIOS = ("std_error", "statistic", "p_value", "f_statistic", "f_p_value", "aic")
-_LIKELIHOODS = ("aic", "AIC", "BIC", "logLik", "twice_loglik", "2 x log-lik.")
-_RESIDUAL_TESTS = ("F", "Pr(", "AIC", "BIC", "logLik", "scaled")
 
 
 class Row(NamedTuple):
@@ -50,7 +41,7 @@ class Agreement:
     reading: str = ""
     rows: list[Row] = field(default_factory=list)
     left_out: dict[str, int] = field(default_factory=dict)  # how many figures, for each reason
-    widened: list[float] = field(default_factory=list)
+    unsettled: int = 0  # the figures whose last digits R's iteration leaves open
     renamed: dict[str, str] = field(default_factory=dict)  # R's names that are not ours
     is_borrowed: bool = False  # whether it was read with another covariance than the fit's
     is_capped: bool = False  # whether R printed more digits than the tolerance asks for
@@ -66,7 +57,7 @@ class Agreement:
     @property
     def measures(self) -> list[Row]:
         """The rows other than counts, which many models share."""
-        return [row for row in self.rows if not _is_count(row.column)]
+        return [row for row in self.rows if not is_count(row.column)]
 
     @property
     def is_near(self) -> bool:
@@ -91,7 +82,7 @@ def compare_output(
     output: Output, fits: Sequence[Fit], tolerance: float, *, own_errors: bool = False
 ) -> Agreement:
     """With the reading that agrees best. With `own_errors`, no other covariance is tried."""
-    precision = _Precision(output, max(fits, key=lambda fit: fit.rank), tolerance)
+    precision = Precision(output, max(fits, key=lambda fit: fit.rank), tolerance)
     tried: list[Agreement] = []
     for others, words in [(fits, "")] if own_errors else covariance_readings(output, fits):
         found = _best_reading(output, others, precision)
@@ -111,7 +102,7 @@ def compare_output(
     return best
 
 
-def _best_reading(output: Output, fits: Sequence[Fit], precision: "_Precision") -> Agreement:
+def _best_reading(output: Output, fits: Sequence[Fit], precision: Precision) -> Agreement:
     tried: list[Agreement] = []
     try:
         for counterpart in counterparts(output, fits):
@@ -125,71 +116,10 @@ def _best_reading(output: Output, fits: Sequence[Fit], precision: "_Precision") 
     return min(tried, key=lambda agreement: agreement.differences)
 
 
-class _Precision:
-    """How far our value may lie from a figure."""
-
-    def __init__(self, output: Output, fit: Fit, tolerance: float) -> None:
-        self.fit, self.tolerance = fit, tolerance
-        self.rounding = max(_LEAST_ROUNDING, Problem.of(fit).rounding)
-        iterations = output.value("iterations") if "iterations" in output.columns else None
-        answer = Answer({"iterations": iterations or fit.iterations}, (), "")
-        self.unsettled = iteration_rounding(answer)
-        errors = np.nan_to_num(fit.standard_errors.ravel(), posinf=0)
-        if fit.is_exact:
-            errors = np.full(len(errors), np.nanmax(abs(fit.estimates), initial=0))
-        self._errors = dict(zip(coefficient_names(fit), errors.tolist(), strict=True))
-
-    def negligible(self, column: str, row: str) -> float:
-        """A size below which a figure is zero but for rounding."""
-        if column == "estimate" or column.startswith("conf_") or column.endswith("%"):
-            return 1e-10 * self._errors.get(row, 0)
-        if column in ("statistic", "f_statistic", "r_squared", "adj_r_squared", "F", "F value"):
-            return 1e-10
-        if column == "std_error" or _is_p_value(column) or _is_count(column):
-            return 0
-        if column in _LIKELIHOODS:
-            return 0
-        if column in ("LRT", "LR Chisq", "Rao score") or column.startswith("scaled"):
-            return 1e-12 * self.fit.nobs
-        if self.fit.is_exact:
-            return max(self.fit.response.exact_deviance, self.fit.response.exact_deviance**0.5)
-        if column in ("residual", "sigma"):
-            # A glm's residual is the root of a difference, so it has half the digits.
-            share = 1e-10 if self.fit.family.is_linear else 1e-6
-            return share * math.sqrt((self.fit.deviance + 0.1 * (share > 1e-9)) / self.fit.nobs)
-        return 1e-12 * float(np.nan_to_num(self.fit.null_deviance)) if column != "dispersion" else 0
-
-    def is_lost(self, column: str) -> bool:
-        rests_on_residuals = column in _RESIDUAL_RATIOS or column.startswith(_RESIDUAL_TESTS)
-        return self.fit.is_exact and rests_on_residuals
-
-    def allowed(self, figure: Figure, row: str) -> tuple[float, float]:
-        """The largest difference, and the relative one if rounding error has widened it."""
-        if _is_count(figure.column) or not math.isfinite(figure.value):
-            return 0.0, 0.0
-        scale = abs(figure.value)
-        scale = p_value_scale(min(scale, 1)) if _is_p_value(figure.column) else scale
-        usual = max(
-            figure.unit / 2 + self.rounding * scale,
-            self.tolerance * scale,
-            self.negligible(figure.column, row),
-        )
-        if self.unsettled * scale > usual:
-            return figure.unit / 2 + self.unsettled * scale, self.unsettled
-        return usual, 0.0
-
-
-def _is_p_value(column: str) -> bool:
-    return column.endswith("p_value") or column.startswith("Pr(")
-
-
-def _is_count(column: str) -> bool:
-    return column in _COUNTS or column.lower().endswith("df") or column.startswith("df_")
-
-
-def _compare(result: Agreement, counterpart: Counterpart, precision: _Precision) -> Agreement:
+def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) -> Agreement:
     output, values = result.output, counterpart.values
     result.reading = counterpart.reading
+    precision = precision.of_ratios() if "exponentiated" in counterpart.reading else precision
     listed = (row for column, cells in values.items() if column != "residual" for row in cells)
     our_rows = list(dict.fromkeys(filter(None, listed)))
     names = pair_names(output.rows, our_rows, precision.fit)
@@ -268,7 +198,7 @@ def _row(figure: Figure, ours: float, allowed: float, *, ok: bool) -> Row:
 
 
 def _compare_group(
-    result: Agreement, group: Group, cells: list[tuple[Figure, str, float]], precision: _Precision
+    result: Agreement, group: Group, cells: list[tuple[Figure, str, float]], precision: Precision
 ) -> None:
     margins = [precision.allowed(figure, row) for figure, row, _ in cells]
     figures, ours = [cell[0] for cell in cells], [cell[2] for cell in cells]
@@ -287,7 +217,7 @@ def _compare_group(
         if ok and (gap := abs(value - figure.value)) > allowed:
             allowed = gap
         result.rows.append(_row(figure, value, allowed, ok=ok))
-        result.widened += [widened] if widened else []
+        result.unsettled += widened
         result.is_capped |= bool(figure.unit and not widened and allowed >= figure.unit)
 
 
@@ -302,7 +232,6 @@ def _agrees(figure: Figure, value: float, allowed: float) -> bool:
 def _agrees_once_rounded(figure: Figure, value: float, rounded: float, allowed: float) -> bool:
     can_be_padded = figure.is_scientific or "." not in figure.text
     is_near = abs(value - figure.value) <= max(allowed, _TWICE_ROUNDED * figure.unit)
-    is_count = _is_count(figure.column)
-    return _agrees(figure, value if is_count else rounded, allowed) and (
+    return _agrees(figure, value if is_count(figure.column) else rounded, allowed) and (
         can_be_padded or is_near or figure.is_bound
     )

@@ -110,7 +110,6 @@ def check_printout(
         printout.r_version,
         recorded=False,
         tolerance=tolerance,
-        widened=tuple(share for agreement in agreements for share in agreement.widened),
         unchecked=tuple(dict.fromkeys(unchecked)),
         source=printout.name,
         compared=tuple(_compared(name, match) for name, match in matches.items()),
@@ -122,6 +121,7 @@ def check_printout(
             if not match.ok
         ),
         other_models=len({model.label for model in matching.other_models}),
+        unsettled=sum(agreement.unsettled for agreement in agreements),
         is_capped=any(agreement.is_capped for agreement in agreements),
     )
 

@@ -6,7 +6,7 @@ So each function here yields the readings that it may have, the likeliest first.
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -25,6 +25,8 @@ from featreport.rcheck.printed.reading.outputs import Output
 from featreport.rcheck.session import distinctly_named
 
 Values = Mapping[str, Mapping[str, float]]  # by column, then by row
+# Our heading, and another that R's packages give the same column.
+_SYNONYMS = (("Pr(Chi)", "Pr(>Chi)"), ("Pr(>Chi)", "Pr(Chi)"), ("F value", "F values"))
 _TESTS = ("estimate", "std_error", "statistic", "p_value")
 
 
@@ -40,11 +42,28 @@ class Counterpart:
 def counterparts(output: Output, fits: Sequence[Fit]) -> Iterator[Counterpart]:
     if len(fits) > 1:
         return iter([_from_tests(anova(*fits, test=_test_of(output)))])
-    return _BY_KIND[output.kind](output, fits[0])
+    found = _BY_KIND[output.kind](output, fits[0])
+    if output.has_errors and _nnet_loses_errors(fits[0]):
+        lost = [
+            name for name in output.columns if name in _TESTS[1:] or "conf_" in name or "%" in name
+        ]
+        excused = dict.fromkeys(
+            lost, "nnet's standard errors are wrong on columns so unlike in scale"
+        )
+        return (replace(each, excused={**each.excused, **excused}) for each in found)
+    return found
+
+
+def _nnet_loses_errors(fit: Fit) -> bool:
+    """Its generalised inverse takes the Hessian's smallest directions for zero."""
+    if not (fit.classes and fit.rank):
+        return False
+    sizes = np.linalg.svd(fit.solution.triangle, compute_uv=False) ** 2
+    return bool(sizes[-1] < 1.01 * math.sqrt(np.finfo(float).eps) * sizes[0])
 
 
 def coefficient_names(fit: Fit) -> list[str]:
-    return list(distinctly_named([(name, None) for name in fit.design.columns]))
+    return list(distinctly_named([(name, None) for name in fit.coefficient_names]))
 
 
 def _by_coefficient(fit: Fit, columns: Sequence[str], table: np.ndarray) -> Values:
@@ -80,7 +99,12 @@ def _fit(output: Output, fit: Fit) -> Iterator[Counterpart]:
         "dispersion": fit.dispersion,
         "aic": summary.aic,
         "iterations": fit.iterations,
+        "twice_loglik": 2 * fit.loglik,
     }
+    if fit.theta is not None:
+        figures |= dict.fromkeys(("theta", "family_theta"), fit.theta)
+    if fit.kind.estimates_shape:
+        figures["theta_std_error"] = fit.kind.glance(summary)["theta_se"]
     values = {**_by_coefficient(fit, _TESTS, summary.table), **_whole_model(figures)}
     if "residual" in output.columns:
         values["residual"] = _residuals(output, fit)
@@ -89,6 +113,8 @@ def _fit(output: Output, fit: Fit) -> Iterator[Counterpart]:
         excused["rows_dropped"] = "this data has no incomplete rows"
     if fit.rank and not fit.iterations and output.value("iterations"):
         excused["iterations"] = "lm does not iterate"
+    if fit.kind.estimates_shape:
+        excused["iterations"] = "R counts only the iterations at its last theta"
     printed = fit.__str__ if output.kind == "print" else lambda: summary.printout
     yield Counterpart(values, excused=excused, printed=printed)
     if fit.response.offset is not None and summary.fstatistic:
@@ -203,6 +229,7 @@ def _test_of(output: Output) -> str:
 def _from_tests(tests: AnovaTable, reading: str = "", is_whole: bool = True) -> Counterpart:
     table: pd.DataFrame = tests.table
     values = {str(name): dict(cells) for name, cells in table.items()}
+    values |= {theirs: values[ours] for ours, theirs in _SYNONYMS if ours in values}
     return Counterpart(values, reading, is_whole, printed=tests.__str__)
 
 
@@ -218,12 +245,16 @@ def _single_terms(output: Output, fit: Fit) -> Iterator[Counterpart]:
         if is_lm and len(terms.terms) == 1 and not terms.intercept and fit.frame.offset is not None:
             raise FeatreportError("R forgets the offset when it drops the only term")
     function = drop1 if output.kind == "drop1" else add1
+    if "Deviance" in output.columns:  # R's own keep theta as it is, unlike MASS's `dropterm`
+        fit = fit.with_shape_held()
     for k, reading in ((2, ""), (math.log(fit.nobs), "k = log(n)")):
         yield _from_tests(function(fit, listed, test=_test_of(output), k=k), reading)
 
 
-def _marginal(output: Output, fit: Fit) -> Iterator[Counterpart]:
-    raise FeatreportError("featreport has no such table")
+def _by_type(output: Output, fit: Fit) -> Iterator[Counterpart]:
+    test = "LR" if "LR Chisq" in output.columns else "Wald" if "Chisq" in output.columns else "F"
+    number = 3 if "Type III" in output.heading else 2
+    yield _from_tests(anova(fit, type=number, test=test))
 
 
 _BY_KIND: dict[str, Callable[[Output, Fit], Iterator[Counterpart]]] = {
@@ -231,7 +262,7 @@ _BY_KIND: dict[str, Callable[[Output, Fit], Iterator[Counterpart]]] = {
     **dict.fromkeys(("anova", "summary.aov"), _sequential),
     **dict.fromkeys(("drop1", "add1"), _single_terms),
     **dict.fromkeys(("AIC", "BIC", "logLik", "deviance", "nobs"), _criteria),
-    "Anova": _marginal,
+    "Anova": _by_type,
     "coef": _estimates,
     "coefficients": _coefficients,
     "coeftest": _coefficient_tests,

@@ -61,7 +61,7 @@ def resembles(output: Output, fit: Fit) -> bool:
     if response and plain(response.response) != plain(terms.response):
         return False
     # Some tables have no row for a term that is wholly aliased.
-    places = set(fit.design.assign[fit.solution.kept].tolist())
+    places = set(fit.coefficient_terms[fit.solution.kept].tolist())
     estimable = terms.keep(term for place, term in enumerate(terms.terms, 1) if place in places)
     if _has_rows_of(output, terms) or _has_rows_of(output, estimable):
         return True
@@ -101,7 +101,7 @@ def _columns(terms: Terms) -> set[str]:
 def _owners(output: Output, terms: Terms) -> Iterator[frozenset[str | None]]:
     """The variables behind each row."""
     labels = {plain(term.label): frozenset(term.variables) for term in terms.terms}
-    for row in output.rows:
+    for row in output.terms:
         if plain(row) in labels:
             yield labels[plain(row)]
         elif parts_of(row)[-1] not in _NOT_TERMS:

@@ -150,6 +150,7 @@ def _relabelled(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[st
     A label that both sides know is never taken for another: that would hide a changed baseline.
     """
     labels = fit.frame.terms.predictors
+    classes = [name.rpartition(":")[0] for name in theirs if name.endswith(":(Intercept)")]
 
     def by_variable(names: Sequence[str]) -> dict[str | None, list[str]]:
         columns: dict[str | None, list[str]] = {}
@@ -159,7 +160,9 @@ def _relabelled(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[st
 
     renamed: dict[str, str] = {}
     their_columns, our_columns = by_variable(theirs), by_variable(ours)
-    strays = set(their_columns.get(None, [])) - set(our_columns.get(None, []))
+    strays = set(their_columns.get(None, [])) - {*our_columns.get(None, []), *classes}
+    if len(classes) == len(fit.classes) - 1 and set(classes).isdisjoint(fit.classes):
+        renamed |= zip(classes, fit.classes[1:], strict=True)
     for label in labels:
         value, prefix = fit.frame.values[label], plain(label)
         known = {prefix + level for level in value.levels} if isinstance(value, Factor) else set()

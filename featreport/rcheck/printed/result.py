@@ -67,6 +67,7 @@ class PrintedCheck(RCheck):
     notes: tuple[str, ...] = ()
     causes: tuple[Cause, ...] = ()
     other_models: int = 0  # how many of R's were not checked
+    unsettled: int = 0  # the figures whose last digits R's iteration leaves open
     is_capped: bool = False  # whether R printed more digits than the tolerance asks for
     shell: str = ""  # the command that asked for the check, without its models
 
@@ -95,10 +96,10 @@ class PrintedCheck(RCheck):
             verdict = f"{subject} with {source}, to the digits printed"
             if self.is_capped:
                 verdict += f" or a relative {self.tolerance:g}"
-            if self.widened:
+            if self.unsettled:
                 verdict += (
-                    f", or for {len(self.widened):,} of them to a relative {max(self.widened):.2g}"
-                    ", since R's iteration stops short of that precision"
+                    f", but for the last digits of {self.unsettled:,}, which R's iteration stops "
+                    "short of settling"
                 )
             verdict += "."
         if count := self.other_models:

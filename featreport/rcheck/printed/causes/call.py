@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from featreport.core.errors import FeatreportError, spoken
-from featreport.formula.language.deparse import deparse, quote_name
+from featreport.formula.language.deparse import deparse, quote_name, quote_text
 from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import Call, Node, names_in
 from featreport.models.kinds.links import LINKS
@@ -70,8 +70,11 @@ def _family_change(evidence: Evidence, family: str | None, link: str | None) -> 
         ours.variance_name,
     ):
         return None
-    reason = f"R's family is {theirs.name}, and yours is {ours.name}."
-    if theirs.name == ours.name:
+    reason = f"R's family is {theirs}, and yours is {ours}."
+    if theirs.link != ours.link and (theirs.name, theirs.variance_name) == (
+        ours.name,
+        ours.variance_name,
+    ):
         reason = f"R's link is {theirs.link}, and yours is {ours.link}."
     arguments: dict[str, str | None] = {"family": family, "link": link, "variance": None}
     if not theirs.is_binomial:
@@ -128,6 +131,11 @@ def event_guesses(evidence: Evidence) -> Iterator[list[Change]]:
         for label in (*event.others, *(event.classes if event.is_merged else ())):
             reason = f'R\'s model predicts "{label}", and yours predicts "{event.label}".'
             yield [Change("(event)", reason, {"event": label})]
+    elif len(fit.classes) == 2:
+        first, second = fit.classes
+        reason = f'R\'s model predicts "{first}", and yours predicts "{second}".'
+        written = f"relevel(factor({deparse(left, exact=True)}), {quote_text(second)})"
+        yield [Change(plain(deparse(left)), reason, variable=written)]
     elif fit.family.is_binomial and isinstance(left, Call) and left.function == "cbind":
         swapped = Call("cbind", left.arguments[::-1], left.keywords[::-1])
         reason = "R's model counts the other outcome as the event."

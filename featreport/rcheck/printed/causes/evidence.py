@@ -96,11 +96,13 @@ class Evidence:
         """For each of our variables, what follows it in R's names of coefficients."""
         ours = self.fit.frame.terms.predictors
         labels = [*ours, *(self.terms.predictors if self.terms else ())]
-        rows = self.main.rows if self.main.has_coefficients else ()
+        rows = self.main.terms if self.main.has_coefficients else ()
         found: dict[str, list[str]] = {}
         for part in dict.fromkeys(part for row in rows for part in parts_of(row)):
             if (label := variable_of(part, labels)) in ours:
                 found.setdefault(label, []).append(part.removeprefix(plain(label)))
+        if self.fit.classes:
+            found[self.fit.frame.terms.response] = self.main.classes
         # Beside `age`, `age2` is another variable.
         return {label: [""] if "" in each else each for label, each in found.items()}
 

@@ -38,7 +38,7 @@ class _Variable:
             for part in coding
             if part.label == label and part.contrast and isinstance(self.value, Factor)
             for suffix in part.contrast.suffixes(self.value.levels)
-        }
+        } or set(evidence.fit.classes[1:] if label == frame.terms.response else ())
 
     @property
     def is_factor(self) -> bool:
@@ -88,7 +88,12 @@ def _uncoded(node: Node) -> Node:
 
 
 def _variables(evidence: Evidence) -> Iterator[_Variable]:
-    for label in evidence.fit.frame.terms.predictors:
+    terms = evidence.fit.frame.terms
+    # A multinomial model's response has a baseline too.
+    for label in (
+        *([terms.response] if evidence.main.classes and evidence.fit.classes else []),
+        *terms.predictors,
+    ):
         if isinstance(evidence.fit.frame.values[label], Factor | np.ndarray):
             yield _Variable(evidence, label)
 

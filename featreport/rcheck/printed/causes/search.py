@@ -15,7 +15,7 @@ import numpy as np
 from featreport.core.errors import FeatreportError, spoken
 from featreport.models.fit import Fit
 from featreport.rcheck.printed.agreement import Agreement, compare_output
-from featreport.rcheck.printed.causes import call, errors, factors, rows, scales
+from featreport.rcheck.printed.causes import call, convergence, errors, factors, rows, scales
 from featreport.rcheck.printed.causes.evidence import Evidence
 from featreport.rcheck.printed.causes.port import Change, Port
 from featreport.rcheck.printed.matching import Match, submodel
@@ -79,6 +79,8 @@ class _Search:
 
     def explain(self, name: str) -> Cause:
         start = _Trial({}, self.match.fit, self.agreements[0].differences)
+        if reason := convergence.stopped_short(self.evidence):
+            return Cause(name, (reason,), "confirmed")
         shown = self._apply_shown(start)
         # What R's text seems to show may mislead, as a renamed column does.
         for trial in (shown, start) if shown.changes else (start,):

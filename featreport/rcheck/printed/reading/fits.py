@@ -110,11 +110,11 @@ def _read_coefficients(cursor: Cursor) -> list[Figure]:
         return grid.renamed(COEFFICIENT_COLUMNS)
     if vector := read_vector(cursor, "estimate"):
         return vector
-    estimates = _read_by_class(cursor, "estimate")
-    return estimates + (_read_by_class(cursor, "std_error") if cursor.take("Std. Errors:") else [])
+    estimates = read_by_class(cursor, "estimate")
+    return estimates + (read_by_class(cursor, "std_error") if cursor.take("Std. Errors:") else [])
 
 
-def _read_by_class(cursor: Cursor, column: str) -> list[Figure]:
+def read_by_class(cursor: Cursor, column: str) -> list[Figure]:
     """A multinomial model's matrix, with a row for each class."""
     grid = read_grid(cursor, free_header)
     cells = grid.figures if grid else []

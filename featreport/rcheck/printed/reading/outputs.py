@@ -9,6 +9,7 @@ from featreport.rcheck.printed.reading.calls import RCall
 
 # A tibble pads its exponents: 1.12e- 6.
 NUMBER = r"(?:(?:< ?)?-?\d+(?:\.\d+)?(?:[eE][-+]? {0,2}\d{1,3})?|-?Inf|NaN|NA)"
+_OF_CLASS = ":(Intercept)"
 
 
 @dataclass(frozen=True)
@@ -106,6 +107,17 @@ class Output:
         """The names of its coefficients, terms or models."""
         named = (figure.row for figure in self.figures if figure.column != "residual")
         return list(dict.fromkeys(filter(None, named)))
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """Those of a multinomial model that have an equation."""
+        return [row.removesuffix(_OF_CLASS) for row in self.rows if row.endswith(_OF_CLASS)]
+
+    @cached_property
+    def terms(self) -> list[str]:
+        """Its rows' names, without the classes."""
+        first = f"{self.classes[0]}:" if self.classes else ""
+        return [row.removeprefix(first) for row in self.rows if row.startswith(first)]
 
     def value(self, column: str, row: str = "") -> float:
         found = (figure.value for figure in self.columns.get(column, ()) if figure.row == row)

@@ -29,6 +29,8 @@ _COMMANDS = {
     "coef": ("coef", "coefficients"),
     "coefficients": ("summary", "coeftest"),
     "summary.aov": ("summary",),
+    "drop1": ("drop1", "dropterm"),
+    "add1": ("add1", "addterm"),
 }
 # Those that leave a table's figures recognisable.
 _WRAPPERS = (

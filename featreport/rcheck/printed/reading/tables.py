@@ -5,14 +5,18 @@ import re
 from dataclasses import replace
 
 from featreport.rcheck.printed.reading.csv_tables import TIDY_COLUMNS
-from featreport.rcheck.printed.reading.fits import COEFFICIENT_COLUMNS, coefficient_header
+from featreport.rcheck.printed.reading.fits import (
+    COEFFICIENT_COLUMNS,
+    coefficient_header,
+    read_by_class,
+)
 from featreport.rcheck.printed.reading.grids import Cursor, headers_from, read_grid, read_vector
 from featreport.rcheck.printed.reading.outputs import NUMBER, Figure, Output
 
 _TEST_COLUMNS = (
     *("Sum of Sq", "Sum Sq", "Mean Sq", "F values", "F value", "Resid. Df", "Resid. Dev"),
     *("Res.Df", "scaled dev.", "scaled Rao sc.", "Rao score", "LR Chisq", "Deviance", "RSS"),
-    *("Pr(>Chisq)", "Pr(>Chi)", "Pr(>F)", "Chisq", "Rao", "LRT", "AIC", "Cp", "Df", "F"),
+    *("Pr(>Chisq)", "Pr(>Chi)", "Pr(Chi)", "Pr(>F)", "Chisq", "Rao", "LRT", "AIC", "Cp", "Df", "F"),
 )
 _test_header = headers_from("|".join(map(re.escape, _TEST_COLUMNS)))
 _interval_header = headers_from(r"\d[\d.]* %|[A-Za-z][\w.]*")
@@ -97,7 +101,7 @@ def read_estimates(cursor: Cursor) -> list[Output]:
     line = cursor.number
     if cursor.text.split()[:1] != ["(Intercept)"]:
         return []
-    figures = read_vector(cursor, "estimate")
+    figures = read_vector(cursor, "estimate") or read_by_class(cursor, "estimate")
     return [Output("coef", tuple(figures), line)] if figures else []
 
 
