@@ -105,7 +105,7 @@ MUTATIONS = [
     Mutation(
         "check counts rounding error", "skipped = noise | outdated", "skipped = outdated", CHECKS
     ),
-    Mutation("recording erases answers", "answers_to_keep(path) | dict(", "dict(", CHECKS),
+    Mutation("recording erases answers", "entries = answers_to_keep(path)", "entries = []", CHECKS),
     Mutation("output may be the input", "else os.path.expanduser(data))", "else data)", CHECKS),
 ]
 

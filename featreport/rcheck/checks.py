@@ -24,6 +24,7 @@ from featreport.rcheck.records import answers_to_keep, read_record, write_record
 from featreport.rcheck.result import RCheck
 from featreport.rcheck.selector_questions import ask_cross_validation, ask_selection
 from featreport.rcheck.session import Answer, ask_r
+from featreport.rcheck.table_questions import ask_tables
 from featreport.selection.averaging.result import Average
 from featreport.selection.result import Selection
 
@@ -103,13 +104,16 @@ def check_against_r(
         answers_to_keep(record)  # so that a bad path is refused before R's work, not after
     parts = [part for result in results or (None,) for part in _parts(result)]
     questions = [part for part in parts if isinstance(part, Question)]
+    unchecked = [part.part for part in parts if isinstance(part, Unasked)]
+    reordered: set[str] = set()
     if against is None:
         answers = ask_r([question.request for question in questions])
     else:
-        questions, answers = read_record(against, questions)
+        stored = read_record(against, questions)
+        questions, answers, reordered = stored.questions, stored.answers, stored.reordered
+        unchecked += [f"{part} (not in the record)" for part in stored.lacking]
     if record is not None:
         write_record(record, questions, answers)
-    unchecked = [part.part for part in parts if isinstance(part, Unasked)]
     rows: list[_Row] = []
     for question, answer in zip(questions, answers, strict=True):
         compared, left_out = _compare(question, answer, tolerance)
@@ -126,6 +130,7 @@ def check_against_r(
             row.rounding for row in rows if row.rounding > tolerance and row.tolerance > 0
         ),
         unchecked=tuple(dict.fromkeys(unchecked)),
+        is_reordered=any(not row.ok and row.model in reordered for row in rows),
     )
 
 
@@ -169,7 +174,8 @@ def _parts(result: Checkable | None) -> list[Question | Unasked]:
     if isinstance(result, Summary):
         result = result.fit
     if isinstance(result, Fit):
-        return [ask_fit(result, result.formula)]
+        asked = ask_fit(result, result.formula)
+        return [asked, *ask_tables(result, asked)]
     if isinstance(result, Inference):
         return list(ask_inference(result))
     if isinstance(result, Comparison):
@@ -196,6 +202,8 @@ def _parts(result: Checkable | None) -> list[Question | Unasked]:
 
 def _compare(question: Question, answer: Answer, tolerance: float) -> tuple[list[_Row], list[str]]:
     """The quantities that were compared, and phrases for those that could not be."""
+    if question.optional and not answer.values:
+        return [], [f"{question.optional} (R's refits failed)"]
     rows = list(_rows(question, answer, tolerance))
     is_old = answer.r_version.startswith(_OLD_VERSIONS)
     outdated = {row.quantity for row in rows if is_old and row.quantity in question.outdated}

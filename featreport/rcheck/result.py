@@ -22,6 +22,7 @@ class RCheck(Result):
     tolerance: float = 1e-8  # relative, as asked for
     widened: tuple[float, ...] = ()  # the relative tolerance of each quantity that needed more
     unchecked: tuple[str, ...] = ()  # the parts of the results that were not compared
+    is_reordered: bool = False  # whether what differs was recorded with the rows in another order
 
     @property
     def table(self) -> pd.DataFrame:
@@ -67,6 +68,11 @@ class RCheck(Result):
         left_out = f" Not checked: {spoken(self.unchecked, 4)}." if self.unchecked else ""
         if not self.ok:
             verb = "differs" if wrong == 1 else "differ"
+            if self.is_reordered:
+                left_out += (
+                    " The rows were recorded in another order, which changes whatever goes by "
+                    "position: folds, row numbers and lags."
+                )
             return f"Of {total:,} quantities, {wrong:,} {verb} from {source}.{left_out}"
         closeness = f"{self.tolerance:g}"
         if self.widened:

@@ -25,13 +25,15 @@ def home(tmp_path, monkeypatch):
 
 
 def record(monkeypatch, fit, path, aic, r_version="4.5.0"):
-    monkeypatch.setattr(checks, "ask_r", lambda _: [Answer({"aic": aic}, (), r_version)])
+    monkeypatch.setattr(
+        checks, "ask_r", lambda asked: [Answer({"aic": aic}, (), r_version)] * len(asked)
+    )
     fr.check_against_r(fit, record=path)
 
 
 def recorded(fit, path):
     check = fr.check_against_r(fit, against=path)
-    return check.table.set_index("quantity").at["aic", "r"], check.r_version
+    return check.table.query("quantity == 'aic'")["r"].iloc[0], check.r_version
 
 
 def test_a_record_keeps_other_models_and_other_data(monkeypatch, mtcars, home):
@@ -43,8 +45,8 @@ def test_a_record_keeps_other_models_and_other_data(monkeypatch, mtcars, home):
     expected = [(0, "4.5.0"), (7, "4.6.0"), (2, "4.5.0")]
     assert [recorded(fit, "~/r.json") for fit in fits] == expected
     before, after = (json.loads(path.read_bytes()) for path in (RECORD, home / "r.json"))
-    assert len(after["checks"]) == 4
-    assert after | {"checks": after["checks"][:1]} == before
+    assert len(after["checks"]) == 1 + 3 * 2  # each fit, and its tables
+    assert after | {"checks": after["checks"][:1], "version": 1} == before
 
 
 def test_an_empty_file_may_become_a_record(monkeypatch, mtcars, home):
@@ -59,7 +61,7 @@ def test_an_empty_file_may_become_a_record(monkeypatch, mtcars, home):
         (b"y,x\n1,2\n", "not a record"),
         (b"PAR1\x15\xff\xfe", "not a record"),
         (b'[{"y": 1}]', "not a record"),
-        (b'{"format": "featreport-check", "version": 2}', "version 2"),
+        (b'{"format": "featreport-check", "version": 3}', "version 3"),
         (b'{"format": "featreport-check", "version": 1, "checks": [{}]}', "not a file that"),
     ],
 )

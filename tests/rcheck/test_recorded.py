@@ -60,7 +60,7 @@ def test_a_record_of_something_else_is_refused(fit, tmp_path):
     for result, path, message in [
         (fit.update(data=data), RECORD, "different data"),
         (fit.update(". ~ . - Exer"), RECORD, "no answer"),
-        (fit, edited(tmp_path, lambda record: record.update(version=2)), "version 2"),
+        (fit, edited(tmp_path, lambda record: record.update(version=3)), "version 3"),
         (fit, FIXTURES / "cases.tsv", "not a file that"),
         (fit, tmp_path / "absent.json", "Cannot read"),
     ]:
