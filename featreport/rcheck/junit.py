@@ -14,17 +14,18 @@ def junit_xml(outcome: RCheck | Exception) -> str:
     suites = Element("testsuites")
     suite = SubElement(suites, "testsuite", name=SUITE)
 
-    def add(name: str, tag: str | None = None, text: str = "") -> None:
+    def add(name: str, tag: str | None = None, text: str = "", message: str = "") -> None:
         case = SubElement(suite, "testcase", classname=SUITE, name=name)
         if tag:
-            SubElement(case, tag, message=text.partition("\n\n")[0].replace("\n", " ")).text = text
+            first = text.partition("\n\n")[0]
+            SubElement(case, tag, message=" ".join((message or first).split())).text = text
 
     if isinstance(outcome, Exception):
         add("input", "error", str(outcome))
     else:
         for model in outcome.table["model"].unique():
             part = outcome.of_model(model)
-            add(model, None if part.ok else "failure", str(part))
+            add(model, None if part.ok else "failure", str(part), part.gist)
         for phrase in outcome.left_out:
             add(phrase, "skipped", "Not compared.")
     suite.set("tests", str(len(suite)))

@@ -86,6 +86,11 @@ class RCheck(Result):
             "call, not how the data was read or whether the model suits it."
         )
 
+    @property
+    def gist(self) -> str:
+        """The verdict, and the causes of a failure where those are known."""
+        return self.verdict
+
     def __str__(self) -> str:
         wrong = self._table[~self._table["ok"]]
         if wrong.empty:

@@ -48,7 +48,7 @@ def counterparts(output: Output, fits: Sequence[Fit]) -> Iterator[Counterpart]:
             name for name in output.columns if name in _TESTS[1:] or "conf_" in name or "%" in name
         ]
         excused = dict.fromkeys(
-            lost, "nnet's standard errors are wrong on columns so unlike in scale"
+            lost, "nnet's standard errors fail on such ill-conditioned columns"
         )
         return (replace(each, excused={**each.excused, **excused}) for each in found)
     return found

@@ -109,6 +109,12 @@ class PrintedCheck(RCheck):
         return verdict
 
     @property
+    def gist(self) -> str:
+        """The verdict, and the causes of a failure where those are known."""
+        sure = (reason for cause in self.causes if cause.is_confirmed for reason in cause.reasons)
+        return " ".join([self.verdict, *sure])
+
+    @property
     def coverage(self) -> tuple[str, ...]:
         """Sentences on what was compared, and what was not."""
         lists = (("Not checked", self.unchecked), ("Not understood", self.unread))

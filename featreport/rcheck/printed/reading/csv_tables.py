@@ -48,9 +48,17 @@ def read_csv(text: str, name: str) -> tuple[list[Output], list[str]] | None:
     outputs = []
     for model in models:
         if figures := [figure for row in model.values() for figure in row]:
+            figures = without_only_class(figures) if "y.level" in titles else figures
             outputs.append(Output("tidy", tuple(_with_units(figures)), figures[0].line))
     others = (title for place, title in enumerate(titles) if place not in labels and title)
     return outputs, [f"the column {title}" for title in others if title not in TIDY_COLUMNS]
+
+
+def without_only_class(figures: list[Figure]) -> list[Figure]:
+    """With two classes there is one equation, and its coefficients are named as a glm's are."""
+    if len({figure.row.partition(":")[0] for figure in figures}) > 1:
+        return figures
+    return [replace(figure, row=figure.row.partition(":")[2]) for figure in figures]
 
 
 def _number(cell: str, line: int, name: str) -> str:

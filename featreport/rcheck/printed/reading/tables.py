@@ -4,7 +4,7 @@ import html
 import re
 from dataclasses import replace
 
-from featreport.rcheck.printed.reading.csv_tables import TIDY_COLUMNS
+from featreport.rcheck.printed.reading.csv_tables import TIDY_COLUMNS, without_only_class
 from featreport.rcheck.printed.reading.fits import (
     COEFFICIENT_COLUMNS,
     coefficient_header,
@@ -177,19 +177,21 @@ def _read_numbered_rows(cursor: Cursor) -> list[Figure]:
     if not (header := cursor.take(r"(y\.level\s+)?term\s+(estimate.*)")):
         return []
     columns = [name.replace(".", "_") for name in header[2].split()]
-    cursor.take("<chr>.*")
+    # A tibble's text starts under its heading. A data frame's ends there.
+    top = cursor.lines[cursor.place - 1].text
+    edge = top.index("term") if cursor.take("<chr>.*") else top.find("y.level") + len("y.level")
     figures = []
     # Below its last digit, a number may end in a point.
     cells = rf"\s+({NUMBER})\.?" * len(columns)
-    level = r"(\S+)\s+" if header[1] else "()"
-    while row := cursor.take(rf"\d+\s+{level}(\S+(?: \S+)*?){cells}"):
-        number, name = (
-            cursor.lines[cursor.place - 1].number,
-            ":".join(filter(None, row.group(1, 2))),
-        )
-        texts = zip(columns, row.groups()[2:], strict=True)
+    while row := cursor.take(rf"\d+\s+(\S.*?){cells}"):
+        number, text = cursor.lines[cursor.place - 1]
+        name = row[1]
+        if header[1]:
+            level = text[:edge].strip().partition(" ")[2].strip()
+            name = f"{level}:{name.removeprefix(level).strip()}"
+        texts = zip(columns, row.groups()[1:], strict=True)
         figures += [Figure(column, name, text, number) for column, text in texts]
-    return figures
+    return without_only_class(figures) if header[1] else figures
 
 
 def _read_markdown_table(cursor: Cursor) -> list[Figure]:
