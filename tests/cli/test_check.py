@@ -38,7 +38,7 @@ def test_with_no_formula_every_call_is_checked():
     assert result.stdout.startswith("All 304 figures compared agree with what R 4.")
     suite, cases = outcomes()
     assert cases["low ~ lwt + race + smoke + age + I(age^2) + ht"] == []
-    assert [suite.get(count) for count in ("tests", "failures", "skipped")] == ["7", "0", "3"]
+    assert [suite.get(count) for count in ("tests", "failures", "skipped")] == ["6", "0", "3"]
 
 
 def test_the_scripts_own_recoding_is_not_taken_on_trust():
@@ -100,7 +100,15 @@ def test_a_failure_in_pytest_shows_the_users_line_and_the_cause(tmp_path):
         "'binomial')\n"
         f"    fr.assert_matches_r(fit, against={OUTPUT!r})\n"
     )
-    command = [sys.executable, "-m", "pytest", "-q", "--rootdir", tmp_path, tmp_path / "test_port.py"]
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-q",
+        "--rootdir",
+        tmp_path,
+        tmp_path / "test_port.py",
+    ]
     shown = subprocess.run(command, capture_output=True, text=True, cwd=FIXTURES.parent).stdout
     assert '- R\'s baseline of race is "white", and yours is "black".' in shown
     assert "test_port.py:4: AssertionError" in shown

@@ -182,7 +182,11 @@ def _hold_to_default_digits(result: Agreement, printed: str, names: Mapping[str,
         if (same := default.get((figure.column, names.get(figure.row, figure.row))))
     ]
     if all(figure.unit == same.unit for figure, same in pairs):
-        unlike = {figure.name for figure, same in pairs if figure.value != same.value}
+        unlike = {
+            figure.name
+            for figure, same in pairs
+            if 0 < abs(figure.value - same.value) < 2 * same.unit
+        }
         result.rows = [
             row._replace(ok=False)
             if row.quantity in unlike and _could_round_otherwise(row)

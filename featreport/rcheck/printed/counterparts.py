@@ -44,12 +44,8 @@ def counterparts(output: Output, fits: Sequence[Fit]) -> Iterator[Counterpart]:
         return iter([_from_tests(anova(*fits, test=_test_of(output)))])
     found = _BY_KIND[output.kind](output, fits[0])
     if output.has_errors and _nnet_loses_errors(fits[0]):
-        lost = [
-            name for name in output.columns if name in _TESTS[1:] or "conf_" in name or "%" in name
-        ]
-        excused = dict.fromkeys(
-            lost, "nnet's standard errors fail on such ill-conditioned columns"
-        )
+        lost = [f.column for f in output.figures if f.column in _TESTS[1:] or f.is_interval]
+        excused = dict.fromkeys(lost, "nnet's standard errors fail on such ill-conditioned columns")
         return (replace(each, excused={**each.excused, **excused}) for each in found)
     return found
 

@@ -24,7 +24,7 @@ _NOT_TERMS = ("(Intercept)", "NULL", "Residuals", "<none>")
 def is_alike(model: RModel, fit: Fit) -> bool:
     """Whether it has the fit's response and terms."""
     if (theirs := _terms(model, fit)) and not theirs.written:
-        return same_terms(theirs, fit.frame.terms)
+        return same_terms(theirs, fit.frame.terms) and overlap(model, fit) > 0
     # A '.' stood for the columns of R's data, which need not be ours.
     if theirs and plain(theirs.response) != plain(fit.frame.terms.response):
         return False
@@ -46,10 +46,10 @@ def shares_variables(model: RModel, fit: Fit) -> bool:
 
 
 def could_be_of(output: Output, fit: Fit) -> bool:
-    """Whether it is worth comparing: most of its rows are of the fit's variables, if it has any."""
-    owners = list(_owners(output, fit.frame.terms))
-    is_known = 2 * sum(None not in key for key in owners) >= len(owners)
-    return is_known or output.kind == "add1" or resembles(output, fit)
+    """Whether it is worth comparing: its rows are mostly of the fit's variables, or as many."""
+    if output.formulas:
+        return resembles(output, fit) or _is_mostly_known(output, fit)
+    return _is_mostly_known(output, fit) or _pairs_off(output, fit)
 
 
 def resembles(output: Output, fit: Fit) -> bool:
@@ -65,6 +65,16 @@ def resembles(output: Output, fit: Fit) -> bool:
     estimable = terms.keep(term for place, term in enumerate(terms.terms, 1) if place in places)
     if _has_rows_of(output, terms) or _has_rows_of(output, estimable):
         return True
+    return _is_mostly_known(output, fit) and _pairs_off(output, fit)
+
+
+def _is_mostly_known(output: Output, fit: Fit) -> bool:
+    owners = list(_owners(output, fit.frame.terms))
+    return 2 * sum(None not in key for key in owners) >= len(owners)
+
+
+def _pairs_off(output: Output, fit: Fit) -> bool:
+    terms = fit.frame.terms
     ours = coefficient_names(fit) if output.has_coefficients else terms.labels
     theirs = [row for row in output.rows if output.has_coefficients or row not in _NOT_TERMS]
     return len(pair_names(theirs, ours, fit)) == len(theirs) == len(ours)

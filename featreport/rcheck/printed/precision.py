@@ -81,14 +81,16 @@ class Precision:
     def _short_by(self, figure: Figure, row: str, scale: float) -> float:
         """What it does to a figure that R's estimates are `shortfall` standard errors off."""
         column, short = figure.column, self.shortfall
-        if column == "estimate" or column.startswith("conf_") or column.endswith("%"):
+        if column == "estimate" or figure.is_interval:
             error = self._errors.get(row, 0) * (scale if self.is_ratio else 1)
             return short * error * (1 if column == "estimate" else 2)
         if column == "theta_std_error":  # R's is from the step before its last
             return 1e-3 * scale
         if column == "statistic":
             return short * (1 + scale / 4)
-        if column in ("std_error", "residual") or _is_p_value(column):
+        if column == "std_error":
+            return short * scale / 4
+        if column == "residual" or _is_p_value(column):
             return short * scale
         # A deviance is at its least, but for one that is measured at R's own theta.
         return short**2 + (short * scale / 10 if self.fit.kind.estimates_shape else 0)

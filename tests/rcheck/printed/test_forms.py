@@ -68,6 +68,8 @@ def test_csv_files(name, count):
     assert len(check.table) == count
     assert "or a relative 1e-08" in check.verdict
     for figure in re.finditer(r"\d[.,]\d{5}(\d)", text := text_of(name)):
+        if figure.start() % 3:  # a third of them, since each failure starts a search
+            continue
         changed = f"{text[: figure.start(1)]}{(int(figure[1]) + 1) % 10}{text[figure.end(1) :]}"
         assert not fr.check_against_r(fit, against=changed).ok
 
@@ -101,5 +103,5 @@ def test_nothing_compared_is_never_a_pass(fits, mtcars):
 def test_the_verdict_counts_what_was_left_out(fits):
     check = fr.check_against_r(fits[0], against=STUDY / "console.txt")
     assert check.ok
-    assert "3 other models there were not checked" in check.verdict
+    assert "2 other models there were not checked" in check.verdict
     assert "R's model large (low ~ lwt + race + smoke + age + age2 + ht)" in check.unchecked

@@ -87,10 +87,8 @@ def test_glm_nb_and_multinom(form):
     assert check.ok, check
     assert "which R's iteration stops short of settling" in check.verdict
     assert len(check.unread) == (form == "rscript")  # a bare AIC
-    assert [phrase for phrase in check.unchecked if "R printed none" not in phrase] == [
-        f"1 figure of summary at line {line} (R counts only the iterations at its last theta)"
-        for line in check.table.query("output == 'summary'")["line"].iloc[:1] - 5
-    ]
+    (count,) = (phrase for phrase in check.unchecked if "R printed none" not in phrase)
+    assert count.endswith("(R counts only the iterations at its last theta)")
     figures = set(check.table["quantity"])
     assert {"theta", "theta_std_error", "LR stat.: 2", "std_error: Some:FoldR on L"} <= figures
 

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
 
 @pytest.fixture(params=["console", "rscript"])
 def check(request):
-    return lambda *fits: fr.check_against_r(*fits, against=STUDY / f"lookalikes-{request.param}.txt")
+    return lambda *fits: fr.check_against_r(
+        *fits, against=STUDY / f"lookalikes-{request.param}.txt"
+    )
 
 
 def reasons(check):

@@ -58,7 +58,13 @@ def damaged(draw):
         line, words = lines[place], lines[place].split(" ")
         cut, piece = chance.randint(0, len(line)), chance.choice(PIECES)
         words[chance.randrange(len(words))] = piece
-        changes = ([""], [line] * 2, [line[:cut]], [line[:cut] + piece + line[cut:]], [" ".join(words)])
+        changes = (
+            [""],
+            [line] * 2,
+            [line[:cut]],
+            [line[:cut] + piece + line[cut:]],
+            [" ".join(words)],
+        )
         lines[place : place + 1] = chance.choice(changes)
     return name, "\n".join(lines) + "\n"
 

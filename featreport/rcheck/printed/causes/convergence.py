@@ -1,7 +1,8 @@
-"""A cause on R's side: `multinom` often stops far from the maximum, and may not say so."""
+"""Causes on R's side: its search may stop far from the maximum, and not say so."""
 
 import numpy as np
 
+from featreport.models.fit import Fit
 from featreport.rcheck.printed.causes.evidence import Evidence
 from featreport.rcheck.printed.counterparts import coefficient_names
 
@@ -22,3 +23,12 @@ def stopped_short(evidence: Evidence) -> str | None:
         f"give the deviance {printed[0].text} on your data too, and yours give {fit.deviance:.7g}. "
         "In R, standardise the columns, or refit with maxit = 10000, reltol = 1e-14."
     )
+
+
+def has_no_maximum(fit: Fit) -> str | None:
+    """A sentence, if R's figures must depend on where it happened to stop."""
+    if fit.classes and fit.is_separated:
+        return "The classes are separated, so R's figures are only where its search stopped."
+    if fit.kind.estimates_shape and fit.theta == np.inf:
+        return "Your theta is infinite, so R's is only where its search stopped. Use poisson."
+    return None

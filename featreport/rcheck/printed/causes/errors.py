@@ -19,10 +19,13 @@ def only_errors_differ(evidence: Evidence) -> bool:
 
 def covariance_guesses(evidence: Evidence) -> Iterator[list[Change]]:
     fit, plain = evidence.fit, with_sandwich(evidence.fit, None)
-    if not compare_output(evidence.main, [fit], _TOLERANCE).agrees_in("estimate"):
+    if not compare_output(evidence.main.without_intervals, [fit], _TOLERANCE).agrees_in("estimate"):
         return
-    shown = [output for output in evidence.outputs if output.has_errors]
+    shown = [output.without_intervals for output in evidence.outputs]
+    shown = [output for output in shown if output.has_errors]
     for output in sorted(shown, key=lambda output: output.kind != "coeftest"):
+        if compare_output(output, [fit], _TOLERANCE, own_errors=True).agrees_in("std_error"):
+            continue
         robust = with_usual_sandwiches(fit, output) if output.kind != "summary" else ()
         for other in chain([plain], robust):
             if other.covariance.recipe == fit.covariance.recipe:

@@ -72,13 +72,15 @@ class _Search:
         self.agreements = sorted(own, key=lambda each: (each.ok, _rank(each.output)))
         outputs = sorted((each.output for each in own), key=_rank)
         self.evidence = Evidence(match.fit, match.model.call if match.model else None, outputs)
-        cells = match.fit.design.matrix.size + 1
-        self.most_refits = min(max(_MOST_CELLS // cells, _FEWEST_REFITS), _MOST_REFITS)
+        self.guide = replace(self.agreements[0], output=self.agreements[0].output.without_intervals)
+        most = min(_MOST_CELLS // (match.fit.design.matrix.size + 1), _MOST_REFITS)
+        is_slow = "estimate" not in self.guide.output.columns and match.fit.kind.profiles_intervals
+        self.most_refits = max(most // 10 if is_slow else most, _FEWEST_REFITS)
         self.refits = 0
         self.unusable: list[str] = []  # what R's text shows, but this data cannot do
 
     def explain(self, name: str) -> Cause:
-        start = _Trial({}, self.match.fit, self.agreements[0].differences)
+        start = _Trial({}, self.match.fit, self._compare(self.guide, self.match.fit).differences)
         if reason := convergence.stopped_short(self.evidence):
             return Cause(name, (reason,), "confirmed")
         shown = self._apply_shown(start)
@@ -108,6 +110,8 @@ class _Search:
             return f"{counts} No simple filter makes the figures agree."
         if not has_facts and errors.only_errors_differ(evidence):
             return "The estimates agree. Their errors are of none of the usual covariances."
+        if reason := convergence.has_no_maximum(evidence.fit):
+            return reason
         made = [f"R's {theirs} was taken for your {ours}" for theirs, ours in evidence.stand_ins]
         return (
             f"{'The figures differ even so' if has_facts else 'No usual cause fits'}. "
@@ -147,7 +151,7 @@ class _Search:
 
     def _try(self, changes: Changes) -> _Trial:
         fit = self.port.changed(changes.values()).fit()
-        if not (agreement := self._compare(self.agreements[0], fit)).rows:
+        if not (agreement := self._compare(self.guide, fit)).rows:
             raise FeatreportError("Nothing of this fit can be compared.")
         # A perfect fit has few figures to compare, which is no merit.
         lost = max(len(agreement.output.figures) - len(agreement.rows), 0) if fit.is_exact else 0
@@ -186,8 +190,9 @@ class _Search:
 
     def _neighbours(self, trial: _Trial) -> Iterator[_Trial]:
         evidence = replace(self.evidence, fit=trial.fit)
-        # Where R's whole summary agrees, no other model can do better.
+        # Where the estimates and their errors agree, no other model can do better.
         is_settled = any(each.ok and each.output.kind == "summary" for each in self.agreements)
+        is_settled |= not trial.differences and "std_error" in self.guide.output.columns
         for find in _GUESSES[:1] if is_settled else _GUESSES:
             with suppress(FeatreportError):
                 for changes in find(evidence):
@@ -241,6 +246,7 @@ def _reasons(changes: Iterable[Change]) -> tuple[str, ...]:
     return tuple(change.reason for change in changes)
 
 
-def _rank(output: Output) -> tuple[bool, bool, int]:
+def _rank(output: Output) -> tuple[bool, bool, bool, int]:
     """Coefficients tell most, and need no further fits."""
-    return output.kind == "confint", "estimate" not in output.columns, -len(output.figures)
+    is_other = (output.kind == "confint", "estimate" not in output.columns)
+    return *is_other, output.kind != "summary", -len(output.figures)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from featreport.rcheck.printed.reading.calls import RCall
@@ -25,6 +25,10 @@ class Figure:
     @property
     def name(self) -> str:
         return f"{self.column}: {self.row}" if self.row else self.column
+
+    @property
+    def is_interval(self) -> bool:
+        return self.column.startswith("conf_") or self.column.endswith("%")
 
     @property
     def is_bound(self) -> bool:
@@ -50,10 +54,10 @@ class Figure:
     @cached_property
     def unit(self) -> float:
         """The worth of the last digit."""
+        if self.stated_unit is not None and math.isfinite(self.value):
+            return self.stated_unit
         if not math.isfinite(self.value) or (self.is_scientific and not self.value):
             return 0.0
-        if self.stated_unit is not None:
-            return self.stated_unit
         mantissa, _, exponent = self._bare.partition("e")
         return float(f"1e{int(exponent or 0) - len(mantissa.partition('.')[2])}")
 
@@ -107,6 +111,14 @@ class Output:
         """The names of its coefficients, terms or models."""
         named = (figure.row for figure in self.figures if figure.column != "residual")
         return list(dict.fromkeys(filter(None, named)))
+
+    @cached_property
+    def without_intervals(self) -> "Output":
+        """A glm's take many refits, and beside the estimates they tell no more of the model."""
+        if "estimate" not in self.columns:
+            return self
+        kept = tuple(figure for figure in self.figures if not figure.is_interval)
+        return replace(self, figures=kept, kind="coef" if self.kind == "confint" else self.kind)
 
     @cached_property
     def classes(self) -> list[str]:

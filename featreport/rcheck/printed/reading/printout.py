@@ -68,7 +68,7 @@ def _read_outputs(lines: Sequence[Line]) -> tuple[list[Output], list[Line]]:
     while place < len(lines):
         for read in _READERS if lines[place].text else ():
             if found := read(cursor := Cursor(lines, place)):
-                outputs += found
+                outputs += map(_with_rounded_zeros, found)
                 place = cursor.place
                 break
         else:
@@ -77,6 +77,18 @@ def _read_outputs(lines: Sequence[Line]) -> tuple[list[Output], list[Line]]:
             left += lines[place:end]
             place = end
     return outputs, left
+
+
+def _with_rounded_zeros(output: Output) -> Output:
+    """After `round`, `0e+00` stands for anything below the finest digit of its column."""
+
+    def stated(figure: Figure) -> Figure:
+        if figure.value or not figure.is_scientific:
+            return figure
+        units = (other.unit for other in output.columns[figure.column] if other.unit)
+        return replace(figure, stated_unit=min(units, default=0.0))
+
+    return replace(output, figures=tuple(map(stated, output.figures)))
 
 
 def _end_of_other_model(lines: Sequence[Line], place: int) -> int:
