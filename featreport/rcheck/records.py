@@ -121,7 +121,9 @@ def _entry(check: dict[str, Any], r_version: str) -> _Entry:
     for table in check["data"]:  # so that a damaged file fails here, and not in a comparison
         differences(table, table | {"rows": int(table["rows"])})
         is_reordered(table, table)
-    about = {name: check[name] for name in ("data", "folds_sha256") if name in check}
+    about: dict[str, Any] = {
+        name: check[name] for name in ("data", "folds_sha256") if name in check
+    }
     return _Entry(str(check["title"]), answer, about)
 
 

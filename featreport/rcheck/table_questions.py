@@ -25,11 +25,10 @@ _MOST_PROFILE_WORK = 1e8
 
 
 def ask_tables(fit: Fit, asked: Question) -> Iterator[Question | Unasked]:
-    """`asked` is the question about the fit itself."""
-    part = f"the ANOVA table, intervals and predictions of {asked.model}"
+    """`asked` is the question about the fit itself. Only a plain lm or glm has all three in R."""
     if fit.classes or fit.kind.estimates_shape or fit.other_covariance:
-        yield Unasked(part)
         return
+    part = f"the ANOVA table, intervals and predictions of {asked.model}"
     is_unsettled = fit.warnings or iteration_rounding(
         Answer({"iterations": fit.iterations}, (), "")
     )
@@ -78,7 +77,7 @@ def _predictions(fit: Fit) -> Mapping[str, np.ndarray]:
     table = fit.predict(type="response", interval=interval, se_fit=True)
     table = table.dropna(subset="fit").iloc[fit.response.full_weights > 0]
     names = {"fit": "predicted", "lwr": "predicted low", "upr": "predicted high"}
-    return {names.get(key, "predicted std_error"): table[key].to_numpy() for key in table}
+    return {names.get(str(key), "predicted std_error"): table[key].to_numpy() for key in table}
 
 
 def _summed_up(values: np.ndarray) -> list[float]:

@@ -155,7 +155,8 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) 
                 result.rows.append(
                     Row(f"{column}: {row}", value, nan, nan, 0.0, False, "", output.line)
                 )
-    result.rows.sort(key=lambda row: (not row.printed, row.line))
+    places = {figure.name: place for place, figure in enumerate(output.figures)}
+    result.rows.sort(key=lambda row: (not row.printed, row.line, places.get(row.quantity, 0)))
     return result
 
 

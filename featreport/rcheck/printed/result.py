@@ -140,7 +140,7 @@ class PrintedCheck(RCheck):
         ranked = wrong.loc[telling.sort_values(kind="stable").index]
         shown = ranked.groupby("model").head(max(3, _MOST_PRINTED_ROWS // models)).sort_index()
         rows = [
-            (str(line), quantity, printed or "none", _like(ours, printed))
+            (str(line) if printed else "", quantity, printed or "none", _like(ours, printed))
             for line, quantity, printed, ours in shown[
                 ["line", "quantity", "printed", "ours"]
             ].values

@@ -36,7 +36,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
 
 
 def changed_digits(text, names, count):
-    """The text with the last digit of a figure one up, or one down, and that figure's two values."""
+    """The text with a figure's last digit one up or down, and that figure's two values."""
     bare = NO_FIGURES.sub(lambda found: re.sub(r"\d", "x", found[0]), text)
     for name in sorted(names, key=len, reverse=True):
         if " " in name:

@@ -131,7 +131,7 @@ def test_long_or_repetitive_text_takes_no_long_time(text):
 def test_rs_call_is_never_run(tmp_path):
     mark = tmp_path / "ran"
     for code in (f'file.create("{mark}")', f"__import__('pathlib').Path('{mark}').touch()"):
-        for call in (f"low ~ {code}", f"low ~ age, weights = {code}", f"low ~ made"):
+        for call in (f"low ~ {code}", f"low ~ age, weights = {code}", "low ~ made"):
             text = f"> d$made <- {code}\nCall:\nlm({call})\n\nCoefficients:\n(Intercept)\n  0.3\n"
             with pytest.raises(fr.FeatreportError, match="Cannot fit"):
                 check_script(load_printout(text), births(), {}, 1e-8)
