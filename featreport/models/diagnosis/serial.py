@@ -49,9 +49,11 @@ def check_serial(working: WorkingRegression) -> Finding:
         advice = "If the rows are a series in time, add a column of dates, and check again."
         return found("not tested", f"{alike}, but {reason}.", advice)
     if not (order.time or is_clustered or _outlasts_trend(errors, order.breaks)):
-        text = f"{alike}, but only within runs of rows that share {spoken(order.in_runs, 3)}."
+        text = f"{alike}, within runs of rows that share {spoken(order.in_runs, 3)}."
         advice = "If each run is one place or subject, name it in fit.with_vcov(cluster=...)."
-        return found("minor", text, advice)
+        if order.breaks.sum() + 1 < _FEWEST_CLUSTERS or not _is_jagged(errors, order.breaks):
+            return found("minor", text, advice)
+        return found("problem", text, f'{advice} Otherwise use fit.with_vcov("NeweyWest").')
     if is_clustered:
         text = f"{alike}, and the rows come in {order.groups:,} groups, by {order.group}."
         advice = (

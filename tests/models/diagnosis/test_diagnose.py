@@ -52,7 +52,8 @@ def test_statistics_are_rs(case):
 
 def test_boston_bends():
     found = fr.lm("medv ~ .", BOSTON).diagnose()
-    assert found.problems == ["curvature", "unequal variance"]
+    assert found.problems == ["curvature", "unequal variance", "serial correlation"]
+    assert "runs of rows that share zn" in found.table["finding"]["serial correlation"]  # towns
     assert "I(rm^2)" in found.table["advice"]["curvature"]
     assert "lstat" in found.table["finding"]["curvature"]
 
