@@ -44,6 +44,13 @@ def binomial_tail(successes: int, trials: int, chance: float) -> float:
     return float(special.bdtrc(successes - 1, trials, chance))
 
 
+def could_be_chance(p_values: Floats, alpha: float = 0.05) -> bool:
+    """Whether tests of nothing would often give as many below `alpha`, and one as small."""
+    count = len(p_values)
+    is_usual = binomial_tail(int((p_values < alpha).sum()), count, alpha) > 0.2
+    return is_usual and bool(count * p_values.min() > alpha)
+
+
 def normal_log_likelihood(deviance: Floats | float, rows: int, weights: Floats | None) -> Floats:
     with np.errstate(all="ignore"):
         logs = 0 if weights is None else np.log(weights).sum()

@@ -78,6 +78,8 @@ check_means <- function(request) {
   for (name in names(at)) if (is.logical(data[[name]])) at[[name]] <- as.logical(at[[name]])
   grid <- with_covariance(emmeans::ref_grid, fit, request$model, "vcov.", at = at, data = data,
                           nesting = NULL, type = request$type)
+  # emmeans takes any function of the response for a transformation to undo, even factor().
+  if (!request$is_transformed) grid@misc[[if (family(fit)$link == "identity") "tran" else "tran2"]] <- NULL
   means <- suppressMessages(emmeans::emmeans(grid, request$specs, by = request$by))
   if (is.null(request$adjust)) {
     table <- as.data.frame(summary(means, level = request$level))
@@ -89,15 +91,20 @@ check_means <- function(request) {
         columns = c("estimate", "std_error", "statistic", "p_value"))
 }
 
+slope_columns <- c("estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
+
 check_slopes <- function(request) {
   need("marginaleffects")
   fit <- settled(request$model)
   data <- rows_used(fit, request)
-  # The package finds the fit's data by its name in the call. Its default gradient has few digits.
-  fit$call$data <- environment(formula(fit))$data
-  table <- with_covariance(marginaleffects::avg_slopes, fit, request$model, "vcov", newdata = data,
-                           variables = request$variables, conf_level = request$level,
-                           numderiv = list("richardson", d = 0.01))
-  columns <- c("estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")
-  cells(as.data.frame(table)[columns], paste(table$term, table$contrast), chartr(".", "_", columns))
+  fit$call$data <- environment(formula(fit))$data # which the package would look up by its name
+  # Its default step and gradient can leave only three or four digits.
+  table <- do.call(rbind, lapply(request$variables, function(name) {
+    step <- if (is.numeric(data[[name]])) 1e-6 * diff(range(data[[name]], na.rm = TRUE))
+    as.data.frame(with_covariance(
+      marginaleffects::avg_slopes, fit, request$model, "vcov", newdata = data, variables = name,
+      conf_level = request$level, eps = step, numderiv = list("richardson", d = 0.01)
+    ))[c("term", "contrast", slope_columns)]
+  }))
+  cells(table[slope_columns], paste(table$term, table$contrast), chartr(".", "_", slope_columns))
 }

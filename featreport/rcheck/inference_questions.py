@@ -11,6 +11,7 @@ from featreport.core.errors import FeatreportError
 from featreport.models.fit import Fit
 from featreport.models.inference.effects.means import MarginalMeans
 from featreport.models.inference.effects.pairs import Pairs
+from featreport.models.inference.effects.scales import response_scale
 from featreport.models.inference.effects.slopes import AverageSlopes
 from featreport.models.inference.hypotheses.linear import Hypothesis
 from featreport.models.inference.term_tests import AnovaTable
@@ -113,6 +114,7 @@ def _ask_means(result: MarginalMeans | Pairs) -> Iterator[Question]:
         "at_names": means.at,
         "at": [v if isinstance(v[0], str) else encode_numbers(np.array(v)) for v in values],
         "type": means.type,
+        "is_transformed": response_scale(means.fit.frame.terms.left) is not None,
         "level": means.level,
         "rows": encode_numbers(means.fit.frame.rows + 1.0),
         "adjust": result.adjust if isinstance(result, Pairs) else None,

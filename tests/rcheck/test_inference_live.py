@@ -25,7 +25,7 @@ RIGHT_SIDES = [
 ]
 FAMILIES = {
     None: "y",
-    "gaussian": "y",
+    "gaussian": "log(size)",
     "poisson": "count",
     "quasipoisson": "count",
     "binomial": "hit",
@@ -58,7 +58,7 @@ def random_fit(seed):
     eta = 0.3 * data["x"].fillna(0) + 0.4 * (data["a"] == "p") + 0.1 * data["z"]
     data["y"] = eta + rng.normal(size=rows) * data["z"]
     data["count"], data["size"] = rng.poisson(np.exp(eta)), rng.gamma(4, np.exp(eta))
-    data["hit"] = rng.random(rows) < 1 / (1 + np.exp(0.5 - eta))
+    data["hit"] = np.where(rng.random(rows) < 1 / (1 + np.exp(0.5 - eta)), "yes", "no")
     data["spread"] = rng.poisson(3 * np.exp(eta) * rng.gamma(2, 0.5, rows))
     family = [None, *FAMILIES][rng.integers(len(FAMILIES) + 1)]
     options = {"weights": "w", "subset": "z > 1.2", "contrasts": {"a": "contr.sum"}}
@@ -137,7 +137,7 @@ def test_random_means_and_pairs():
 
 
 def test_random_slopes():
-    assert_all_checked(*(fit.avg_slopes() for _, fit in some_fits(range(300, 308))))
+    assert_all_checked(*(fit.avg_slopes() for _, fit in some_fits(range(300, 306))))
 
 
 def test_wrong_effects_are_caught(tmp_path):

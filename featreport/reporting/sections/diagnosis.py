@@ -11,7 +11,7 @@ from featreport.models.diagnosis.allowing import Allowance
 from featreport.models.diagnosis.result import CHECKS, Diagnosis, evidence_text
 from featreport.models.fit import Fit
 from featreport.models.inference.hypotheses.wald import joint_p, values_of, zero_columns
-from featreport.numerics.distributions import binomial_tail
+from featreport.numerics.distributions import could_be_chance
 from featreport.reporting.charts.residual_charts import diagnostic_charts
 from featreport.reporting.content import (
     Block,
@@ -148,7 +148,7 @@ def _clear_slopes(fit: Fit, p_values: Floats) -> str:
     if len(clear) in (0, len(slopes)):
         return f"{'every' if clear else 'no'} {noun} differs {level}."
     found = f"{len(clear):,} of {counted(len(slopes), noun)} {verb} {level}: {listing(clear)}."
-    if binomial_tail(len(clear), len(slopes), _LEVEL) > 0.2:
+    if could_be_chance(p_values[slopes], _LEVEL):
         found += " Among so many, chance alone would often give that."
     return found
 

@@ -80,6 +80,12 @@ def test_what_has_no_estimate_is_marked():
     assert "do not determine cyl = 8" in gappy.emmeans("cyl").verdict
 
 
+def test_means_that_pass_over_an_interaction_say_how_to_see_it():
+    with pytest.warns(fr.FeatreportWarning, match="by='wt' with values in at="):
+        FIT.emmeans("cyl")
+    assert not FIT.emmeans("cyl", by="wt", at={"wt": [2, 3]}).interplay
+
+
 def test_many_factors_make_no_vast_grid():
     rng = np.random.default_rng(1)
     data = {f"f{j}": rng.choice(list("abcde"), 300) for j in range(20)} | {"y": rng.random(300)}
@@ -108,10 +114,23 @@ def test_a_verdict_on_slopes_agrees_with_the_t_test_where_rs_z_test_does_not():
     assert "no average effect" in slopes.verdict
 
 
+def test_only_a_weak_lone_finding_is_put_down_to_chance():
+    rng = np.random.default_rng(3)
+    data = pd.DataFrame(rng.normal(size=(200, 9)), columns=list("abcdefghy"))
+    noise = fr.lm("y ~ .", data).residuals
+    for size, is_weak in [(0.16, True), (2, False)]:
+        fit = fr.lm("y ~ .", data.assign(y=noise + size * data["a"]))
+        assert (fit.tidy()["p_value"] < 0.05).sum() == 1
+        assert ("chance alone" in fit.avg_slopes().verdict) == is_weak
+        assert ("chance alone" in fr.report(fit).markdown()) == is_weak
+
+
 def test_a_separated_or_searched_fit_gets_no_finding():
     separated = fr.glm("y ~ g", {"y": [0, 0, 0, 1, 0, 1], "g": list("aaabbb")}, "binomial")
     assert "mean nothing" in separated.emmeans("g").pairs().verdict
     assert "mean nothing" in separated.hypothesis("gb").verdict
+    exact = fr.lm("y ~ g", {"y": [1, 2, 1, 2], "g": list("abab")})
+    assert "mean nothing" in exact.avg_slopes().verdict
     assert "also chose" in fr.step(FIT).fit.avg_slopes().verdict
 
 

@@ -77,6 +77,8 @@ class Effects(Result):
         fit = self.fit
         if fit.is_separated or fit.has_diverged:
             return "Some of the model's estimates are not finite, so these errors mean nothing."
+        if fit.is_exact:
+            return "The model fits exactly, so these errors and tests mean nothing."
         if fit.was_searched:
             return "These rows also chose the model's terms, so these errors are too small."
         found = self._finding() if self.is_estimable.any() else ""
@@ -92,7 +94,7 @@ class Effects(Result):
         Effects
         """
         fit = self.fit
-        if fit.is_separated or fit.has_diverged or fit.was_searched or self.doubt:
+        if fit.is_separated or fit.has_diverged or fit.is_exact or fit.was_searched or self.doubt:
             warn(self.verdict)
         return self
 
@@ -175,7 +177,8 @@ class Effects(Result):
         )
 
     def _labelled(self, figures: pd.DataFrame) -> pd.DataFrame:
-        return pd.concat([pd.DataFrame(self.labels), figures], axis=1)
+        labels = {f"{k}_level" if k in figures else k: column for k, column in self.labels.items()}
+        return pd.concat([pd.DataFrame(labels), figures], axis=1)
 
     def _record(self) -> dict[str, Any]:
         return {

@@ -100,9 +100,11 @@ class MarginalMeans(Effects):
         """A caution if the model lets the comparison vary with what the means pass over."""
         if not self.partners:
             return ""
+        first = self.partners[0]
+        more = " with values in at=" if len(self.grid[first]) == 1 else ""
         return (
             f"The model lets the effect of {spoken(self.specs)} vary with {spoken(self.partners)}, "
-            f"which these figures hide; by={self.partners[0]!r} shows it."
+            f"which these figures hide; by={first!r}{more} shows it."
         )
 
     @property

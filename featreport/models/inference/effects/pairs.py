@@ -61,14 +61,10 @@ class Pairs(Effects):
     @property
     def row_names(self) -> list[str]:
         """Each row in a few words."""
-        pairs, *columns = self.labels.values()
-        groups = (
-            column if _has_words(column) else [setting(name, value) for value in column]
-            for name, column in zip(self.means.by, columns, strict=True)
-        )
+        by = self.means.by
         return [
-            f"{pair} ({', '.join(map(str, group))})" if group else str(pair)
-            for pair, *group in zip(pairs, *groups, strict=True)
+            f"{pair} ({', '.join(map(setting, by, group))})" if by else str(pair)
+            for pair, *group in zip(*self.labels.values(), strict=True)
         ]
 
     @property
@@ -238,6 +234,8 @@ def _names(means: "MarginalMeans", count: int) -> list[str]:
 
 def pairs_of(means: "MarginalMeans", adjust: str) -> Pairs:
     check_choice("adjust", adjust, _METHODS)
+    if "contrast" in means.by:
+        raise FeatreportError('A variable of by cannot be named "contrast". Rename that column.')
     size = math.prod(len(means.grid[name]) for name in means.specs)
     if size < 2:
         raise FeatreportError(

@@ -28,7 +28,7 @@ def _logarithm(name: str, base: float, shift: float = 0) -> Scale:
     return scale if shift else replace(scale, ratios=scale)
 
 
-def _of_response(node: Node) -> Scale | None:
+def response_scale(node: Node) -> Scale | None:
     """The transformation that the formula applies to the response, if it is a usual one."""
     if not isinstance(node, Call):
         return None
@@ -53,7 +53,7 @@ def scale_of(fit: Fit) -> Scale | None:
     """None if the linear predictor is in the units of the response as it is written."""
     family = fit.family
     if family.predicts_on_response_scale:
-        return _of_response(fit.frame.terms.left)
+        return response_scale(fit.frame.terms.left)
     scale = Scale(family.link, family.mean, lambda eta: family.slope(eta, family.mean(eta)))
     if family.ratio_key == "odds_ratio":
         return replace(scale, ratios=_logarithm("log odds ratio", np.e), ratio_name="odds.ratio")
@@ -61,7 +61,7 @@ def scale_of(fit: Fit) -> Scale | None:
 
 
 def check_one_scale(fit: Fit) -> None:
-    if not fit.family.predicts_on_response_scale and _of_response(fit.frame.terms.left):
+    if not fit.family.predicts_on_response_scale and response_scale(fit.frame.terms.left):
         raise FeatreportError(
             f"The model has both a {fit.family.link} link and a transformed response, so "
             'type="response" could mean either. Make the transformed response a column of the data.'

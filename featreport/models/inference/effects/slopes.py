@@ -15,7 +15,7 @@ from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.effects.delta import Effects
 from featreport.models.inference.effects.variables import Variables
 from featreport.models.printing.effect_tables import print_slopes
-from featreport.numerics.distributions import binomial_tail
+from featreport.numerics.distributions import could_be_chance
 
 _SLOPE = "dY/dX"
 _STEPS = 10.0 ** -np.arange(4, 13)  # as shares of the variable's range
@@ -82,12 +82,15 @@ class AverageSlopes(Effects):
             f"{' per unit' if self.labels['contrast'][row] == _SLOPE else ''})"
             for row in clear["statistic"].abs().sort_values(ascending=False, kind="stable").index
         )
+        if count == 1:
+            effect = f"The average effect of {next(sizes)} on {self.subject}"
+            return f"{effect} differs from zero {self._at_level}."
         found = (
             f"Of {counted(count, 'average effect')} on {self.subject}, {len(clear):,} "
             f"{'differs' if len(clear) == 1 else 'differ'} from zero {self._at_level}: "
             f"{listing(sizes)}."
         )
-        if binomial_tail(len(clear), count, 1 - self.level) > 0.2:
+        if could_be_chance(figures["p_value"].dropna().to_numpy(), 1 - self.level):
             found += " Among so many, chance alone would often give that."
         return found
 
