@@ -1,6 +1,7 @@
 """Random robust fits, tests, means and slopes against live R."""
 
 import re
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import featreport as fr
+from featreport.models.printing.r_code import r_script
 
 pytestmark = [
     pytest.mark.live_r,
@@ -101,6 +103,16 @@ def test_a_wrong_covariance_is_caught_and_a_record_tells_covariances_apart(tmp_p
     assert fr.check_against_r(plain, fit, against=record).ok
     wrong = replace(fit.covariance, middle=fit.covariance.middle * (1 + 1e-6))
     assert not fr.check_against_r(replace(fit, other_covariance=wrong), against=record).ok
+
+
+def test_a_reports_r_code_gives_the_robust_errors():
+    plain = fr.lm("mpg ~ wt", fr.load_dataset("mtcars"), subset="hp > 65")
+    choices = {"a": {"cluster": ["carb", "am"]}, "b": {"type": "NeweyWest", "order_by": "qsec"}}
+    fits = {name: plain.with_vcov(**choice) for name, choice in choices.items()}
+    script = f"data <- mtcars\n{r_script(fits)}\n"
+    run = subprocess.run(["Rscript", "-"], input=script, capture_output=True, text=True, check=True)
+    errors = list(map(float, re.findall(r"^wt +\S+ +(\S+)", run.stdout, re.MULTILINE)[-2:]))
+    assert errors == pytest.approx([fit.standard_errors[1] for fit in fits.values()], rel=1e-4)
 
 
 def some_fits(seeds):

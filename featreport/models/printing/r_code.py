@@ -234,7 +234,7 @@ def covariance_call(fit: "Fit", model: Node) -> Call | None:
     order = None
     if chosen.order_by:
         order = call(
-            "[",
+            ".subset",  # `[`, under a name that can be written as a call
             call("getElement", Name("data"), Text(chosen.order_by)),
             row_numbers(fit.frame.rows[fit.influence.rows]),
         )
