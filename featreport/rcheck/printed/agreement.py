@@ -223,7 +223,7 @@ def _compare_group(
             allowed = gap
         result.rows.append(_row(figure, value, allowed, ok=ok))
         result.unsettled += widened
-        result.is_capped |= bool(figure.unit and not widened and allowed >= figure.unit)
+        result.is_capped |= 0 < figure.unit < 2 * precision.tolerance * abs(figure.value)
 
 
 def _agrees(figure: Figure, value: float, allowed: float) -> bool:

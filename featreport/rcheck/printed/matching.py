@@ -224,6 +224,10 @@ class _Matcher:
         agreement = self._compare(output, match.fit)
         if agreement.is_near:
             return True
+        # The fit's own estimates are known to be right, so these others are not its own.
+        is_shown = any(each.ok and each.agrees_in("estimate") for each in match.agreements)
+        if is_shown and "estimate" in output.columns and not agreement.agrees_in("estimate"):
+            return False
         if any(likeness.may_be_of(output, model, match.fit) for model in self.free):
             return False
         if output.rows:

@@ -23,6 +23,7 @@ from featreport.rcheck.printed.reading.calls import (
 )
 
 _RECODING = re.compile(r"(?<![\w.])(?:(?:as\.)?(?:factor|ordered|numeric|character)|relevel|C)\(")
+_PACKAGE = re.compile(r"(?<![\w.])(?:\w+::|np\.)(?=[\w.]+\()")
 _QUOTED = re.compile("`([^`]*)`")
 _MOST_RECODINGS = 20
 
@@ -32,7 +33,7 @@ TermKey = frozenset[str]
 @lru_cache(maxsize=4096)
 def plain(name: str) -> str:
     """A name without the calls that only recode a variable, and as `read.csv` would spell it."""
-    name = without_frames(name)
+    name = _PACKAGE.sub("", without_frames(name))
     for _ in range(_MOST_RECODINGS):
         found = _RECODING.search(name)
         if not found or not (end := closing_bracket(name, found.end() - 1)):
@@ -96,7 +97,12 @@ def stand_ins(theirs: Terms, fit: Fit) -> dict[str, str]:
     ):
         shared = set(map(plain, first)) & set(map(plain, second))
         made = [label for label in first if label in lacked and plain(label) not in shared]
+        # R's `log(x)` against our `log10(x)` is a difference, and no matter of names.
+        others = (label for label in first if label not in lacked and plain(label) not in shared)
+        taken = {name for label in others for name in names_in(theirs.variables[label])}
         spare = [label for label in second if plain(label) not in shared]
+        if len(spare) > len(made):
+            spare = [label for label in spare if taken.isdisjoint(names_in(ours.variables[label]))]
         if len(made) == len(spare):
             paired |= zip(made, spare, strict=True)
     return paired

@@ -6,6 +6,8 @@ from typing import Any
 
 from featreport.core.errors import FeatreportError
 from featreport.formula.columns import Columns
+from featreport.formula.design.arguments import subset_rows
+from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.deparse import deparse, quote_name
 from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import (
@@ -44,7 +46,15 @@ def fit_call(call: RCall, data: Columns, given: dict[str, Any]) -> Fit:
     arguments |= given
     vcov, cluster, lag = (arguments.pop(name, None) for name in ("vcov", "cluster", "lag"))
     function: Callable[..., Fit] = glm if arguments.keys() & {"family", "link", "event"} else lm
-    fit = function(on_our_columns(call.formula, data, call.made), data, **arguments)
+    formula = on_our_columns(call.formula, data, call.made)
+    fit = function(formula, data, **arguments)
+    # Knots and centres come from all of `data=`, and not only from the rows in `subset=`.
+    if fit.frame.state and (rows := _rows_of(call, data)) and "subset" not in given:
+        test = parse(on_our_columns(without_frames(rows), data, call.made))
+        kept, _ = subset_rows(test, Evaluator(data, {}, {}))
+        own = call.arguments.get("subset")
+        subset = own and on_our_columns(without_frames(own), data, call.made)
+        fit = function(formula, data.table.iloc[kept], **arguments | {"subset": subset})
     is_robust = vcov or cluster or lag is not None
     return fit.with_vcov(vcov, cluster=cluster, lag=lag) if is_robust else fit
 
@@ -57,7 +67,7 @@ def arguments_of(call: RCall, data: Columns) -> dict[str, Any]:
     arguments: dict[str, Any] = {}
     if call.function in _FAMILIES:
         arguments["family"] = _family(given.get("family", _FAMILIES[call.function]))
-    if "link" in given:
+    if unquoted(given.get("link", "log")) != "log":  # glm.nb's
         arguments["link"] = unquoted(given["link"])
     rows = [text for text in (given.get("subset"), _rows_of(call, data)) if text]
     expressions = {

@@ -6,6 +6,7 @@ import pytest
 from printed_study import STUDY, births, study_fits
 
 import featreport as fr
+from featreport.rcheck.printed.check import check_script, load_printout
 
 pytestmark = pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
 
@@ -108,3 +109,22 @@ def test_an_edited_digit_is_not_blamed_on_the_port():
         changed = f"{text[:place]}{(int(text[place]) + 5) % 10}{text[place + 1 :]}"
         check = fr.check_against_r(*fits, against=changed)
         assert [cause.outcome for cause in check.causes] == ["unknown"]
+
+
+def test_other_kinds_of_model_with_the_same_terms_are_not_taken_for_ours(check):
+    result = check(fr.lm("Volume ~ Height", fr.load_dataset("trees")))
+    assert result.ok, result
+    assert set(result.table["output"]) == {"summary"}
+
+
+def test_a_filter_before_the_fit_changes_a_polynomial(check):
+    cars, formula = fr.load_dataset("cars"), "I(dist * 0.3048) ~ poly(I(speed * 1.609344), 2)"
+    text = (STUDY / "lookalikes-console.txt").read_text("utf-8")
+    text = text[text.index("> fast <-") : text.index("> summary(MASS::rlm")]
+    assert check_script(load_printout(text), cars, {}, 1e-8).ok
+    assert check(fr.lm(formula, cars[cars["speed"] > 10])).ok
+    (cause,) = fr.check_against_r(fr.lm(formula, cars), against=text).causes
+    assert cause.is_confirmed
+    assert cause.code.startswith('data = data[data["speed"] > 10]')
+    (cause,) = fr.check_against_r(fr.lm(formula, cars, subset="speed > 10"), against=text).causes
+    assert "knots and centres come from all the rows" in cause.reasons[-1]

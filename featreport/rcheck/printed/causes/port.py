@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from featreport.core.errors import FeatreportError
 from featreport.formula.columns import Columns
 from featreport.formula.contrasts import Contrast
 from featreport.formula.language.deparse import deparse
@@ -89,7 +90,10 @@ class Port:
         return glm if "family" in self.arguments else lm
 
     def fit(self) -> Fit:
-        edited = reduce(lambda table, edit: edit.apply(table), self.edits, self.data.table)
+        try:
+            edited = reduce(lambda table, edit: edit.apply(table), self.edits, self.data.table)
+        except (KeyError, TypeError) as error:  # as for a column whose name is a number
+            raise FeatreportError(f"pandas cannot make this change: {error}") from error
         data = edited if self.edits else self.data
         fit = self._function(deparse(self.formula, exact=True), data, **self._usable)
         return with_sandwich(fit, self.arguments.get("vcov"))

@@ -1,21 +1,24 @@
 """Causes in the rows: R's data was filtered before the fit, or ours was."""
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from featreport.core.arrays import Floats, Ints
 from featreport.core.formatting import format_number
 from featreport.formula.language.deparse import deparse, quote_name, quote_text
 from featreport.formula.language.syntax import Node, names_in
-from featreport.formula.values import Factor, Value, as_factor, is_missing, take_rows
+from featreport.formula.values import Factor, Value, is_missing, take_rows
 from featreport.rcheck.printed.causes.evidence import Evidence
 from featreport.rcheck.printed.causes.port import Change, Edit, quoted
 
+_SIGNS = {"==": operator.eq, "!=": operator.ne, "<=": operator.le, ">": operator.gt}
 _FEW_VALUES = 12
 _MOST_OUTLIERS = 6
 _MOST_SINGLE_ROWS = 60
+
+Test = tuple[str, str | float]  # a sign, and what a column is compared with
 
 
 def count_of_rows(evidence: Evidence) -> str | None:
@@ -36,15 +39,11 @@ def gap_guesses(evidence: Evidence) -> Iterator[list[Change]]:
     given = (getattr(fit.frame.options, name) for name in ("weights", "offset", "subset"))
     trees = [fit.frame.terms.tree, *(each for each in given if isinstance(each, Node))]
     used = list(dict.fromkeys(name for tree in trees for name in names_in(tree) if name in data))
-    edit = Edit(
-        f"data = data.dropna(subset=[{', '.join(map(quoted, used))}])",
-        lambda table: table.dropna(subset=used),
-    )
     reason = (
         f"R counts {theirs:,.0f} incomplete rows, and you {ours:,}. That does not change the "
         "model, and the count is not compared once they are dropped."
     )
-    yield [Change("(gaps)", reason, edit=edit)]
+    yield [Change("(gaps)", reason, edit=_complete_in(used))]
 
 
 def row_guesses(evidence: Evidence) -> Iterator[list[Change]]:
@@ -68,65 +67,67 @@ def _other_rows(evidence: Evidence) -> Iterator[list[Change]]:
     if wanted is not None and wanted > fit.nobs:
         return
     excess = None if wanted is None else fit.nobs - wanted
-    for why, test in _filters(evidence, excess):
+    for why, test, edit in _filters(evidence, excess):
         subset = f"({deparse(given, exact=True)}) & {test}" if isinstance(given, Node) else test
         yield [Change("(rows)", f"{counts}: R {why}.", {"subset": subset})]
+        if fit.frame.state:  # knots and centres come from all the data, whatever the subset
+            yield [Change("(rows)", f"{counts}: R {why}.", edit=edit)]
     edit = Edit("data = data.drop_duplicates()", lambda data: data.drop_duplicates())
-    if not any(isinstance(cell, list | dict | np.ndarray) for cell in fit.frame.data.table.iloc[0]):
-        yield [Change("(rows)", f"{counts}: R has no repeated rows.", edit=edit)]
+    yield [Change("(rows)", f"{counts}: R has no repeated rows.", edit=edit)]
     if excess and given is None:
         for why, subset in _positions(evidence, excess):
             yield [Change("(rows)", f"{counts}: R {why}.", {"subset": subset})]
 
 
-def _filters(evidence: Evidence, excess: int | None) -> Iterator[tuple[str, str]]:
-    """Words for each filter that drops so many rows, and its test."""
+def _filters(evidence: Evidence, excess: int | None) -> Iterator[tuple[str, str, Edit]]:
+    """Words for each filter that drops so many rows, its test in R, and the same in pandas."""
     rows = evidence.fit.frame.rows
-    columns = {quote_name(name): take_rows(value, rows) for name, value in evidence.columns()}
+    columns = {name: take_rows(value, rows) for name, value in evidence.columns()}
     gaps = {name: lacks for name, value in columns.items() if (lacks := is_missing(value)).any()}
     if len(gaps) > 1 and excess in (None, np.any(list(gaps.values()), axis=0).sum()):
         why = "dropped the rows with a gap in any column, as na.omit() does"
-        yield why, f"complete.cases({', '.join(gaps)})"
+        yield why, f"complete.cases({', '.join(map(quote_name, gaps))})", _complete_in(list(gaps))
     for name, lacks in gaps.items():
         if excess in (None, lacks.sum()):
-            yield f"dropped the rows where {name} is missing", f"!is.na({name})"
+            why = f"dropped the rows where {name} is missing"
+            yield why, f"!is.na({quote_name(name)})", _complete_in([name])
     for name, value in columns.items():
-        kept = len(rows) - (excess or 0)
-        if not excess:  # R's output does not show the count
-            few = as_factor(value).levels if _has_few_values(value) else ()
-            labels = map(quote_text, few) if isinstance(value, Factor) else few
-            tests: Iterator[str] = (f"{sign} {label}" for label in labels for sign in ("==", "!="))
-        elif isinstance(value, Factor):
-            counts = np.bincount(value.codes[value.codes >= 0], minlength=len(value.levels))
-            tests = _equalities([quote_text(level) for level in value.levels], counts, kept)
-        elif isinstance(value, np.ndarray):
-            tests = _thresholds(value[~np.isnan(value)], kept)
-        else:
-            continue
-        yield from ((f"kept those where {name} {test}", f"{name} {test}") for test in tests)
+        for sign, level in _tests(value, len(rows) - excess if excess else None):
+            text = quote_text(level) if isinstance(level, str) else format_number(level, 15)
+            test = f"{quote_name(name)} {sign} {text}"
+            yield f"kept those where {test}", test, _kept_if(name, sign, level)
 
 
-def _has_few_values(value: Value) -> bool:
+def _complete_in(names: list[str]) -> Edit:
+    code = f"data = data.dropna(subset=[{', '.join(map(quoted, names))}])"
+    return Edit(code, lambda table: table.dropna(subset=names))
+
+
+def _kept_if(name: str, sign: str, level: str | float) -> Edit:
+    text = quoted(level) if isinstance(level, str) else repr(level).removesuffix(".0")
+    code = f"data = data[data[{quoted(name)}] {sign} {text}]"
+    return Edit(code, lambda table: table[_SIGNS[sign](table[name], level)])
+
+
+def _tests(value: Value, kept: int | None) -> Iterator[Test]:
+    """The comparisons that keep so many rows, or with no count every one of a few levels."""
+    levels: Sequence[str | float]
     if isinstance(value, Factor):
-        return len(value.levels) <= _FEW_VALUES
-    return isinstance(value, np.ndarray) and len(np.unique(value)) <= _FEW_VALUES
-
-
-def _equalities(labels: list[str], counts: Ints, kept: int) -> Iterator[str]:
-    if len(labels) <= _MOST_SINGLE_ROWS:
-        yield from (f"== {labels[place]}" for place in np.flatnonzero(counts == kept))
-        yield from (f"!= {labels[p]}" for p in np.flatnonzero(counts.sum() - counts == kept)[:5])
-
-
-def _thresholds(values: Floats, kept: int) -> Iterator[str]:
-    distinct, counts = np.unique(values, return_counts=True)
-    below = np.cumsum(counts)
-    for place in np.flatnonzero(below[:-1] == kept):
-        yield f"<= {format_number(distinct[place], 15)}"
-    for place in np.flatnonzero(len(values) - below[:-1] == kept):
-        yield f"> {format_number(distinct[place], 15)}"
-    if len(distinct) <= _FEW_VALUES:
-        yield from _equalities([format_number(value, 15) for value in distinct], counts, kept)
+        levels = value.levels
+        counts = np.bincount(value.codes[value.codes >= 0], minlength=len(levels))
+    elif isinstance(value, np.ndarray):
+        distinct, counts = np.unique(value[~np.isnan(value)], return_counts=True)
+        levels, below = distinct.tolist(), np.cumsum(counts)[:-1]
+        yield from (("<=", levels[place]) for place in np.flatnonzero(below == kept))
+        yield from ((">", levels[place]) for place in np.flatnonzero(counts.sum() - below == kept))
+    else:
+        return
+    most = _MOST_SINGLE_ROWS if kept and isinstance(value, Factor) else _FEW_VALUES
+    for sign, left in (
+        (("==", counts), ("!=", counts.sum() - counts)) if len(levels) <= most else ()
+    ):
+        places = np.flatnonzero(left == kept) if kept else range(len(levels))
+        yield from ((sign, levels[place]) for place in places)
 
 
 def _positions(evidence: Evidence, excess: int) -> Iterator[tuple[str, str]]:

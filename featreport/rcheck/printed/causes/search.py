@@ -98,7 +98,8 @@ class _Search:
 
     def _last_resort(self, shown: _Trial, has_facts: bool) -> str:
         main, evidence = self.agreements[0], replace(self.evidence, fit=shown.fit)
-        if not has_facts and main.differences <= 2 < len(main.measures) // 3:
+        has_facts |= bool(self.unusable)
+        if not has_facts and main.differences == 1 and len(main.measures) > 5:
             return "Nearly every figure agrees. Was R's output edited, or a value rounded?"
         if not has_facts and any(each.ok and each.output.has_errors for each in self.agreements):
             labels = spoken([each.output.label for each in self.agreements if not each.ok])
@@ -112,9 +113,14 @@ class _Search:
             return "The estimates agree. Their errors are of none of the usual covariances."
         if reason := convergence.has_no_maximum(evidence.fit):
             return reason
+        if evidence.fit.frame.state and evidence.fit.frame.options.subset is not None:
+            return (
+                "With subset=, knots and centres come from all the rows, in R too. If the script "
+                "filtered its data before the fit, do the same."
+            )
         made = [f"R's {theirs} was taken for your {ours}" for theirs, ours in evidence.stand_ins]
         return (
-            f"{'The figures differ even so' if has_facts else 'No usual cause fits'}. "
+            f"{'More may differ' if has_facts else 'No usual cause fits'}. "
             + (f"{spoken(made)}: see how the script made it. " if made else "")
             + "The data's values may differ: set summary(data) in R beside data.describe(), and "
             "see what the script did to the data before the fit."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 NAME = r"[^\W\d][\w.]*|\.[\w.]+"
 _PIECE = re.compile(r""""(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|`[^`]*`?|#[^\n]*|.""", re.DOTALL)
@@ -13,7 +14,8 @@ _FRAME_PREFIX = re.compile(rf"(?<![\w.])(?:{NAME})\$")
 _COLUMN_ASSIGNMENT = re.compile(
     rf"(?:{NAME})\$({NAME}|`[^`]+`)(\[.*\])?\s*(?:<-|=(?!=))\s*(.*)", re.DOTALL
 )
-_MUTATION = re.compile(r"\b(?:mutate|transform)\(")
+_MUTATION = re.compile(r"\b(mutate|transform|within)\(")
+_MOST_MUTATIONS = 50  # in one statement
 
 # The arguments of R's fitting functions, in the order in which they may come unnamed.
 SIGNATURES = {
@@ -112,11 +114,26 @@ class RCall:
 
 
 def columns_made(statement: str) -> Iterator[tuple[str, str]]:
-    """The columns that `d$x <- ...`, `transform` or `mutate` assign. Of a part, the value is ""."""
+    """The columns that `d$x <- ...` or `mutate` and the like assign. A part's value is ""."""
     if assigned := _COLUMN_ASSIGNMENT.fullmatch(statement):
-        yield unquoted(assigned[1]), "" if assigned[2] else without_frames(assigned[3])
+        yield _column(assigned)
         return
-    for found in _MUTATION.finditer(statement):
+    for found in islice(_MUTATION.finditer(statement), _MOST_MUTATIONS):
         end = closing_bracket(statement, found.end() - 1)
-        if end and (call := RCall.read(statement[found.start() : end + 1])):
+        text = statement[found.start() : (end or 0) + 1]
+        if found[1] == "within":
+            body = split_outside_brackets(statement[found.end() : end], ",")[-1].strip("{}")
+            lines = split_outside_brackets(body, "\n")
+            steps = (step for line in lines for step in split_outside_brackets(line, ";"))
+            yield from map(
+                _column, filter(None, (_COLUMN_ASSIGNMENT.fullmatch(f"d${s}") for s in steps))
+            )
+        elif call := RCall.read(text):
             yield from ((name, without_frames(value)) for name, value in call.named.items())
+
+
+def _column(assigned: re.Match[str]) -> tuple[str, str]:
+    value = "" if assigned[2] else assigned[3]
+    if (call := RCall.read(value)) and call.function == "with" and len(call.unnamed) == 2:
+        value = call.unnamed[1]
+    return unquoted(assigned[1]), without_frames(value)

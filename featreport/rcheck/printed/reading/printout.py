@@ -41,6 +41,7 @@ _SCALARS = ("AIC", "BIC", "deviance", "nobs")
 _ASSIGNMENT = re.compile(rf"\(?\s*({NAME})\s*(?:<<?-|=(?!=))\s*(.*)", re.DOTALL)
 _VERSION = re.compile(r"R version (\d+\.\d+\.\d+)")
 _HAS_FIGURE = re.compile(r"(?<![\w.])\d+\.\d+(?![.\d])|^\[1\] +-?\d")
+_OTHER_HEADING = r"Fixed [Ee]ffects.*|Parameters:|.* model:|.*[Cc]oefficients.*|Error: \S+"
 _CHATTER = re.compile(r"(?:initial|final|iter +\d+) +value|Signif\. codes|Platform:")
 
 
@@ -92,7 +93,7 @@ def _with_rounded_zeros(output: Output) -> Output:
 
 
 def _end_of_other_model(lines: Sequence[Line], place: int) -> int:
-    if re.fullmatch(r"(?:Fixed effects|.*[Cc]oefficients.*|Error: \S+):?", lines[place].text):
+    if re.fullmatch(_OTHER_HEADING, lines[place].text):
         while place < len(lines) and lines[place].text:
             place += 1
         return place
