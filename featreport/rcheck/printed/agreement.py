@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from featreport.core.errors import FeatreportError, counted
+from featreport.core.formatting import round_significant
 from featreport.models.fit import Fit
 from featreport.rcheck.printed.counterparts import Counterpart, counterparts
 from featreport.rcheck.printed.covariances import covariance_readings
-from featreport.rcheck.printed.names import pair_names, parts_of
+from featreport.rcheck.printed.names import cut_short, pair_names, parts_of
 from featreport.rcheck.printed.precision import Precision, is_count
 from featreport.rcheck.printed.reading.outputs import Figure, Output
 from featreport.rcheck.printed.reading.printout import read_printout
@@ -109,11 +110,32 @@ def _best_reading(output: Output, fits: Sequence[Fit], precision: Precision) -> 
             tried.append(_compare(Agreement(output, fits), counterpart, precision))
             if tried[-1].ok:
                 break
+            if rounded := _as_signif(output, counterpart):
+                again = _compare(Agreement(output, fits), rounded, precision)
+                if again.ok:
+                    return again
+                tried += [again] if again.is_near else []
     except FeatreportError as error:
         if not tried:
             reason = str(error).splitlines()[0].rstrip(".")
             return Agreement(output, fits, left_out={reason: len(output.figures)})
     return min(tried, key=lambda agreement: agreement.differences)
+
+
+def _as_signif(output: Output, counterpart: Counterpart) -> Counterpart | None:
+    """`signif(x, 2)` prints 1.100 beside 0.032, with zeros that are not the number's own."""
+    sized = [figure for figure in output.figures if 0 < abs(figure.value) < math.inf]
+    if not output.has_coefficients or output.call or len(sized) < 2:
+        return None
+    digits = max(len(f"{abs(f.value):.15e}".partition("e")[0].rstrip("0")) - 1 for f in sized)
+    if not 2 <= digits <= 6:
+        return None
+    values = {
+        column: {row: round_significant(value, digits) for row, value in cells.items()}
+        for column, cells in counterpart.values.items()
+    }
+    reading = ", ".join(filter(None, [counterpart.reading, f"to {digits} digits"]))
+    return replace(counterpart, values=values, reading=reading)
 
 
 def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) -> Agreement:
@@ -126,7 +148,9 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) 
     result.renamed = {
         theirs: ours
         for theirs, ours in names.items()
-        if sorted(parts_of(theirs)) != sorted(parts_of(ours)) and "\\" not in theirs
+        if sorted(parts_of(theirs)) != sorted(parts_of(ours))
+        and "\\" not in theirs
+        and not cut_short(theirs)
     }
     for group in groups(output):
         cells = []

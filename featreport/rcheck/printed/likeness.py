@@ -8,6 +8,7 @@ from featreport.formula.language.terms import Terms
 from featreport.models.fit import Fit
 from featreport.rcheck.printed.counterparts import coefficient_names
 from featreport.rcheck.printed.names import (
+    cut_short,
     in_our_words,
     pair_names,
     parts_of,
@@ -114,6 +115,12 @@ def _owners(output: Output, terms: Terms) -> Iterator[frozenset[str | None]]:
     for row in output.terms:
         if plain(row) in labels:
             yield labels[plain(row)]
+        elif start := cut_short(row):
+            begun = (
+                key for label, key in labels.items() if label[: len(start)] == start[: len(label)]
+            )
+            if not "(Intercept)".startswith(start):
+                yield next(begun, frozenset([None]))
         elif parts_of(row)[-1] not in _NOT_TERMS:
             yield frozenset(variable_of(part, terms.predictors) for part in parts_of(row))
 

@@ -47,6 +47,11 @@ def _syntactic(name: str) -> str:
     return re.sub(r"^(?=[\d_])", "X", re.sub(r"[^\w.]", ".", name))
 
 
+def cut_short(name: str) -> str:
+    """What is left of a name that a tibble has cut short. Empty for any other."""
+    return plain(found[1]) if (found := re.fullmatch("(.+)[…~]'*", name)) else ""
+
+
 def parts_of(name: str) -> list[str]:
     """Of an interaction."""
     if ":" not in name:
@@ -139,6 +144,11 @@ def pair_names(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[str
     shown = dict(zip(printed_names(ours), ours, strict=True))
     paired = {name: shown[name] for name in theirs if name in shown}
     taken = set(paired.values())
+    for name in filter(cut_short, theirs):
+        longer = (full for text, full in shown.items() if plain(text).startswith(cut_short(name)))
+        if full := next((full for full in longer if full not in taken), None):
+            paired[name] = full
+            taken.add(full)
     free = {
         tuple(sorted(parts_of(text))): name for text, name in shown.items() if name not in taken
     }

@@ -105,3 +105,16 @@ def test_the_verdict_counts_what_was_left_out(fits):
     assert check.ok
     assert "2 other models there were not checked" in check.verdict
     assert "R's model large (low ~ lwt + race + smoke + age + age2 + ht)" in check.unchecked
+
+
+@pytest.mark.parametrize("form", ["console", "rscript"])
+def test_signif_and_names_that_a_tibble_cut_short(form):
+    fit = fr.lm("Sepal.Length ~ Petal.Length * Species", fr.load_dataset("iris"))
+    text = text_of(f"lookalikes-{form}.txt")
+    assert text.count("Petal.Len…") > 1
+    check = fr.check_against_r(fit, against=text)
+    assert check.ok
+    assert len(check.table) == 6 + 6 * 4
+    assert not fr.check_against_r(fit, against=text.replace(" 4.20 ", " 4.30 ")).ok
+    other = fit.update('. ~ Petal.Length * relevel(Species, "virginica")')
+    assert not fr.check_against_r(other, against=text).ok

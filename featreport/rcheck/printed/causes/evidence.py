@@ -16,6 +16,7 @@ from featreport.formula.values import Value
 from featreport.models.fit import Fit
 from featreport.rcheck.printed.counterparts import coefficient_names
 from featreport.rcheck.printed.names import (
+    cut_short,
     pair_names,
     parts_of,
     plain,
@@ -96,7 +97,8 @@ class Evidence:
         """For each of our variables, what follows it in R's names of coefficients."""
         ours = self.fit.frame.terms.predictors
         labels = [*ours, *(self.terms.predictors if self.terms else ())]
-        rows = self.main.terms if self.main.has_coefficients else ()
+        rows: Sequence[str] = self.main.terms if self.main.has_coefficients else ()
+        rows = () if any(map(cut_short, rows)) else rows
         found: dict[str, list[str]] = {}
         for part in dict.fromkeys(part for row in rows for part in parts_of(row)):
             if (label := variable_of(part, labels)) in ours:

@@ -88,10 +88,9 @@ class _Search:
         for trial in (shown, start) if shown.changes else (start,):
             if (found := self._guess(trial)) and found.changes:
                 changes = self._needed(found.changes)
-                port = self.port.changed(changes.values())
-                is_sure = self._is_beyond_luck(changes, trial)
-                outcome: Outcome = "confirmed" if is_sure else "possible"
-                return Cause(name, _reasons(changes.values()), outcome, port.code, port.command)
+                if outcome := self._outcome(changes, trial):
+                    port = self.port.changed(changes.values())
+                    return Cause(name, _reasons(changes.values()), outcome, port.code, port.command)
         facts = [change for change in self._effective(shown).values() if change.is_plain]
         reasons = [*_reasons(facts), *self.unusable, self._last_resort(shown, bool(facts))]
         return Cause(name, tuple(reasons), "unknown")
@@ -126,15 +125,19 @@ class _Search:
             "see what the script did to the data before the fit."
         )
 
-    def _is_beyond_luck(self, changes: Changes, shown: _Trial) -> bool:
+    def _outcome(self, changes: Changes, shown: _Trial) -> Outcome | None:
+        """How far a refit that agrees can be trusted. None where its agreeing says nothing."""
         guesses = [each for key, each in changes.items() if each != shown.changes.get(key)]
         if not guesses or list(changes) == ["(gaps)"]:
-            return True
+            return "confirmed"
         before = self.rematch(shown.fit).agreements if shown.changes else self.agreements
         digits = max((sorted(_digits_off(each)) for each in before), key=sum)
         # A number that was chosen to meet a figure proves nothing by meeting it.
-        mended = sum(digits[: len(digits) - sum(guess.is_tuned for guess in guesses)])
-        return mended >= math.log10(self.refits) + _SPARE_DIGITS
+        tuned = sum(guess.is_tuned for guess in guesses)
+        mended = sum(digits[: max(len(digits) - tuned, 0)])
+        if mended >= math.log10(self.refits) + _SPARE_DIGITS:
+            return "confirmed"
+        return None if tuned and mended < 1 else "possible"
 
     def _effective(self, trial: _Trial) -> Changes:
         """Without those that only put the same model in other words."""

@@ -169,8 +169,7 @@ def read_tidy(cursor: Cursor) -> list[Output]:
     else:
         cursor.take(r"# A tibble: \d+ . \d")
         figures = _read_numbered_rows(cursor)
-    is_cut = any(figure.row.endswith(("…", "~")) for figure in figures)
-    return [Output("tidy", tuple(figures), line)] if figures and not is_cut else []
+    return [Output("tidy", tuple(figures), line)] if figures else []
 
 
 def _read_numbered_rows(cursor: Cursor) -> list[Figure]:
@@ -180,7 +179,7 @@ def _read_numbered_rows(cursor: Cursor) -> list[Figure]:
     # A tibble's text starts under its heading. A data frame's ends there.
     top = cursor.lines[cursor.place - 1].text
     edge = top.index("term") if cursor.take("<chr>.*") else top.find("y.level") + len("y.level")
-    figures = []
+    figures, names = [], set[str]()
     # Below its last digit, a number may end in a point.
     cells = rf"\s+({NUMBER})\.?" * len(columns)
     while row := cursor.take(rf"\d+\s+(\S.*?){cells}"):
@@ -189,6 +188,9 @@ def _read_numbered_rows(cursor: Cursor) -> list[Figure]:
         if header[1]:
             level = text[:edge].strip().partition(" ")[2].strip()
             name = f"{level}:{name.removeprefix(level).strip()}"
+        while name in names:  # a tibble may cut two names to the same
+            name += "'"
+        names.add(name)
         texts = zip(columns, row.groups()[1:], strict=True)
         figures += [Figure(column, name, text, number) for column, text in texts]
     return without_only_class(figures) if header[1] else figures
