@@ -40,11 +40,15 @@ if TYPE_CHECKING:
     from featreport.models.inference.single_terms import drop1 as drop1
     from featreport.models.inference.term_tests import AnovaTable as AnovaTable
     from featreport.models.summaries import Summary as Summary
+    from featreport.models.univariable import Univariable as Univariable
+    from featreport.models.univariable import univariable as univariable
     from featreport.rcheck.checks import assert_matches_r as assert_matches_r
     from featreport.rcheck.checks import check_against_r as check_against_r
     from featreport.rcheck.result import RCheck as RCheck
     from featreport.reporting.document import Report as Report
     from featreport.reporting.document import report as report
+    from featreport.reporting.tables.table import ModelTable as ModelTable
+    from featreport.reporting.tables.table import table as table
     from featreport.selection.averaging.average import average as average
     from featreport.selection.averaging.result import Average as Average
     from featreport.selection.lasso.lasso import lasso as lasso
@@ -80,6 +84,7 @@ else:
         "Hypothesis": "models.inference.hypotheses.linear",
         "Lasso": "selection.lasso.result",
         "MarginalMeans": "models.inference.effects.means",
+        "ModelTable": "reporting.tables.table",
         "MrmrResult": "selection.mrmr.result",
         "Pairs": "models.inference.effects.pairs",
         "RCheck": "rcheck.result",
@@ -90,6 +95,7 @@ else:
         "StepwiseByP": "selection.stepwise.by_p_value",
         "Study": "selection.study.result",
         "Summary": "models.summaries",
+        "Univariable": "models.univariable",
         "VipResult": "selection.pls.result",
         "add1": "models.inference.single_terms",
         "anova": "models.inference.anova",
@@ -114,6 +120,8 @@ else:
         "report": "reporting.document",
         "select": "selection.study.select",
         "step": "selection.stepwise.step",
+        "table": "reporting.tables.table",
+        "univariable": "models.univariable",
     }
     __all__ = sorted(_HOMES)
 

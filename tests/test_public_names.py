@@ -13,8 +13,7 @@ import pytest
 
 import featreport as fr
 
-UNDOCUMENTED = {"select"}
-PUBLIC = {name: getattr(fr, name) for name in fr.__all__ if name not in UNDOCUMENTED}
+PUBLIC = {name: getattr(fr, name) for name in fr.__all__}
 FUNCTIONS = {name: value for name, value in PUBLIC.items() if inspect.isfunction(value)}
 CLASSES = {name: value for name, value in PUBLIC.items() if inspect.isclass(value)}
 

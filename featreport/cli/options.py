@@ -37,7 +37,7 @@ def covariance_options(command: _Command) -> _Command:
 
 
 def output_option(default: str | None = None) -> Callable[[_Command], _Command]:
-    text = "Write a report: .html, .md, .json or .tex."
+    text = "Write a report: .html, .docx, .md, .json or .tex."
     return click.option(
         "-o", "--output", metavar="FILE", default=default, show_default=True, help=text
     )

@@ -141,6 +141,10 @@ def compare(
     if cp:
         values = [tutorial_cp(fit, given_full or full_fit or fits[-1]) for fit in fits]
         table.insert(list(table).index("aic"), "cp", values)
+        notes = (
+            *notes,
+            "The column cp is not Mallows' Cp: it is from R tutorials, and ranks nothing.",
+        )
     held_out = {} if folds is None else _held_out_errors(fits, folds, seed)
     scores = np.array(held_out[criterion] if criterion in held_out else table[criterion])
     reason = why_not_comparable(fits, criterion) or _why_unscored(scores, list(named), criterion)

@@ -102,6 +102,9 @@ class Comparison(Result):
         lead = (
             f"{best} has the {extreme} {known.in_sentence}, {format_statistic(criterion, value)}."
         )
+        if criterion == "cv_error" and self._fits[best].family.is_linear:
+            miss = format_statistic("rmse", value**0.5)
+            lead += f" That is a mean square: its predictions typically miss by {miss}."
         if self._fits[best].is_separated:
             lead += " It predicts some rows perfectly, so its estimates are really infinite."
         others = behind.drop(best)

@@ -6,7 +6,7 @@ from pathlib import Path
 from uuid import uuid4
 
 
-def write_whole(path: str | os.PathLike[str], text: str) -> None:
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write beside the file and then rename, so that a failure leaves what was there before."""
     target = Path(path).resolve()
     # Not through tempfile: on Windows, a file keeps the owner-only access of a temporary folder.
@@ -14,7 +14,7 @@ def write_whole(path: str | os.PathLike[str], text: str) -> None:
     is_replacing = target.exists()
     draft.touch(0o600 if is_replacing else 0o666, exist_ok=False)  # the old file may be private
     try:
-        draft.write_bytes(text.encode(errors="replace"))
+        draft.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         if is_replacing:
             shutil.copymode(target, draft)
         draft.replace(target)

@@ -45,6 +45,18 @@ STATISTICS = {
     "r_squared": Statistic(
         "R²", 4, "The share of variation (for a glm, of deviance) that is explained.", "higher"
     ),
+    "deviance_explained": Statistic(
+        "Deviance explained", 4, "The share of the null deviance that the terms remove.", "higher"
+    ),
+    "leverage": Statistic(
+        "Leverage",
+        3,
+        "How unusual a row's predictors are, from 0 to 1, and so its pull on the fit.",
+    ),
+    "cooks_distance": Statistic(
+        "Cook's distance",
+        meaning="How far the estimates move if the row is left out; above 0.5 is a lot.",
+    ),
     "adj_r_squared": Statistic(
         "Adjusted R²", 4, "R² less a charge for each coefficient; higher is better.", "higher"
     ),

@@ -1,5 +1,6 @@
 """The classic data sets that ship with the package."""
 
+import csv
 import json
 from functools import cache
 from importlib.resources import files
@@ -69,3 +70,15 @@ def load_dataset(name: str) -> pd.DataFrame:
         for name, cells in text.items()
     }
     return text.astype(kinds | factors)
+
+
+def name_in_r(table: pd.DataFrame) -> str | None:
+    """How R gets this table, if it is a bundled one unchanged."""
+    for name, entry in _index().items():
+        with (_FOLDER / f"{name}.csv").open(encoding="utf-8") as file:
+            header = next(csv.reader(file))[entry["row_names"] :]
+        if header == list(table.columns) and entry["source"] in ("datasets", "MASS"):
+            own = load_dataset(name)
+            if own.equals(table.set_axis(own.index) if len(table) == len(own) else table):
+                return f"{entry['source']}::{name}"
+    return None

@@ -6,6 +6,8 @@ from typing import TypedDict
 import pandas as pd
 
 KEY = "featreport"
+LABELS = "featreport_labels"  # by column
+SOURCE = "featreport_source"  # the file's name, and its number of rows
 
 
 class Note(TypedDict, total=False):
@@ -24,3 +26,8 @@ def note_for(table: pd.DataFrame, name: str, levels: Sequence[str]) -> Note | No
         return notes[name]
     lost = (note for old, note in notes.items() if note and old not in table.columns)
     return next((note for note in lost if set(note["levels"]) <= set(levels)), None)
+
+
+def variable_labels(table: pd.DataFrame) -> dict[str, str]:
+    """What a Stata, SPSS or R file calls each column."""
+    return dict(table.attrs.get(LABELS, {}))

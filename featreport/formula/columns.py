@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featreport.core.errors import FeatreportError, warn
-from featreport.data.notes import KEY, Note, note_for
+from featreport.data.notes import KEY, Note, note_for, variable_labels
 from featreport.formula.contrasts import KINDS, resolve_contrast
 from featreport.formula.snapshot import Snapshot
 from featreport.formula.values import (
@@ -66,6 +66,10 @@ class Columns:
     def check(self) -> None:
         """Refuse to go on if the user has written to those arrays."""
         self._snapshot.check()
+
+    @property
+    def variable_labels(self) -> dict[str, str]:
+        return variable_labels(self._table)
 
     def is_text_from_file(self, name: str) -> bool:
         value = self[name]

@@ -20,7 +20,7 @@ def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.Dat
     if conf_int:
         columns["conf_low"], columns["conf_high"] = fit.confint(level).to_numpy().T
     if exponentiate:
-        if not _is_logarithmic(fit):
+        if not is_logarithmic(fit):
             warn(f"Under the {fit.family.link} link, exp(coef) is not a ratio of odds or means.")
         with np.errstate(over="ignore"):
             for name in columns.keys() & {"estimate", "conf_low", "conf_high"}:
@@ -28,7 +28,7 @@ def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.Dat
     return pd.DataFrame({"term": list(fit.coefficient_names), **columns})
 
 
-def _is_logarithmic(fit: "Fit") -> bool:
+def is_logarithmic(fit: "Fit") -> bool:
     """Whether coefficients are logarithms of ratios: of odds, means or geometric means."""
     left = fit.frame.terms.left
     is_logged = isinstance(left, Call) and left.function in ("log", "log1p", "np.log", "np.log1p")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from featreport.models.fit import Fit
 
-RowStyle = Literal["", "chosen", "beneath", "ruled"]
+RowStyle = Literal["", "chosen", "beneath", "ruled", "heading", "level"]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,8 @@ class Tabulation:
 
     table: Table
     note: str = ""
-    # By row number. A row "beneath" belongs to the one above; a "ruled" one starts a group.
+    # By row number. A row "beneath" belongs to the one above, and a "level" to the last "heading".
+    # A "ruled" one starts the foot.
     styles: Mapping[int, RowStyle] = field(default_factory=dict)
     statistics: tuple[str, ...] = ()  # glossary entries that it shows, besides its columns
 
@@ -54,6 +55,7 @@ class Chart:
     x_label: str = ""
     y_label: str = ""
     rows: tuple[str, ...] = ()  # labels down the side, at y = 0, 1, ... from the top
+    statistics: tuple[str, ...] = ()  # glossary entries that it shows
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Fold:
 
     label: str
     blocks: tuple["Block", ...]
-    is_overflow: bool = False  # the tail of something long, which stays shut in print
+    is_overflow: bool = False  # the tail of something long
 
 
 @dataclass(frozen=True)

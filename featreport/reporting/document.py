@@ -1,7 +1,7 @@
 """`report`: any mix of results as one document."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -72,8 +72,8 @@ class Report(Result):
         Parameters
         ----------
         path : str or path
-            Its suffix sets the format: .html, .md, .json or .tex. The figures of `name.md` go in
-            the folder `name_figures` beside it.
+            Its suffix sets the format: .html, .docx, .md, .json or .tex. The figures of `name.md`
+            go in the folder `name_figures` beside it.
 
         Returns
         -------
@@ -81,12 +81,22 @@ class Report(Result):
             The file written.
         """
         target = check_report_path(path)
-        writers = {".html": self.html, ".json": lambda: self.to_json() + "\n", ".tex": self.latex}
+        writers: dict[str, Callable[[], str | bytes]] = {
+            ".html": self.html,
+            ".docx": self._word,
+            ".json": lambda: self.to_json() + "\n",
+            ".tex": self.latex,
+        }
         if (suffix := target.suffix.lower()) in writers:
             write_report(target, writers[suffix]())
         else:
             write_report(target, *self._markdown(figure_folder(target).name))
         return target
+
+    def _word(self) -> bytes:
+        from featreport.reporting.formats.word import report_document
+
+        return report_document(outline(self.entries, self.title))
 
     def _markdown(self, folder: str | None) -> tuple[str, dict[str, str]]:
         return render_markdown(self.templates, folder, report=outline(self.entries, self.title))

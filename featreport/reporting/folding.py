@@ -49,7 +49,7 @@ def folded_table(
     """
     rows = [tuple(shorten(cell, LONGEST_FORMULA) for cell in row) for row in whole.table.rows]
     body = next((i for i, style in whole.styles.items() if style == "ruled"), len(rows))
-    starts = [i for i in range(body) if whole.styles.get(i) != "beneath"]
+    starts = [i for i in range(body) if whole.styles.get(i) not in ("beneath", "level")]
 
     def some(positions: Sequence[int]) -> Tabulation:
         styles = {

@@ -15,6 +15,7 @@ from featreport.reporting.content import (
     Code,
     Definitions,
     Fold,
+    Gallery,
     Paragraph,
     Part,
     Section,
@@ -86,11 +87,16 @@ def named(fits: Iterable[tuple[str | None, Fit]]) -> dict[str, Fit]:
 
 def definitions(blocks: Iterable[Block]) -> list[Definitions]:
     """The meaning of each statistic in the blocks' tables, in order of appearance."""
-    tables = (block for block in walk(blocks) if isinstance(block, Tabulation))
-    keys = (key for each in tables for key in (*each.table.keys, *each.statistics))
+    keys = (key for block in walk(blocks) for key in _statistics(block))
     known = [STATISTICS[key] for key in dict.fromkeys(keys) if key in STATISTICS]
     entries = tuple((each.label, each.meaning) for each in known if each.meaning)
     return [Definitions(entries)] if entries else []
+
+
+def _statistics(block: Block) -> Sequence[str]:
+    if isinstance(block, Gallery):
+        return [key for chart in block.charts for key in chart.statistics]
+    return (*block.table.keys, *block.statistics) if isinstance(block, Tabulation) else ()
 
 
 def versions() -> dict[str, str]:
@@ -116,7 +122,7 @@ def _reproduction(sections: Sequence[Section]) -> list[Block]:
         if page_bytes(code.text) > _MOST_CODE / len(scripts):  # cut short, it would not run
             blocks.append(left_out(f"the R code of “{shorten(heading)}”"))
         elif len(code.text) > _LONGEST_OPEN_CODE:
-            blocks.append(Fold(shorten(heading), (code,), is_overflow=True))
+            blocks.append(Fold(shorten(heading), (code,)))
         else:
             blocks += [Paragraph(heading, "aside"), code] if len(scripts) > 1 else [code]
     return blocks

@@ -19,6 +19,7 @@ from featreport.models.inference.hypotheses.linear import Hypothesis
 from featreport.models.inference.term_tests import AnovaTable
 from featreport.models.kinds.multinomial.fit import MultinomialFit
 from featreport.models.summaries import Summary
+from featreport.models.univariable import Univariable
 from featreport.rcheck.result import RCheck
 from featreport.reporting.charts import (
     effect_charts,
@@ -40,6 +41,8 @@ from featreport.reporting.sections import (
     study,
 )
 from featreport.reporting.sections.lasso import lasso_section
+from featreport.reporting.sections.tables import table_section, univariable_section
+from featreport.reporting.tables.table import ModelTable
 from featreport.selection.averaging.result import Average
 from featreport.selection.lasso.result import Lasso
 from featreport.selection.methods import BY_NAME
@@ -127,6 +130,8 @@ PRESENTATIONS: dict[type, Presentation] = {
     AverageSlopes: Presentation(effects.slopes_section, {"slopes": effect_charts.slope_charts}),
     CrossValidation: Presentation(models.validation_section, _VALIDATION),
     RCheck: Presentation(models.check_section),
+    ModelTable: Presentation(table_section),
+    Univariable: Presentation(univariable_section),
     Comparison: Presentation(comparison.comparison_section, _COMPARISON),
     Selection: Presentation(selections.selection_section),
     Stepwise: Presentation(selections.step_section, {"path": search_charts.path_charts}),

@@ -155,3 +155,18 @@ fr.compare(["am ~ wt"], fr.load_dataset("mtcars"), family="binomial")
 assert not {"numba", "matplotlib", "sklearn", "rpy2", "jinja2"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_table(run, tmp_path):
+    options = ("--family=binomial", "--crude", "--exponentiate", "--label=smoke=Smoked = yes")
+    done = run("table", "birthwt", "low ~ smoke + ht", *options, "--title=Risks", "-o", "t.docx")
+    fit = fr.glm("low ~ smoke + ht", fr.load_dataset("birthwt"), "binomial")
+    labels = {"smoke": "Smoked = yes"}
+    made = fr.table([fr.univariable(fit), fit], exponentiate=True, labels=labels, title="Risks")
+    assert done.stdout == f"{made}\n"
+    assert (tmp_path / "t.docx").read_bytes() == made.save(tmp_path / "own.docx").read_bytes()
+    assert (
+        "2 different names" in run("table", "cars", "dist ~ 1", "dist ~ speed", "--name=A").stderr
+    )
+    (tmp_path / "cars.csv").write_text("x,y\n1,2\n2,5\n3,5\n")
+    assert "input file" in run("table", "cars.csv", "y ~ x", "-o", "cars.csv").stderr

@@ -64,10 +64,10 @@ def test_a_phone_shows_the_answer_at_once_and_folds_work_without_scripts(browser
         page.goto(addresses["study"])
         verdict = page.get_by_text(study.verdict).bounding_box()
         assert verdict["y"] + verdict["height"] < 667
-        summary = page.get_by_text("Residual standard error").first
-        assert not summary.is_visible()
-        page.locator("details:has(pre) > summary").first.click()
-        assert summary.is_visible()
+        folded = page.get_by_text("Terms that were never chosen")
+        assert not folded.is_visible()
+        page.get_by_text("Stability as a table").click()
+        assert folded.is_visible()
 
 
 def test_numbers_are_right_aligned(browser, addresses):

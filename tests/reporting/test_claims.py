@@ -18,7 +18,7 @@ CARS = fr.load_dataset("mtcars")
 @pytest.mark.parametrize(
     ("right", "with_ratio"),
     [
-        ("smoke + factor(race)", ["smoke", "factor(race)2", "factor(race)3"]),
+        ("smoke + factor(race)", ["smoke", "2", "3"]),
         ("smoke + ordered(race)", ["smoke"]),
         ("smoke + C(factor(race), contr.sum)", ["smoke"]),
         ("smoke + ns(lwt, 2) + poly(age, 2)", ["smoke"]),
@@ -60,10 +60,11 @@ def test_features_in_random_order_are_not_called_ranked():
 
 
 def test_an_interaction_has_one_row_however_it_is_written():
-    result = fr.compare(["mpg ~ wt * factor(cyl)", "mpg ~ factor(cyl) * wt + hp"], CARS)
-    rows = [row for each in tables(result) for row in each.table.rows if ":" in row[0][:15]]
-    assert [row[0] for row in rows] == ["wt:factor(cyl)6", "wt:factor(cyl)8"]
-    assert not any("–" in row for row in rows)
+    both = fr.compare(["mpg ~ wt * factor(cyl)", "mpg ~ factor(cyl) * wt + hp"], CARS)
+    rows = next(each for each in tables(both) if each.table.headers[0] == "Term").table.rows
+    [at] = [at for at, row in enumerate(rows) if "×" in row[0]]
+    assert [row[0] for row in rows[at : at + 4]] == ["wt × cyl", "6", "8", "hp"]
+    assert "–" not in rows[at + 1] + rows[at + 2]
 
 
 def test_a_timestamp_is_chosen_by_subsets_and_explained_by_lm():

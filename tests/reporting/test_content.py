@@ -63,21 +63,20 @@ def test_a_study_of_spectra_owns_up_to_its_limits():
 
 def test_coefficients_of_a_logistic_model(mtcars):
     page = page_of(fr.glm("am ~ wt", mtcars, "binomial"))
-    assert page.row("wt") == ["-4.02", "1.44", "-2.80", "0.0051", "0.018", "0.00107 to 0.299"]
+    assert page.row("wt") == ["-4.02", "1.44", "-2.80", "0.0051", "0.018", "0.00045 to 0.16"]
     assert "Binned residuals" in page.labels and "Normal Q-Q plot" not in page.labels
 
 
 def test_the_event_and_the_baselines_are_named(logistic):
     assert 'probability that type is "Yes"' in page_of(logistic).text
     fit = fr.lm("breaks ~ wool + tension", fr.load_dataset("warpbreaks"))
-    assert "Baselines: wool = A, tension = L." in page_of(fit).text
+    assert page_of(fit).row("A")[0] == page_of(fit).row("L")[0] == "Reference"
 
 
 def test_aliased_is_told_apart_from_absent(mtcars):
     page = page_of(fr.compare(["mpg ~ wt", "mpg ~ wt + I(2 * wt)"], mtcars))
     assert page.row("I(2 * wt)") == ["–", "aliased"]
-    at = page.rows.index(["wt", "-5.34", "-5.34"])
-    assert page.rows[at + 1] == ["(0.56)", "(0.56)"]
+    assert page.row("wt") == ["-5.34 (-6.49 to -4.20)"] * 2
     assert "not in model" in page.text
 
 
@@ -177,7 +176,7 @@ def test_latex_table(mtcars):
     fits = {"small": fr.lm("mpg ~ wt", mtcars), "large": fr.lm("mpg ~ wt + hp", mtcars)}
     lines = fr.report(fits, title="Cars").latex().splitlines()
     assert r"\caption{Cars}" in lines and r"Term & small & large \\" in lines
-    assert lines[lines.index(r"hp & -- & $-0.0318$ \\") + 1] == r" &  & $(0.0090)$ \\"
+    assert r"hp & -- & $-0.0318$ ($-0.0502$ to $-0.0133$) \\" in lines
     with pytest.raises(fr.FeatreportError, match="has none"):
         fr.report(fr.anova(fits["small"])).latex()
 

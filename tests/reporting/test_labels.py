@@ -16,7 +16,7 @@ def test_html_and_its_plots(awkward):
     page = Page(awkward.html())
     assert not {tag for tag, _ in page.elements} & {"script", "img", "b", "u", "em"}
     assert "</title><b>50% of $5 & more_" in page.text
-    assert page.row("`<script>x</script>`") and page.row("g<img src=x>")
+    assert page.row("`<script>x</script>`") and page.row("<img src=x>")
     assert {"`<script>x</script>`", "`$x^2$ 5% & #`"} <= set(page.labels)
     ids = [attributes["id"] for _, attributes in page.elements if "id" in attributes]
     assert len(ids) == len(set(ids))
@@ -65,7 +65,7 @@ def test_markdown_escapes_only_what_it_must(text, escaped):
 
 @pytest.mark.parametrize(
     ("cell", "typeset"),
-    [("-1.5", "$-1.5$"), ("(2.0e-07)", r"$(2.0 \times 10^{-7})$"), ("–", "--"), ("[a]", "{[}a{]}")],
+    [("-1.5", "$-1.5$"), ("(2.0e-07)", r"($2.0 \times 10^{-7}$)"), ("–", "--"), ("[a]", "{[}a{]}")],
 )
 def test_latex_cells(cell, typeset):
     assert escaping.latex_number(cell) == typeset

@@ -4,6 +4,7 @@ import io
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -88,3 +89,18 @@ def test_a_plot_that_cannot_be_made_says_why(mtcars):
     ]:
         with pytest.raises(fr.FeatreportError, match=message):
             result.plot(kind)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_outliers_and_the_point_of_highest_leverage_are_named_apart(seed):
+    random = np.random.default_rng(seed)
+    x, y = random.normal(size=(2, 60))
+    x[:4], y[:4] = [2, 2.01, 2.02, 9], [9, 9.01, 9.02, 2]
+    fit = fr.lm("y ~ x", pd.DataFrame({"x": x, "y": y}, [f"long row name {i}" for i in range(60)]))
+    figure = fit.plot("leverage")
+    figure.draw_without_rendering()
+    texts = figure.axes[0].texts
+    wanted = {*fit.cooks_distance().nlargest(3).index, fit.hatvalues().idxmax()}
+    assert {text.get_text() for text in texts} == wanted
+    boxes = [text.get_window_extent() for text in texts]
+    assert not any(a.overlaps(b) for at, a in enumerate(boxes) for b in boxes[:at])

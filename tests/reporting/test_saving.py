@@ -42,7 +42,7 @@ def test_markdown_links_only_to_figures_that_it_wrote(report, mtcars, tmp_path):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("a.pdf", "must end in .html, .md, .json or .tex"),
+        ("a.pdf", "must end in .html, .docx, .md, .json or .tex"),
         ("a", "must end in"),
         ("missing/a.html", "no folder"),
         ("taken.html", "it is a folder"),

@@ -82,3 +82,12 @@ def test_columns_share_their_decimals(values, cells):
 @given(st.floats(allow_nan=False), st.sampled_from(["aic", "rss", "p_value", "r_squared"]))
 def test_no_figure_is_a_negative_zero(value, key):
     assert format_statistic(key, value).strip("0.") != "-"
+
+
+def test_a_thousand_models(mtcars):
+    names = list(mtcars.columns[1:])
+    subsets = (
+        " + ".join(name for at, name in enumerate(names) if k >> at & 1) for k in range(1, 1001)
+    )
+    html = fr.report(fr.compare([f"mpg ~ {terms}" for terms in subsets], mtcars)).html()
+    assert len(html.encode()) < LIMIT and "940 further models" in html

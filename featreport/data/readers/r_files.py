@@ -38,9 +38,12 @@ def read_r_file(content: bytes, settings: Settings, suffix: str) -> pd.DataFrame
 
     table = _chosen(saved.object, settings)
     about, notes = _entries(table.attributes), dict[str, Note]()
+    labels: dict[str, str] = {}
     if "row.names" in about:
         row_names = convert(about["row.names"])
-        pairs = zip(map(str, convert(about["names"])), table.value, strict=True)
+        pairs = list(zip(map(str, convert(about["names"])), table.value, strict=True))
+        found = ((name, _entries(part.attributes).get("label")) for name, part in pairs)
+        labels = {name: " ".join(map(str, convert(label))) for name, label in found if label}
         named = [x for name, part in pairs for x in _columns(name, part, convert, notes, settings)]
     else:
         row_names = convert(about["dimnames"])[0] if "dimnames" in about else None
@@ -49,7 +52,7 @@ def read_r_file(content: bytes, settings: Settings, suffix: str) -> pd.DataFrame
     # R stores automatic row names as NA and their count.
     automatic = row_names is None or np.ma.is_masked(row_names)
     frame.index = pd.RangeIndex(1, len(frame) + 1) if automatic else pd.Index(row_names.tolist())
-    return standardised(frame, settings, notes)
+    return standardised(frame, settings, notes, labels)
 
 
 def _entries(pairs: _Parsed) -> dict[str, _Parsed]:

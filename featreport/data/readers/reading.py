@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, check_choice, check_integer, listing, suggestion
+from featreport.data.notes import SOURCE
 from featreport.data.readers.r_files import read_r_file
 from featreport.data.readers.settings import DATE_ORDERS, OTHER_MARK, Settings, option
 from featreport.data.readers.text.delimited import read_delimited
@@ -144,7 +145,10 @@ def read_table(
             raise FeatreportError(f"{label} has no sheets; leave out {option('sheet', sheet)}.")
         if settings.drop_rows and kind not in ("a workbook", "text"):
             raise FeatreportError(f"drop_rows is for text and workbooks, but {label} is {kind}.")
-        return read(content, settings)
+        table = read(content, settings)
+        if path:
+            table.attrs[SOURCE] = [path.name, len(table)]
+        return table
     except Exception as error:  # On a damaged file, the libraries raise errors of every type.
         if kind == "text" or isinstance(error, FeatreportError | MemoryError | Warning):
             raise

@@ -1,6 +1,7 @@
 """Read formats that record each column's type: Parquet, Stata and SPSS."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, import_extra, warn
 from featreport.data.arrow_tables import arrow_frame
-from featreport.data.notes import KEY, Note
+from featreport.data.notes import KEY, LABELS, Note
 from featreport.data.readers.settings import Settings, option
 from featreport.data.readers.text.grid import checked_names
 
@@ -55,7 +56,7 @@ def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.Data
             frame[name] = frame[name].mask(frame[name] == "").infer_objects()
         if labels := about.variable_value_labels.get(name):
             frame[name] = labelled(name, frame[name], labels, settings, notes)
-    return standardised(frame, settings, notes)
+    return standardised(frame, settings, notes, about.column_names_to_labels)
 
 
 def labelled(
@@ -100,7 +101,12 @@ def _without_codes(values: pd.Series, settings: Settings) -> pd.Series:
     return values.mask(values.astype(object).isin(codes))
 
 
-def standardised(frame: pd.DataFrame, settings: Settings, notes: dict[str, Note]) -> pd.DataFrame:
+def standardised(
+    frame: pd.DataFrame,
+    settings: Settings,
+    notes: dict[str, Note],
+    labels: Mapping[str, str | None] | None = None,
+) -> pd.DataFrame:
     """The names and types that the same table would have from a text file, factors aside."""
     if frame.empty:
         raise FeatreportError("The table has no rows of data.")
@@ -128,5 +134,6 @@ def standardised(frame: pd.DataFrame, settings: Settings, notes: dict[str, Note]
         if kind in ("string", "categorical") and (name in settings.text or name not in notes):
             notes[name] = {}
     frame = pd.DataFrame(columns, index=frame.index)
-    frame.attrs = {KEY: notes} if notes else {}
+    named = {name: label for name, label in (labels or {}).items() if label}
+    frame.attrs = {key: each for key, each in ((KEY, notes), (LABELS, named)) if each}
     return frame

@@ -165,6 +165,15 @@ class Family:
         """The glossary's entry for an exponentiated coefficient, if that means anything."""
         return {"logit": "odds_ratio", "log": "mean_ratio"}.get(self.link)
 
+    @property
+    def ratio_name(self) -> str | None:
+        """The same, as a paper has it."""
+        if self.link != "log":
+            return "odds ratio" if self.link == "logit" else None
+        if self.is_binomial:
+            return "risk ratio"
+        return "rate ratio" if self.is_discrete or self.variance_name == "mu" else "ratio of means"
+
     def shares_deviance(self, other: "Family") -> bool:
         return self.loss_scale == other.loss_scale
 

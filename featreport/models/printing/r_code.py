@@ -26,10 +26,12 @@ from featreport.formula.language.syntax import (
     Text,
     joined,
     map_children,
+    names_in,
     walk,
 )
 from featreport.formula.values import Factor, Logical, Value, is_missing, take_rows
 from featreport.models.kinds.events import Event
+from featreport.models.printing.r_data import loading_lines
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -249,13 +251,17 @@ def covariance_call(fit: "Fit", model: Node) -> Call | None:
 
 
 def r_script(fits: Mapping[str, "Fit"]) -> str:
-    """R code that refits the models, given the table as `data`."""
+    """R code that loads the first model's table, and refits them all."""
     translations = [Translation(fit.frame) for fit in fits.values()]
     calls = [
         model_call(fit, translation, as_written=True)
         for fit, translation in zip(fits.values(), translations, strict=True)
     ]
-    lines = ["# `data` is the table as a data frame, with the same rows in the same order."]
+    tables = list(dict.fromkeys(fit.frame.data for fit in fits.values()))
+    used = dict.fromkeys(name for fit in fits.values() for name in names_in(fit.frame.terms.tree))
+    lines = list(loading_lines(tables[0], used))
+    if any(not other.table.equals(tables[0].table) for other in tables[1:]):
+        lines.append("# Some of these models were fitted to another table. Give each its own.")
     if extras := dict.fromkeys(name for each in translations for name in each.extra_columns):
         names = ", ".join(map(quote_name, extras))
         lines.append(f"# It also needs these columns, which came from Python: {names}")

@@ -62,6 +62,13 @@ def draw(charts: Sequence[Chart]) -> Figure:
     return figure
 
 
+@house_style()
+def png(chart: Chart, dpi: int) -> bytes:
+    image = BytesIO()
+    draw([chart]).savefig(image, format="png", dpi=dpi, metadata={"Software": None})
+    return image.getvalue()
+
+
 def _plot_height(chart: Chart) -> float:
     return max(60, _ROW_HEIGHT * len(chart.rows) + 24) if chart.rows else _PLOT_HEIGHT
 

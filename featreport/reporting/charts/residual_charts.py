@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from featreport.core.arrays import Floats, Ints
 from featreport.core.tables import format_statistic
 from featreport.models.inference.influence import residuals
-from featreport.reporting.charts.marks import binned_means, brief
+from featreport.reporting.charts.marks import binned_means, brief, segments
 from featreport.reporting.charts.palette import ACCENT, ALERT, MUTED
 from featreport.reporting.content import Chart
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 MOST_POINTS = 900
 _GRID = 40  # cells along each axis, of which each keeps a point when points are thinned
 _NAMED = 3
+_LETTER, _LINE, _GAP = 0.024, 0.08, 0.018  # as shares of the plot's width or height
 _MOST_BINS = 40
 
 
@@ -33,6 +34,7 @@ class Cloud:
     x: Floats
     y: Floats
     oddness: Floats  # the rows highest in this are named
+    names_rightmost: bool = False
 
     @cached_property
     def usable(self) -> Ints:
@@ -41,7 +43,8 @@ class Cloud:
     @cached_property
     def oddest(self) -> Ints:
         usable = self.usable
-        return usable[_largest(self.oddness[usable], _NAMED)]
+        rightmost = _largest(self.x[usable], 1)[: int(self.names_rightmost)]
+        return usable[list(dict.fromkeys([*_largest(self.oddness[usable], _NAMED), *rightmost]))]
 
     @property
     def names(self) -> list[str]:
@@ -77,20 +80,32 @@ class Cloud:
         self._name_points(axes)
 
     def _name_points(self, axes: "Axes") -> None:
+        """Each name goes to the nearest free place, with a line to its point if that is far."""
         (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-        taken: list[tuple[float, float, float]] = []
-        for row, name in zip(self.oddest, self.names, strict=True):
-            x, y = (self.x[row] - left) / (right - left), (self.y[row] - bottom) / (top - bottom)
-            reach = 0.02 * len(name) + 0.02
-            for side, start in (("left", x), ("right", x - reach))[:: 1 if x < 0.5 else -1]:
-                clear = all(
-                    abs(y - v) > 0.06 or start > b or start + reach < a for a, b, v in taken
-                )
-                if clear and start >= 0 and start + reach <= 1.04:
-                    taken.append((start, start + reach, y))
-                    x += 0.016 if side == "left" else -0.016
-                    style = {"size": 7.5, "color": MUTED, "ha": side, "va": "center_baseline"}
-                    axes.text(x, y, name, style, transform=axes.transAxes)
+        xs = (self.x[self.oddest] - left) / (right - left)
+        ys = (self.y[self.oddest] - bottom) / (top - bottom)
+        taken = [(x - _GAP / 2, x + _GAP / 2, y) for x, y in zip(xs, ys, strict=True)]
+        for x, y, name in zip(xs, ys, self.names, strict=True):
+            reach = _LETTER * len(name)
+            sides = [("left", x + _GAP), ("right", x - _GAP - reach)][:: 1 if x < 0.5 else -1]
+            places = (
+                (side, start, y + _LINE * step)
+                for step in (0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5, 6, -6, 7, -7)
+                for side, start in sides
+                if start >= 0 and start + reach <= 1.04 and 0.03 <= y + _LINE * step <= 1.03
+            )
+            for side, start, height in places:
+                if all(
+                    abs(height - v) > 0.9 * _LINE or start > b or start + reach < a
+                    for a, b, v in taken
+                ):
+                    taken.append((start, start + reach, height))
+                    near = start if side == "left" else start + reach
+                    style = {"size": 9, "color": MUTED, "ha": side, "va": "center_baseline"}
+                    axes.text(near, height, name, style, transform=axes.transAxes)
+                    if height != y:
+                        line = {"color": MUTED, "lw": 0.5, "transform": axes.transAxes}
+                        segments(axes, x, near, y, height, scalex=False, scaley=False, **line)
                     break
 
 
@@ -203,7 +218,13 @@ def scale_chart(fit: "Fit") -> Chart:
 def leverage_chart(fit: "Fit") -> Chart:
     influence = fit.influence
     distances = np.nan_to_num(influence.cooks_distance())
-    cloud = Cloud(fit, influence.leverage, influence.standardised("pearson"), distances)
+    cloud = Cloud(
+        fit,
+        influence.leverage,
+        influence.standardised("pearson"),
+        distances,
+        np.ptp(influence.leverage) > 1e-9,
+    )
 
     def draw(axes: "Axes") -> None:
         axes.axhline(0, color=MUTED, lw=0.6, ls=":")
@@ -228,6 +249,7 @@ def leverage_chart(fit: "Fit") -> Chart:
         draw,
         "Leverage",
         "Standardised residual" if fit.family.is_linear else "Std. Pearson residual",
+        statistics=("leverage", "cooks_distance"),
     )
 
 

@@ -17,6 +17,7 @@ _MARKDOWN = re.compile(
     re.VERBOSE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_FIGURE = r"-?(?:\d[\d.]*(?:e[-+]\d+)?|Inf)"
 _ENTITIES = {"<": "&lt;", "&": "&amp;"}
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
@@ -33,6 +34,8 @@ _LATEX = str.maketrans(
         "²": r"\textsuperscript{2}",
         "–": "--",
         "−": "$-$",
+        "×": r"$\times$",
+        "†": r"\dag{}",
         "…": r"\dots{}",
     }
 )
@@ -66,9 +69,15 @@ def latex_text(text: str) -> str:
 
 
 def latex_number(text: str) -> str:
-    """A numeric cell, with true minus signs and powers of ten."""
-    match = re.fullmatch(r"(\(?)(-?[\d.]+)(?:e([-+]\d+))?(\)?)", text)
-    if not match:
+    """A cell of figures, with true minus signs, powers of ten and raised stars."""
+    if re.sub(rf"{_FIGURE}|to|[ ()*†<=p]", "", text):
         return latex_text(text)
-    power = rf" \times 10^{{{int(match[3])}}}" if match[3] else ""
-    return f"${match[1]}{match[2]}{power}{match[4]}$"
+
+    def typeset(match: re.Match[str]) -> str:
+        if match[0][0] in "*†<":
+            mark = match[0].replace("†", r"\dagger")
+            return "$<$" if mark == "<" else f"$^{{{mark}}}$"
+        digits, _, power = match[0].replace("Inf", r"\infty").partition("e")
+        return f"${digits}" + (rf" \times 10^{{{int(power)}}}$" if power else "$")
+
+    return re.sub(rf"{_FIGURE}|[*†]+|<", typeset, text)

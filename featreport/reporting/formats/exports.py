@@ -12,6 +12,7 @@ from featreport.reporting.sections.comparison import model_key
 from featreport.reporting.sections.model_table import MOST_ABREAST, short_names, side_by_side
 from featreport.reporting.sections.selections import chosen_fit
 from featreport.reporting.sections.study import distinct_fits
+from featreport.reporting.tables.table import ModelTable
 from featreport.selection.result import Selection
 from featreport.selection.study.result import Study
 
@@ -44,6 +45,11 @@ def latex_tables(entries: Sequence[Entry], title: str | None) -> list[dict[str, 
         table
         for heading, result in groups
         for table in _tables(heading or title, named(_models(heading, result)))
+    ]
+    tables += [
+        {"caption": h or made.title, "block": made.block, "key": ()}
+        for h, made in entries
+        if isinstance(made, ModelTable)
     ]
     if not (tables := [*tables, *_tables(title, named(singles))]):
         raise FeatreportError("LaTeX output is a table of models, and this report has none.")

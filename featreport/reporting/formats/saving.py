@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -10,18 +10,18 @@ from featreport.core.errors import FeatreportError
 from featreport.core.files import write_whole
 from featreport.rcheck.records import is_record
 
-SUFFIXES = (".html", ".md", ".json", ".tex")
+SUFFIXES = (".html", ".docx", ".md", ".json", ".tex")
 # A figure is named for its content, so an earlier report's links hold until it is replaced.
 _FIGURE_NAME = re.compile(r"[a-z_]+-[0-9a-f]{10}\.svg")
 
 
-def check_report_path(path: str | os.PathLike[str]) -> Path:
+def check_report_path(path: str | os.PathLike[str], suffixes: Sequence[str] = SUFFIXES) -> Path:
     """The path, if a report can be saved there."""
     if not isinstance(path, str | os.PathLike):
         raise FeatreportError(f"A report's path must be text or a Path; got {path!r}.")
     target = Path(os.path.expanduser(path))
-    if target.suffix.lower() not in SUFFIXES:
-        cause = f"the name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"
+    if target.suffix.lower() not in suffixes:
+        cause = f"the name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}"
     elif not os.path.isdir(target.parent):
         cause = f"there is no folder {target.parent}"
     elif os.path.isdir(target):
@@ -41,7 +41,7 @@ def figure_folder(target: Path) -> Path:
     return target.with_name(f"{target.stem}_figures")
 
 
-def write_report(target: Path, text: str, figures: Mapping[str, str] | None = None) -> None:
+def write_report(target: Path, text: str | bytes, figures: Mapping[str, str] | None = None) -> None:
     """Write the text, and any figures by file name. A failure leaves the disk as it was."""
     folder = figure_folder(target)
     try:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from featreport.comparison.compare import compare
 from featreport.comparison.result import Comparison
-from featreport.core.errors import FeatreportError, listing
+from featreport.core.errors import FeatreportError, counted, listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import Table
 from featreport.models.fit import Fit
@@ -22,7 +22,13 @@ from featreport.reporting.content import (
     gallery,
     part,
 )
-from featreport.reporting.folding import folded_table, shorten, shorten_sum, warning_blocks
+from featreport.reporting.folding import (
+    folded_table,
+    left_out,
+    shorten,
+    shorten_sum,
+    warning_blocks,
+)
 from featreport.reporting.sections.model_table import (
     MOST_ABREAST,
     is_formula,
@@ -40,7 +46,7 @@ from featreport.reporting.sections.models import (
 _TESTS = ["versus", "test", "statistic", "p_value"]
 _LONGEST_NAME = 200
 _LONGEST_INLINE = 60
-_MOST_MODELS = 10
+_MOST_MODELS, _MOST_IN_FULL = 10, 60
 
 
 def comparison_section(comparison: Comparison, with_residuals: bool = True) -> Section:
@@ -60,14 +66,17 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
     if len(fits) > 2:
         charts += model_charts.comparison_size_charts(comparison)
         charts += model_charts.comparison_cp_charts(comparison)
-    coefficients = side_by_side_blocks([fits[n] for n in order], [labels[n] for n in order])
+    top = order[:_MOST_IN_FULL]
+    rest = [left_out(counted(len(order) - len(top), "further model"))] if top != order else []
+    coefficients = side_by_side_blocks([fits[n] for n in top], [labels[n] for n in top])
+    summaries = r_summaries({_titled(labels[n], n): fits[n] for n in top})
     residuals = residual_blocks(fits[best]) if best is not None and with_residuals else []
     blocks = (
         *part("Criteria", *_criteria(comparison, labels, order), *gallery(*charts)),
         *part("Tests of nested models", *_tests(comparison, labels)),
-        *part("Coefficients", *coefficients),
+        *part("Coefficients", *coefficients, *rest),
         *part("Residuals of the chosen model", *residuals),
-        *part("R's summaries", *r_summaries({_titled(labels[n], n): fits[n] for n in order})),
+        *part("R's summaries", *summaries, *rest),
     )
     responses = dict.fromkeys(shorten(fit.frame.terms.response, 40) for fit in fits.values())
     return Section(
@@ -105,7 +114,12 @@ def _criteria(comparison: Comparison, labels: Mapping[str, str], order: list[str
     fits, criterion = comparison.fits, comparison.criterion
     frame = comparison.table.loc[order].drop(columns=["formula", "nobs", *_TESTS], errors="ignore")
     # What decides comes first, where a phone shows it without scrolling.
-    first = [key for key in (criterion, "delta", "delta_se", "weight", "cp") if key in frame]
+    first = [
+        key
+        for key in (criterion, "delta", "delta_se", "weight", "cp", "cv_error", "cv_se")
+        if key in frame
+    ]
+    first = list(dict.fromkeys(first))
     frame = frame[[*first, *(key for key in frame if key not in first)]].dropna(axis=1, how="all")
     mixed = len({fit.family for fit in fits.values()}) > 1
     key = [(labels[name], model_key(labels[name], name, fits[name], mixed)) for name in order]

@@ -10,8 +10,9 @@ from featreport.core.tables import MISSING, Table, format_column
 from featreport.models.fit import Fit
 from featreport.reporting.content import Block, Paragraph, RowStyle, Tabulation
 from featreport.reporting.folding import folded_table, shorten
-from featreport.reporting.sections.model_table import format_ratio, has_ratio
 from featreport.reporting.sections.selections import chosen_fit
+from featreport.reporting.tables.numbers import format_ratio
+from featreport.reporting.tables.rows import compares_conditions
 from featreport.selection.result import names_of
 from featreport.selection.study.result import Study
 
@@ -22,9 +23,11 @@ _OFTEN = 0.25  # a term that was not chosen is listed if so many resamples chose
 def _ratio_names(study: Study) -> list[str]:
     """The columns whose coefficients read as ratios."""
     fit = chosen_fit(study)
-    if not isinstance(fit, Fit) or study.coef.ndim > 1:
+    if not isinstance(fit, Fit) or study.coef.ndim > 1 or not fit.family.ratio_key:
         return []
-    return [name for name, has in zip(fit.design.columns, has_ratio(fit), strict=True) if has]
+    return [
+        name for name, has in zip(fit.design.columns, compares_conditions(fit), strict=True) if has
+    ]
 
 
 def predictor_blocks(study: Study) -> list[Block]:
@@ -34,7 +37,8 @@ def predictor_blocks(study: Study) -> list[Block]:
         return []
     if names := _ratio_names(study):
         ratios = [
-            format_ratio(b) if name in names else MISSING for name, b in table["estimate"].items()
+            format_ratio(b, abs(b)) if name in names else MISSING
+            for name, b in table["estimate"].items()
         ]
         table[str(family.ratio_key)] = ratios
     note = f"Changes in {family.scale_name(shorten(study.frame.terms.response))}."

@@ -43,7 +43,8 @@ from featreport.reporting.sections.diagnosis import (
     tests_of_slopes,
     turned_slopes,
 )
-from featreport.reporting.sections.model_table import coefficient_table, fit_figures
+from featreport.reporting.sections.model_table import coefficient_table
+from featreport.reporting.tables.columns import fit_figures
 
 if TYPE_CHECKING:
     from featreport.comparison.cross_validation.cross_validate import CrossValidation

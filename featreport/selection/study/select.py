@@ -63,6 +63,7 @@ def select(
     formula : str
         The response and every candidate term. There may be more columns than rows.
     data : DataFrame, dict of columns, or Polars or Arrow table
+        The rows to learn from.
     family, link, variance, event : optional
         As in `glm`. By default the model is linear.
     include : str or list of str, optional

@@ -133,10 +133,12 @@ def _expectation(study: "Study") -> str:
     baseline, loss = errors[BASELINE.name], study.kind.family.loss_name.lower()
     figures = pd.Series([study.cv_error, study.cv_se, baseline])
     error, se, plain = format_column("cv_error", figures, figures[[0, 2]])
-    return (
-        f"On new rows expect a {loss} of {error} (standard error {se}), against {plain} for "
-        f"{baseline_of(study)}."
-    )
+    expected = f"On new rows expect a {loss} of {error} (standard error {se}), against {plain}"
+    expected += f" for {baseline_of(study)}"
+    if not study.kind.family.is_linear:
+        return f"{expected}."
+    miss = format_statistic("rmse", study.cv_error**0.5)
+    return f"{expected}: predictions of {study.frame.terms.response} typically miss by {miss}."
 
 
 def _grounds(study: "Study") -> str:

@@ -1,0 +1,1 @@
+"""The one table of models' coefficients, for papers and for reports."""

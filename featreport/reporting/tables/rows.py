@@ -1,0 +1,119 @@
+"""What each coefficient is of: its term, its level, and whether it compares two conditions."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from featreport.core.arrays import Bools
+from featreport.formula.design.coding import Coding, TermCoding, column_names, term_width
+from featreport.formula.design.frame import ModelFrame
+from featreport.formula.language.syntax import Call, Name, Node, names_in, walk
+from featreport.formula.values import Factor
+from featreport.models.fit import Fit
+
+INTERCEPT = "(Intercept)"
+_AGAINST_A_BASELINE = ("treatment", "SAS")
+_BASES = {"poly", "polym", "ns", "bs"}
+_MAKE_FACTORS = {"factor", "as.factor", "C", "relevel", "ordered", "as.ordered", "droplevels"}
+_TRENDS = {".L": "linear", ".Q": "quadratic", ".C": "cubic"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """`hp:wt` and `wt:hp` have the same keys, so that models share the row."""
+
+    term_key: frozenset[str]
+    key: frozenset[tuple[str, str]]
+    term: str  # R's label
+    aliases: tuple[str, ...]  # other names by which the user may mean the term
+    name: str  # R's, of the coefficient
+    heading: str  # the term as the reader sees it
+    level: str  # empty if the term has this row alone
+    column: int | None  # in the design; None for a baseline
+
+
+def rows_of(fit: Fit, labels: Mapping[str, str]) -> Iterator[Row]:
+    """In the design's order, with each factor's baseline in its place."""
+    frame, start = fit.frame, 0
+    for coding in fit.design.codings:
+        parts = [part.label for part in coding]
+        term = ":".join(parts) or INTERCEPT
+        plain = ":".join(_plain(frame.terms.variables[part], part) for part in parts) or term
+        heading = labels.get(term) or " × ".join(_heading(frame, part, labels) for part in parts)
+        pieces = [p[::-1] for p in product(*(_levels(frame, part) for part in reversed(coding)))]
+        columns: list[int | None] = list(range(start, start := start + term_width(coding)))
+        if baseline := _baseline(frame, coding):
+            pieces.insert(baseline[0], (baseline[1],))
+            columns.insert(baseline[0], None)
+        for piece, column in zip(pieces, columns, strict=True):
+            name = ":".join(name for name, _ in piece) or INTERCEPT
+            level = " × ".join(labels.get(name, text) for name, text in piece if text)
+            key = frozenset((part, text) for part, (_, text) in zip(parts, piece, strict=True))
+            level = labels.get(name, level) if level else ""
+            yield Row(frozenset(parts), key, term, (plain,), name, heading or term, level, column)
+
+
+def _plain(node: Node, label: str) -> str:
+    """`factor(race)` is race to a reader."""
+    while isinstance(node, Call) and node.function in _MAKE_FACTORS and node.arguments:
+        node = node.arguments[0]
+    return node.name if isinstance(node, Name) else label
+
+
+def _heading(frame: ModelFrame, label: str, labels: Mapping[str, str]) -> str:
+    node = frame.terms.variables[label]
+    plain = _plain(node, label)
+    if label in labels or plain != label or not isinstance(node, Call):
+        return labels.get(label) or labels.get(plain, plain)
+    inner = node.arguments[0] if len(node.arguments) == 1 else None
+    if isinstance(inner, Name) and inner.name in labels:
+        return f"{node.function}({labels[inner.name]})"
+    return label
+
+
+def _levels(frame: ModelFrame, part: Coding) -> list[tuple[str, str]]:
+    """For each of a variable's columns, R's name and the reader's."""
+    names = column_names((part,), frame.values)
+    texts = [name.removeprefix(part.label) for name in names]
+    if part.contrast and part.contrast.kind == "poly":
+        texts = [_TRENDS.get(text, f"degree {text[1:]}") for text in texts]
+    elif part.contrast and part.contrast.kind not in (*_AGAINST_A_BASELINE, "dummy"):
+        texts = [f"contrast {text}" for text in texts]  # or its numbers would pass for levels
+    elif part.contrast:
+        texts = [text or '""' for text in texts]
+    return list(zip(names, texts, strict=True))
+
+
+def _baseline(frame: ModelFrame, coding: TermCoding) -> tuple[int, tuple[str, str]] | None:
+    if len(coding) != 1 or not (contrast := coding[0].contrast):
+        return None
+    factor = frame.values[coding[0].label]
+    if not isinstance(factor, Factor) or contrast.kind not in _AGAINST_A_BASELINE:
+        return None
+    at = contrast.base if contrast.kind == "treatment" else len(factor.levels) - 1
+    return at, (coding[0].label + factor.levels[at], factor.levels[at] or '""')
+
+
+def compares_conditions(fit: Fit) -> Bools:
+    """For each column, whether its coefficient compares two sets of conditions.
+
+    That takes a main effect which can change alone: a plain number, or a level against a baseline.
+    """
+    variables = fit.frame.terms.variables
+    sources = Counter(frozenset(names_in(variables[label])) for label in fit.frame.terms.predictors)
+
+    def compares(part: Coding) -> bool:
+        node = variables[part.label]
+        if part.contrast:
+            return part.contrast.kind in _AGAINST_A_BASELINE
+        functions = {
+            each.function.rpartition("::")[2] for each in walk(node) if isinstance(each, Call)
+        }
+        return not functions & _BASES and sources[frozenset(names_in(node))] == 1
+
+    terms = [len(coding) == 1 and compares(coding[0]) for coding in fit.design.codings]
+    widths = [term_width(coding) for coding in fit.design.codings]
+    return np.repeat(terms, widths).astype(bool)
