@@ -62,6 +62,12 @@ def clustered(rng: Rng) -> Draw:
     return table[:, 1:], table[:, 0], [], {"groups": groups}
 
 
+def few_clusters(rng: Rng) -> Draw:
+    groups = np.arange(240) % 12
+    table = rng.normal(size=(12, 5))[groups]
+    return table[:, 1:], table[:, 0] + rng.normal(size=240), [], {"groups": groups}
+
+
 def with_gaps(*slopes: float) -> Callable[[Rng], Draw]:
     def draw(rng: Rng) -> Draw:
         x, y, truth, options = linear(200, 60, *slopes)(rng)
@@ -70,12 +76,18 @@ def with_gaps(*slopes: float) -> Callable[[Rng], Draw]:
     return draw
 
 
-def walks(rows: int, columns: int, *, is_timed: bool) -> Callable[[Rng], Draw]:
+def walks(rows: int, columns: int, drift: float = 0, noise: float = 0) -> Callable[[Rng], Draw]:
     def draw(rng: Rng) -> Draw:
-        table = rng.normal(size=(rows, columns + 1)).cumsum(axis=0)
-        return table[:, 1:], table[:, 0], [], {"time": np.arange(rows)} if is_timed else {}
+        table = rng.normal(drift, 1, (rows, columns + 1)).cumsum(axis=0)
+        table += rng.normal(0, noise, table.shape)
+        return table[:, 1:], table[:, 0], [], {}
 
     return draw
+
+
+def panel(rng: Rng) -> Draw:
+    table = rng.normal(size=(40, 6, 7)).cumsum(axis=0).reshape(240, 7)
+    return table[:, 1:], table[:, 0], [], {"time": np.arange(240) // 6}
 
 
 def sorted_file(rng: Rng) -> Draw:
@@ -93,11 +105,14 @@ DESIGNS = {
     "noise, overdispersed counts": overdispersed(),
     "noise, skewed": skewed,
     "noise, unequal variance": unequal_variance,
-    "noise, clusters with groups=": clustered,
+    "noise, 30 clusters, with groups=": clustered,
+    "noise, 12 clusters, with groups=": few_clusters,
     "noise, 2% gaps in 200 x 60": with_gaps(),
-    "random walks, 200 x 10": walks(200, 10, is_timed=False),
-    "random walks, 60 x 40": walks(60, 40, is_timed=False),
-    "random walks with time=": walks(200, 10, is_timed=True),
+    "random walks, 200 x 10": walks(200, 10),
+    "random walks, 60 x 40": walks(60, 40),
+    "random walks that drift": walks(120, 6, drift=0.3),
+    "random walks read with noise": walks(150, 6, noise=1.5),
+    "random walks in a panel, with time=": panel,
     "signal, weak, 2,000 x 5": linear(2000, 5, 0.16, rho=0),
     "signal, 100 x 20": linear(100, 20, 0.6, 0, -0.6),
     "signal, 100 x 500": linear(100, 500, 1, 0, 0, -0.8, 0, 0, 0.6),

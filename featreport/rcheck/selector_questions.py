@@ -39,11 +39,11 @@ _MOST_LEAPS_COLUMNS = 40  # beyond this, leaps takes minutes
 def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
     """The search itself where R has one like it, and the chosen model's fit."""
     if isinstance(result, Study):
+        yield Unasked("the predictor, errors, evidence and recommendation of select")
         for name, fit in result.fits.items():
             yield ask_fit(fit, name)
         for part in result.results.values():
             yield from _ask_search(part)
-        yield Unasked("the predictor, errors, evidence and recommendation of select")
         return
     yield from _ask_search(result)
     is_made_up = isinstance(result, BestSubsets | Lasso) and result.unit == "column"

@@ -30,7 +30,7 @@ def plot_result(result: Result, kind: str | None = None) -> "Figure":
         raise FeatreportError(f"This result ({type(result).__name__}) has no plots.")
     kind = next(iter(plots)) if kind is None else check_choice("kind", kind, plots)
     if not (charts := plots[kind]()):
-        cause = _WHY_NOT.get(kind, "the model fits exactly, and leaves no residuals")
+        cause = _WHY_NOT.get(kind, "it needs a model of one equation that does not fit exactly")
         raise FeatreportError(f"There is no {kind!r} plot of this result: {cause}.")
     from featreport.reporting.charts.canvas import draw
 

@@ -11,6 +11,7 @@ from featreport.core.inputs import TermList
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import build_design
 from featreport.formula.language.deparse import quote_name
+from featreport.formula.language.syntax import names_in
 
 
 def predictor_columns(frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...], Ints]:
@@ -64,3 +65,19 @@ def included(
             raise FeatreportError(f"include names {name!r}, which the formula lacks.{hint}")
         forced |= np.isin(terms, [positions[key] for key in keys])
     return forced
+
+
+def without_labels(frame: ModelFrame, *labels: object) -> ModelFrame:
+    """A column that names the folds or groups is no candidate, if only a dot brought it in."""
+    named = {label for label in labels if isinstance(label, str)}
+    if not (
+        spare := named.intersection(frame.data.names)
+        - set(names_in(frame.terms.written or frame.terms.tree))
+    ):
+        return frame
+    variables = frame.terms.variables
+    return frame.with_terms(
+        term
+        for term in frame.terms.terms
+        if not any(spare.intersection(names_in(variables[label])) for label in term.variables)
+    )

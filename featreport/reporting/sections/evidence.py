@@ -17,6 +17,10 @@ from featreport.selection.result import names_of
 from featreport.selection.study.result import Study
 
 _LEVEL = 0.05
+_BY_STRETCHES = (
+    "Neighbouring rows have similar errors, so these tests count stretches of rows, and not rows. "
+    "That makes them much weaker than those of lm or glm, which assume otherwise."
+)
 _OFTEN = 0.25  # a term that was not chosen is listed if so many resamples chose it
 
 
@@ -47,6 +51,8 @@ def predictor_blocks(study: Study) -> list[Block]:
         note += f" {which} are shrunken towards zero on purpose, which helps them to predict."
     cells = Table.from_frame(table.rename_axis("term"))
     cells = replace(cells, numeric=(False, *[True] * table.shape[1]))
+    if coef.ndim > 1:
+        cells = replace(cells, headers=("Term", *map(shorten, table.columns)), keys=())
     return folded_table(Tabulation(cells, note), 20, "coefficient")
 
 
@@ -55,6 +61,8 @@ def evidence_blocks(study: Study) -> list[Block]:
     is_clear = evidence["p_value"] < _LEVEL
     listed = evidence[evidence["selected"] | is_clear | (evidence["share"] >= _OFTEN)]
     blocks: list[Block] = [Paragraph(_finding(study, evidence))]
+    if study.judgement.signal.is_serial and evidence["p_value"].notna().any():
+        blocks.append(Paragraph(_BY_STRETCHES, "aside"))
     if len(bands := study.bands):
         note = "A resample counts if it chose any column of the band."
         blocks += folded_table(Tabulation(Table.from_frame(bands), note), 12, "band")

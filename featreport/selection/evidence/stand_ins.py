@@ -18,11 +18,12 @@ class StandIns:
     # For each chosen term, those that could replace it. In a spectrum they are its neighbours.
     of: dict[int, Ints]
     is_spectrum: bool
+    is_blurred: bool = False  # whether the bands would cover most of it, and so say nothing
 
     @property
     def bands(self) -> list[Ints]:
         """In a spectrum, each unbroken run of chosen terms and their stand-ins."""
-        if not (self.is_spectrum and self.of):
+        if self.is_blurred or not (self.is_spectrum and self.of):
             return []
         members = np.unique(np.concatenate([list(self.of), *self.of.values()]))
         return np.split(members, np.flatnonzero(np.diff(members) > 1) + 1)
@@ -57,4 +58,5 @@ def find_stand_ins(pool: Pool, chosen: Ints) -> StandIns:
             close = np.flatnonzero(likeness >= ALIKE)
             alike = terms[close[np.argsort(-likeness[close], kind="stable")]]
         found[int(terms[place])] = alike[alike != terms[place]]
-    return StandIns(found, is_spectrum)
+    covered = set().union(*found.values())
+    return StandIns(found, is_spectrum, is_spectrum and 2 * len(covered) > len(terms))

@@ -8,9 +8,8 @@ import numpy as np
 from featreport.core.arrays import Floats, Ints
 from featreport.models.kinds.kind import Estimate
 from featreport.numerics.distributions import critical_value, f_p, ratio
+from featreport.selection.evidence.jackknife import cluster_moves
 from featreport.selection.paths.training import Training
-
-_IMPUTATION_ROUNDS = 10
 
 
 class TermTest(NamedTuple):
@@ -30,10 +29,8 @@ def tests_of_terms(
     by_model: dict[tuple[int, ...], list[int]] = {}
     for term in terms:
         by_model.setdefault(tuple(containing.get(term, ())), []).append(term)
-    values, owners = (
-        _filled(training, pool.columns_of(terms)),
-        np.repeat(terms, pool.widths[list(terms)]),
-    )
+    values = training.values(pool.columns_of(terms))
+    owners = np.repeat(terms, pool.widths[list(terms)])
     if training.intercept:
         values, owners = np.vstack([np.ones(values.shape[1]), values]), np.append(-1, owners)
     tests: dict[int, TermTest] = {}
@@ -41,22 +38,6 @@ def tests_of_terms(
         kept = ~np.isin(owners, absent)
         tests |= _test_in_model(training, values[kept].T, owners[kept], tested, clusters, levels)
     return tests
-
-
-def _filled(training: Training, columns: Ints) -> Floats:
-    """Gaps filled from the other columns. A mean would let a neighbour pass for the true term."""
-    values = training.values(columns)
-    if not training.pool.has_gaps or len(columns) < 2:
-        return values
-    gaps = np.isnan(training.pool.raw(columns))[:, training.rows]
-    centre, spread = values.mean(axis=1, keepdims=True), values.std(axis=1, keepdims=True)
-    standard = (values - centre) / np.where(spread > 0, spread, 1)
-    for _ in range(_IMPUTATION_ROUNDS):
-        precision = np.linalg.inv(standard @ standard.T + np.eye(len(columns)))
-        for row in np.flatnonzero(gaps.any(axis=1)):
-            at = np.flatnonzero(gaps[row])
-            standard[row, at] -= precision[row] @ standard[:, at] / precision[row, row]
-    return np.asarray(standard * spread + centre)
 
 
 def _test_in_model(
@@ -83,54 +64,42 @@ def _test_in_model(
         )
 
     dispersion = max(fit.dispersion, kind.spread_of_counts(fit).excess or 0)
-    robust, df = _robust_covariance(
-        fit, matrix, None if clusters is None else clusters[training.rows]
-    )
-    covariances, places = (
-        (solution.unscaled_covariance * dispersion, robust),
-        np.full(len(owners), -1),
-    )
+    own_clusters = None if clusters is None else clusters[training.rows]
+    robust, df = _robust_covariance(fit, matrix, own_clusters)
+    covariances = (solution.unscaled_covariance * dispersion, robust)
+    places = np.full(len(owners), -1)
     places[solution.kept] = np.arange(solution.rank)
     tests, df = {}, min(df, left)
     for term, group in zip(tested, groups, strict=True):
         if not len(own := places[group][places[group] >= 0]):
             continue
-        coef, parts = (
-            fit.estimates[solution.kept[own]],
-            [each[np.ix_(own, own)] for each in covariances],
-        )
+        coef = fit.estimates[solution.kept[own]]
+        parts = [each[np.ix_(own, own)] for each in covariances]
         # The weaker of the two tests holds if either covariance is right.
-        statistic = (
-            min(coef @ np.linalg.pinv(part, hermitian=True) @ coef for part in parts if part.any())
-            if parts[0].any()
-            else np.inf
-        )
-        test = TermTest(float(f_p(statistic / len(own), len(own), df)))
+        sizes = (coef @ np.linalg.pinv(part, hermitian=True) @ coef for part in parts if part.any())
+        tests[term] = TermTest(float(f_p(min(sizes, default=np.inf) / len(own), len(own), df)))
         if len(group) == 1:
-            error = np.sqrt(max(part.item() for part in parts))
             unit = training.prepared.problem.unit[training.pool.columns_of([term])[0]]
-            test = test._replace(
-                estimate=coef[0] / unit, reach=critical_value(levels[term], df) * error / unit
-            )
-        tests[term] = test
+            reach = critical_value(levels[term], df) * np.sqrt(max(part.item() for part in parts))
+            tests[term] = tests[term]._replace(estimate=coef[0] / unit, reach=reach / unit)
     return tests
 
 
-def _robust_covariance(fit: Estimate, matrix: Floats, clusters: Ints | None) -> tuple[Floats, int]:
+def _robust_covariance(
+    fit: Estimate, matrix: Floats, clusters: Ints | None
+) -> tuple[Floats, float]:
     """HC3, or its like for clusters, and the degrees of freedom."""
     response, solution = fit.response, fit.solution
-    weights = np.ones(len(matrix)) if fit.working_weights is None else fit.working_weights
-    moves = solution.whiten(matrix)
-    room = 1 - weights * np.einsum("ij,ij->i", moves, moves)
-    working = (response.y - fit.mu) / response.family.slope(fit.eta, fit.mu)
-    moves *= (weights * working / np.maximum(room, 1e-6))[:, None]
-    if clusters is not None:
-        names, places = np.unique(clusters, return_inverse=True)
-        summed = np.zeros((len(names), solution.rank))
-        np.add.at(summed, places, moves)
-        moves = summed * len(names) / max(len(names) - 1, 1)
+    roots = np.sqrt(np.ones(len(matrix)) if fit.working_weights is None else fit.working_weights)
+    basis = solution.whiten(matrix) * roots[:, None]
+    residuals = roots * (response.y - fit.mu) / response.family.slope(fit.eta, fit.mu)
+    if clusters is None:
+        room = np.maximum(1 - np.einsum("ij,ij->i", basis, basis), 1e-6)
+        moves, df = basis * (residuals / room)[:, None], np.inf
+    else:
+        moves, df = cluster_moves(basis, residuals, clusters)
     moves = moves @ solution.inverse.T
-    return moves.T @ moves, len(moves) - 1
+    return moves.T @ moves, df
 
 
 def _likelihood_ratios(fit: Estimate, matrix: Floats, groups: list[Ints]) -> list[float]:

@@ -22,7 +22,7 @@ from featreport.selection.lasso.pool import Pool
 from featreport.selection.lasso.result import Choice, Lasso
 from featreport.selection.lasso.validation import Curves, Place, Trial, problem_of
 from featreport.selection.origins import blind_to_origins
-from featreport.selection.predictors import predictor_columns
+from featreport.selection.predictors import predictor_columns, without_labels
 from featreport.selection.shape import with_pilot_shape
 
 _TOLERANCE = 1e-14
@@ -106,7 +106,7 @@ def lasso(
         functions=functions,
     )
     return lasso_frame(
-        frame,
+        without_labels(frame, folds, groups),
         kind,
         alpha=alpha,
         relax=relax,

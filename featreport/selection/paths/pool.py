@@ -16,6 +16,7 @@ from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.response import Response
 from featreport.numerics.distributions import ratio
 from featreport.numerics.penalised import UNPENALISED, Problem
+from featreport.selection.paths.imputation import Imputer
 from featreport.selection.predictors import predictor_columns
 
 
@@ -25,7 +26,7 @@ class Prepared:
 
     frame: ModelFrame
     problem: Problem
-    fills: Floats | None  # for each column, what stands in for a gap
+    imputer: Imputer | None
 
     @property
     def columns(self) -> Floats:
@@ -44,6 +45,7 @@ class Pool:
     has_gaps: bool
     seed: int
     notes: tuple[str, ...] = ()
+    cells: "Pool | None" = None  # the user's table of frequencies, if these are its cases
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -170,13 +172,11 @@ class Pool:
         return self._prepared(frame, columns, rows)
 
     def _prepared(self, frame: ModelFrame, columns: list[Floats], rows: Ints | slice) -> Prepared:
-        matrix, fills, response = np.array(columns), None, self.response
+        matrix, imputer, response = np.array(columns), None, self.response
         if self.has_gaps:
-            is_gap = np.isnan(matrix)
-            matrix[is_gap] = 0
-            counts = ~is_gap[:, rows] @ response.full_weights[rows]
-            fills = matrix[:, rows] @ response.full_weights[rows] / np.where(counts, counts, 1)
-            matrix = np.where(is_gap, fills[:, None], matrix)
+            weights, is_forced = response.full_weights[rows], self.is_forced[self.owners]
+            imputer = Imputer.of(matrix[:, rows], weights, self.owners, is_forced)
+            matrix = imputer.fill(matrix)
         has_one_output = response.y.ndim == 1
         problem = Problem(
             matrix.T,
@@ -187,7 +187,7 @@ class Pool:
             groups=np.where(self.is_forced[self.owners], UNPENALISED, self.owners),
             intercept=frame.terms.intercept,
         )
-        return Prepared(frame, problem, fills)
+        return Prepared(frame, problem, imputer)
 
     def _code(self, frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...], Ints]:
         """A term's columns are NaN wherever it lacks a variable."""

@@ -42,6 +42,14 @@ def pool_of(
     return replace(pool, forced=forced, response=response, notes=notes)
 
 
+def check_rows(pool: Pool) -> None:
+    if pool.response.nobs < _FEWEST_ROWS:
+        raise FeatreportError(
+            f"select() needs at least {_FEWEST_ROWS} usable rows to hold some out, and has "
+            f"{pool.response.nobs}. {pool.frame.dropped}"
+        )
+
+
 def incomplete_rows(frame: ModelFrame) -> int:
     is_incomplete = np.zeros(len(frame), bool)
     for label in frame.terms.predictors:
@@ -53,11 +61,6 @@ def _check_problem(frame: ModelFrame, response: Response) -> None:
     label = frame.terms.response
     if not frame.terms.terms:
         raise FeatreportError(f"The formula {frame.terms.text} has no terms to choose among.")
-    if response.nobs < _FEWEST_ROWS:
-        raise FeatreportError(
-            f"select() needs at least {_FEWEST_ROWS} usable rows to hold some out, and has "
-            f"{response.nobs}. {frame.dropped}"
-        )
     if not np.ptp(response.y[response.full_weights > 0], axis=0).any():
         raise FeatreportError(f"The response {label} is the same in every row.")
     with np.errstate(over="ignore"):

@@ -18,8 +18,8 @@ from featreport.selection.study.trials import Held, Run, map_tasks
 _ERROR_RATE = 0.05
 _MOST_STRETCHES, _MOST_PERSISTENCE = 20, 0.85
 _RESAMPLES, _RESAMPLES_IF_LARGE, _LARGE_CELLS = 50, 20, 10**6
-# The rows that each column needs, for a test in the full model to hold and to have some power.
-_ROWS_PER_COLUMN = {True: 3, False: 10}  # by whether the model is least squares
+# What each column needs, for a test in the full model to hold and to have some power.
+_ROWS_PER_COLUMN, _EVENTS_PER_COLUMN = 2, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,8 @@ class Resampling:
         cls, pool: Pool, splits: Splits, signal: Signal, run: Run, place: int, chosen: Ints
     ) -> "Resampling":
         clusters, rows = splits.groups, len(pool.frame)
+        if clusters is None and splits.times is not None and splits.times.max() + 1 < rows:
+            clusters = splits.times
         if signal.is_serial:  # long stretches of rows are nearly independent of each other
             times = np.arange(rows) if splits.times is None else splits.times
             clusters = times * min(_MOST_STRETCHES, int(rows**0.5)) // (times.max() + 1)
@@ -56,12 +58,20 @@ class Resampling:
     @property
     def room(self) -> int:
         """The most columns that a test on all rows may have."""
-        return self.pool.informative_rows // _ROWS_PER_COLUMN[self.pool.kind.family.is_linear]
+        pool, family = self.pool, self.pool.kind.family
+        events = pool.rarest_count if family.is_bounded else pool.response.nobs // 2
+        most = pool.response.nobs // _ROWS_PER_COLUMN
+        return most if family.is_linear else min(most, events // _EVENTS_PER_COLUMN)
 
     @property
     def splits_rows(self) -> bool:
         """Whether the terms are too many to test all at once."""
         return len(self.pool.owners) > min(self.room, 2_000)
+
+    @property
+    def _most_nominated(self) -> int:
+        """Columns, besides the forced ones."""
+        return max(min(self.room // 2, 2 * int(self.pool.widths[self.chosen].sum()) + 3), 1)
 
     def __call__(self, number: int) -> tuple[Ints, dict[int, TermTest]] | None:
         """The terms chosen on one half, and the tests on the other of those that it nominates."""
@@ -73,9 +83,7 @@ class Resampling:
             held = Held.of(pool, path)
             if not (self.splits_rows and self.is_testable):
                 return held.at(self.candidate), {}
-            most = pool.widths[pool.forced].sum() + max(
-                min(self.room // 2, 2 * len(self.chosen) + 3), 1
-            )
+            most = pool.widths[pool.forced].sum() + self._most_nominated
             fits = np.flatnonzero(held.marks @ pool.widths[held.terms] <= most)
             nominees = held.at(fits[held.marks[fits].sum(axis=1).argmax()]).tolist()
             testing = Training(pool, np.flatnonzero(sides == 1))
@@ -110,7 +118,8 @@ class Resampling:
             except FeatreportError:
                 rounds = []
         columns = np.full((len(pool.terms), 4), np.nan)
-        columns[:, 0] = 1 if self.is_testable and self.splits_rows else np.nan
+        if self.is_testable and self.splits_rows:  # a term too wide for a half was never tried
+            columns[pool.widths <= self._most_nominated, 0] = 1
         for term in {term for tests in rounds for term in tests}:
             p_values, estimates, reaches = np.array(
                 [tests.get(term, TermTest()) for tests in rounds]

@@ -223,7 +223,7 @@ class Study(Selection):
 
     @cached_property
     def _resamples(self) -> tuple[list[Ints], pd.DataFrame]:
-        return replace(self._resampling, pool=self._pool.released()).run(self._n_jobs)
+        return replace(self._resampling, pool=self._resampling.pool.released()).run(self._n_jobs)
 
     @cached_property
     def _results(self) -> dict[str, Selection]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Integral
 
 import numpy as np
 
@@ -16,10 +17,12 @@ from featreport.selection.methods import BASELINE, BY_NAME, methods_named
 from featreport.selection.origins import blind_to_origins
 from featreport.selection.paths.method import Method
 from featreport.selection.paths.pool import Pool
+from featreport.selection.predictors import without_labels
 from featreport.selection.study.choice import Pick, Rule, check_rule
+from featreport.selection.study.frequencies import as_cases
 from featreport.selection.study.judgement import Judgement, judge
 from featreport.selection.study.predictor import Predictor
-from featreport.selection.study.problem import WAYS_WITH_GAPS, incomplete_rows, pool_of
+from featreport.selection.study.problem import WAYS_WITH_GAPS, check_rows, incomplete_rows, pool_of
 from featreport.selection.study.resampling import Resampling
 from featreport.selection.study.result import Study
 from featreport.selection.study.splits import Splits, in_time, plan_splits
@@ -72,7 +75,7 @@ def select(
         Take the smallest model within 0.75 standard errors of the best, or within one; the
         lowest error; or the best model with this many terms.
     missing : {"auto", "drop", "impute"}, default "auto"
-        Drop the rows that lack a predictor, or fill each gap with the training rows' mean.
+        Drop the rows that lack a predictor, or fill each gap from the row's other predictors.
         "auto" drops them unless they are over a tenth of the rows.
     methods : str or list of str, optional
         Some of "lasso", "stepwise", "best_subsets", "mrmr" and "pls_vip". By default, all.
@@ -83,7 +86,7 @@ def select(
     groups : str or array, optional
         Labels, or a column's name, for rows that depend on each other, such as a patient's visits.
     time : str or array, optional
-        Times, or a column's name. Each period is then predicted from the rows before it.
+        Numbers or dates, or a column's name. Each period is predicted from the rows before it.
     seed : int, default 0
         Deals the rows into folds and resamples.
     n_jobs : int, optional
@@ -119,7 +122,14 @@ def select(
         functions=functions,
         keep_missing_predictors=missing != "drop",
     )
-    pool = pool_of(frame, kind, include, missing, seed)
+    pool = pool_of(without_labels(frame, folds, groups), kind, include, missing, seed)
+    if not isinstance(rule, str) and rule < len(pool.forced):
+        raise FeatreportError(
+            f"rule asks for {counted(rule, 'term')}, but include has {len(pool.forced)}."
+        )
+    if isinstance(folds, Integral) and groups is None and time is None:
+        pool = as_cases(pool)
+    check_rows(pool)
     splits = plan_splits(pool, folds, repeats, groups, time)
     standings = _compete(pool, splits, wanted, rule, n_jobs)
     found = judge(standings, splits)
@@ -151,7 +161,7 @@ def _study(standings: Standings, splits: Splits, found: Judgement, n_jobs: int |
     table, problem = standings.table(picks), pool.whole.problem
     best = min(picks, key=lambda name: picks[name].error)
     return Study(
-        frame=pool.frame,
+        frame=(pool.cells or pool).frame,
         kind=blind_to_origins(
             pool.kind, problem.origin, problem.columns.std(axis=1) * problem.unit
         ),
@@ -180,6 +190,8 @@ def _study(standings: Standings, splits: Splits, found: Judgement, n_jobs: int |
 
 def _better_yardstick(standings: Standings, pick: Pick) -> str | None:
     """One that keeps every term, and predicts clearly better for it."""
+    if len(standings.terms(pick.candidate)) == len(standings.pool.terms):
+        return None
     ses, clear = standings.contest.gap_ses(pick.candidate), {}
     for name, other in standings.picks.items():
         margin = max(_CLEAR_COST * ses[other.candidate], _LEAST_COST * pick.error)
@@ -194,7 +206,7 @@ def _notes(standings: Standings) -> tuple[str, ...]:
     if pool.has_gaps:
         notes.append(
             f"{counted(incomplete_rows(pool.frame), 'row')} of {len(pool.frame):,} had gaps. "
-            "Each fold filled them with its training rows' means, and .predict does likewise. "
+            "Each fold filled them from the other predictors, and .predict does likewise. "
             ".fit uses only the rows that have all its terms."
         )
     if not pool.frame.terms.intercept:

@@ -1,10 +1,10 @@
 """Which rows train and which are held out, and which rows count as independent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from featreport.comparison.cross_validation.folds import (
     are_labels,
@@ -15,6 +15,8 @@ from featreport.comparison.cross_validation.folds import (
 )
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, check_integer, counted
+from featreport.core.inputs import Folds, PerRow
+from featreport.formula.design.frame import ModelFrame
 from featreport.selection.paths.pool import Pool
 
 # Folds are repeated where one round would be noisy, and more cost little.
@@ -59,25 +61,41 @@ class Splits:
         return f"{counted(self.n_folds, 'fold')}{whole}{repeated}"
 
 
-def plan_splits(pool: Pool, folds: Any, repeats: int | None, groups: Any, time: Any) -> Splits:
+def plan_splits(
+    pool: Pool, folds: Folds, repeats: int | None, groups: PerRow | None, time: PerRow | None
+) -> Splits:
     frame, rows = pool.frame, len(pool.frame)
+    codes = None if groups is None else fold_labels(frame, groups, "groups")[0]
     if time is not None:
-        if not isinstance(folds, Integral) or groups is not None or repeats not in (None, 1):
-            raise FeatreportError(
-                "time sets the folds: give their number, and no groups or repeats."
-            )
-        return in_time(fold_labels(frame, time, "time")[0], check_integer("folds", folds, 2))
+        if not isinstance(folds, Integral) or repeats not in (None, 1):
+            raise FeatreportError("time sets the folds: give their number, and no repeats.")
+        return replace(in_time(_ranks(frame, time), check_integer("folds", folds, 2)), groups=codes)
+    if codes is not None and isinstance(folds, Integral):
+        folds = min(int(folds), int(codes.max()) + 1)
     if repeats is None:
         is_small = rows <= _MOST_REPEATED_ROWS and len(pool.terms) <= _MOST_REPEATED_TERMS
         repeats = _REPEATS if is_small and isinstance(folds, Integral) else 1
     assignments = plan_folds(frame, pool.response, folds, repeats, groups, pool.seed)
-    codes = None if groups is None else fold_labels(frame, groups, "groups")[0]
     if are_labels(folds) and not _look_random(assignments[0], pool):
         codes = assignments[0]
     members = np.arange(rows) if codes is None else codes
     count = int(members.max()) + 1
     pooled = deal(count, _MOST_UNITS, np.random.default_rng(pool.seed))
     return Splits(assignments, members if count <= _MOST_UNITS else pooled[members], codes)
+
+
+def _ranks(frame: ModelFrame, time: PerRow) -> Ints:
+    ranks, values = fold_labels(frame, time, "time")
+    is_text = pd.api.types.infer_dtype(np.asarray(values, dtype=object)) in ("string", "mixed")
+    if not is_text or (isinstance(values, pd.CategoricalIndex) and values.ordered):
+        return ranks
+    dates = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce", utc=True)
+    if dates.hasnans:
+        raise FeatreportError(
+            f"time is text, such as {values[dates.isna()][0]!r}, which has no order in time. "
+            "Give numbers, dates or an ordered factor."
+        )
+    return pd.factorize(dates, sort=True)[0][ranks]
 
 
 def _look_random(folds: Ints, pool: Pool) -> bool:

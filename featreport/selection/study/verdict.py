@@ -52,7 +52,7 @@ def _drift(study: "Study") -> str:
         return ""
     return (
         f"{study.frame.terms.response} changes slowly from row to row, and such series often look "
-        "related by chance. So each stretch of rows was predicted from those before it."
+        "related by chance. Each stretch of rows was predicted from those before it."
     )
 
 
@@ -154,6 +154,8 @@ def _grounds(study: "Study") -> str:
 
 
 def _steadiness(study: "Study") -> str:
+    if study.stand_ins.is_blurred:
+        return "The columns are so alike that many other choices would serve as well."
     if study.stand_ins.bands:
         return "Within a band, neighbours stand in for each other, so no one column is essential."
     labels, shares = study.frame.terms.labels, study.stability[study.recommended]

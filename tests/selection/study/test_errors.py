@@ -32,7 +32,7 @@ def test_errors_are_those_of_repeating_the_public_functions(air):
 
 
 def test_knots_and_imputed_values_come_from_the_training_rows(air):
-    data = air.dropna(subset="Ozone")
+    data = air.dropna(subset="Ozone")  # sunshine is unrelated to wind, so its mean fills its gaps
     folds, formula = np.arange(len(data)) % 4, "Ozone ~ ns(Wind, 3) + Solar.R"
     table = fr.select(formula, data, folds=folds, missing="impute").table.set_index("method")
     errors = []

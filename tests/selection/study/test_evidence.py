@@ -38,3 +38,19 @@ def test_on_wide_noise_the_best_term_is_no_finding(noise):
         assert study.fit.tidy()["p_value"].iloc[1:].min() < 0.05
         assert study.evidence["p_value"].min() > 0.05
         assert "no single term stands out" in fr.report(study).markdown()
+
+
+def test_counts_in_few_rows_are_tested_in_the_full_model():
+    formula = "cbind(ncases, ncontrols) ~ agegp + alcgp + tobgp"
+    study = fr.select(formula, fr.load_dataset("esoph"), family="binomial", **QUICK)
+    assert (study.evidence["p_value"] < 0.05).all()  # R's drop1 has each below 0.0001
+
+
+def test_terms_that_vary_only_between_few_groups_are_not_found_in_noise(noise):
+    found = []
+    for seed in range(12):
+        data = noise(seed, 10, 5).loc[np.arange(200) % 10].assign(g=np.arange(200) % 10)
+        data["y"] += noise(seed, 200, 1)["y"].to_numpy()
+        study = fr.select("y ~ .", data, groups="g", **QUICK)
+        found.append(study.established or (study.evidence["p_value"] < 0.05).any())
+    assert sum(found) <= 1

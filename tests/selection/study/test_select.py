@@ -3,6 +3,7 @@ import pickle
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 import featreport as fr
@@ -59,8 +60,9 @@ def test_gaps_are_imputed_once_dropping_would_cost_a_tenth(signal):
     assert sorted(study.evidence.query("p_value < 0.05").index) == ["x1", "x4"]
     assert f"{data.isna().any(axis=1).sum()} rows of 200 had gaps" in str(study)
     assert study.fit.nobs == len(data[study.selected].dropna())
-    filled = data.fillna(data.mean())
-    np.testing.assert_allclose(study.predict(data), study.predict(filled))
+    np.testing.assert_allclose(study.predict(data), study.predict())
+    own = data[study.selected]
+    np.testing.assert_allclose(study.predict(own), study.predict(own.fillna(own.mean())))
     assert len(fr.select("y ~ .", data, missing="drop").frame) == len(data.dropna())
     few = fr.select("y ~ x1 + x2 + x4", data, repeats=1)
     assert len(few.frame) == len(data[["x1", "x2", "x4"]].dropna())
@@ -156,7 +158,9 @@ def test_a_dask_cluster_gives_the_same_result_and_gets_the_data_once(signal):
         ("mpg ~ .", {"rule": "best"}, "rule must be"),
         ("mpg ~ .", {"rule": -1}, "rule must be"),
         ("mpg ~ .", {"missing": "skip"}, "missing must be"),
-        ("mpg ~ .", {"time": "wt", "groups": "cyl"}, "time sets the folds"),
+        ("mpg ~ .", {"time": "wt", "repeats": 2}, "time sets the folds"),
+        ("mpg ~ .", {"time": [f"week{i}" for i in range(32)]}, "has no order in time"),
+        ("mpg ~ .", {"rule": 1, "include": ["wt", "hp"]}, "include has 2"),
         ("mpg ~ .", {"time": "am"}, "enough different values"),
         ("mpg ~ wt + ave(mpg, cyl)", {}, "computed from the response"),
         ("I(0 * mpg) ~ .", {}, "same in every row"),
@@ -198,3 +202,42 @@ def test_a_new_method_needs_only_its_entry(signal, monkeypatch):
     study = fr.select("y ~ .", signal(), methods="screen", rule=2, repeats=1)
     assert (study.recommended, study.selected) == ("screen", ["x1", "x4"])
     assert "Ranks by correlation." in fr.report(study).markdown()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gaps_in_a_confounder_do_not_make_a_treatment_effect(noise, seed):
+    data = noise(seed, 1000, 3)
+    data["treated"] = (data["x0"] + 0.5 * data.pop("x1") > 0).astype(int)
+    data["y"] += 2 * data["x0"]
+    data["x0"] = data["x0"].mask(np.arange(1000) % 4 == 0)
+    study = fr.select("y ~ .", data, include="treated", folds=5, repeats=1)
+    assert abs(study.coef["treated"]) < 0.4  # filling in means gives 1.1
+    assert study.evidence.at["treated", "conf_low"] < 0 < study.evidence.at["treated", "conf_high"]
+    np.testing.assert_allclose(study.predict(data), study.predict())
+
+
+def test_a_table_of_frequencies_is_taken_as_its_cases():
+    cells = pd.DataFrame(
+        {"y": [0, 1] * 6, "site": np.repeat(list("abc"), 4), "arm": [0, 0, 1, 1] * 3}
+    ).assign(n=[80, 20, 78, 22, 50, 50, 52, 48, 20, 80, 0, 3])
+    options = {"family": "binomial", "folds": 5, "repeats": 1}
+    study = fr.select("y ~ site + arm", cells, weights="n", **options)
+    cases = fr.select("y ~ site + arm", cells.loc[cells.index.repeat(cells["n"])], **options)
+    assert study.established and study.selected == ["site"]
+    assert study.cv_error == pytest.approx(cases.cv_error, rel=0.02)
+    assert study.evidence["p_value"]["site"] < 1e-10
+    assert study.predict().index.equals(cells.index) and study.fit.nobs == 11
+
+
+def test_a_surveys_whole_weights_are_not_taken_as_cases(noise):
+    data = (noise(0, 120, 2) > 0).assign(w=np.arange(120) % 7 * 300 + 100)
+    study = fr.select("y ~ x0 + x1", data, family="binomial", weights="w", folds=5, repeats=1)
+    assert not study.established and not study.notes
+
+
+def test_few_groups_are_each_a_fold_and_no_candidate(signal):
+    data = signal(100, 5).assign(site=np.arange(100) % 5)
+    study = fr.select("y ~ .", data, groups="site", repeats=1)
+    assert study.splits.n_folds == 5 and "site" not in study.evidence.index
+    assert "site" not in fr.lasso("y ~ .", data, groups="site", folds=5).coef
+    assert "site" in fr.select("y ~ x1 + site", data, groups="site", repeats=1).evidence.index

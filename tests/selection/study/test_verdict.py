@@ -151,3 +151,44 @@ def test_without_an_intercept_the_baseline_is_named_as_it_is(noise):
     study = fr.select("y ~ 0 + .", noise(0, 60, 2), repeats=1)
     assert study.verdict.startswith("Nothing beats the empty model")
     assert "no intercept" in study.notes[0]
+
+
+def walks(noise, seed, shape):
+    steps = noise(seed, 240, 5)
+    if shape == "drifting":
+        return (steps + 0.5).cumsum().assign(t=np.arange(240))
+    if shape == "noisy":
+        return (steps.cumsum() + 2 * noise(seed + 100, 240, 5)).assign(t=np.arange(240))
+    if shape == "tied":
+        return (
+            steps[:48].cumsum().loc[np.arange(240) // 5].reset_index(drop=True) + steps / 4
+        ).assign(t=np.arange(240) // 5)
+    panel = steps.groupby(np.arange(240) // 60).cumsum().assign(t=np.arange(240) % 60)
+    return panel.sort_values("t", kind="stable") if shape == "panel by date" else panel
+
+
+@pytest.mark.parametrize("shape", ["drifting", "noisy", "tied", "panel", "panel by date"])
+def test_nor_are_other_kinds_of_walk(noise, shape):
+    for seed in range(4):
+        study = fr.select("y ~ . - t", walks(noise, seed, shape), time="t", methods="stepwise")
+        assert not study.established
+
+
+def test_a_real_effect_in_a_panel_is_established(noise):
+    data = walks(noise, 0, "panel").assign(unit=np.arange(240) // 60)
+    data["y"] += 3 * data["x0"]
+    shuffled = data.sample(frac=1, random_state=0)
+    assert fr.select("y ~ . - t", shuffled, time="t", groups="unit", methods="lasso").established
+
+
+def test_selecting_has_no_cost_if_every_term_is_kept():
+    study = fr.select("len ~ supp * dose", fr.load_dataset("ToothGrowth"), rule=3, **QUICK)
+    assert "cost" not in study.verdict
+
+
+def test_small_classic_tables_raise_no_alarm():
+    doses = fr.select(
+        "cbind(Menarche, Total - Menarche) ~ Age", fr.load_dataset("menarche"), family="binomial"
+    )
+    assert doses.established and "time=" not in doses.verdict
+    assert fr.select("stack.loss ~ .", fr.load_dataset("stackloss"), **QUICK).established
