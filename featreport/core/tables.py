@@ -96,7 +96,12 @@ class Table:
             keys=tuple(key for key, _ in columns),
         )
 
+    @property
+    def widths(self) -> list[int]:
+        return [
+            max(map(text_width, column)) for column in zip(self.headers, *self.rows, strict=True)
+        ]
+
     def __str__(self) -> str:
-        lines = [self.headers, *self.rows]
-        widths = [max(map(text_width, column)) for column in zip(*lines, strict=True)]
+        lines, widths = [self.headers, *self.rows], self.widths
         return "\n".join("  ".join(map(pad, line, widths, self.numeric)).rstrip() for line in lines)

@@ -41,7 +41,8 @@ def test_the_four_diagnostics(mtcars):
 def test_the_trend_is_r_s_lowess(mtcars):
     script = "m <- lm(mpg ~ wt + hp, mtcars); cat(lowess(fitted(m), resid(m))$y)"
     said = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True, check=True)
-    trend = fr.lm("mpg ~ wt + hp", mtcars).plot("residuals").axes[0].lines[-1].get_ydata()
+    _, _, line, *_ = fr.lm("mpg ~ wt + hp", mtcars).plot("residuals").axes[0].lines
+    trend = line.get_ydata()
     np.testing.assert_allclose(trend, np.array(said.stdout.split(), float), atol=1e-5)
 
 

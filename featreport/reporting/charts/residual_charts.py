@@ -11,7 +11,7 @@ from featreport.core.arrays import Floats, Ints
 from featreport.core.tables import format_statistic
 from featreport.models.inference.influence import residuals
 from featreport.reporting.charts.marks import binned_means, brief, segments
-from featreport.reporting.charts.palette import ACCENT, ALERT, MUTED
+from featreport.reporting.charts.palette import ACCENT, ALERT, MUTED, PAPER
 from featreport.reporting.content import Chart
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ MOST_POINTS = 900
 _GRID = 40  # cells along each axis, of which each keeps a point when points are thinned
 _NAMED = 3
 _LETTER, _LINE, _GAP = 0.024, 0.08, 0.018  # as shares of the plot's width or height
+_BACKING = {"facecolor": PAPER, "alpha": 0.75, "linewidth": 0, "pad": 0.5}
 _MOST_BINS = 40
 
 
@@ -102,7 +103,7 @@ class Cloud:
                     taken.append((start, start + reach, height))
                     near = start if side == "left" else start + reach
                     style = {"size": 9, "color": MUTED, "ha": side, "va": "center_baseline"}
-                    axes.text(near, height, name, style, transform=axes.transAxes)
+                    axes.text(near, height, name, style, transform=axes.transAxes, bbox=_BACKING)
                     if height != y:
                         line = {"color": MUTED, "lw": 0.5, "transform": axes.transAxes}
                         segments(axes, x, near, y, height, scalex=False, scaley=False, **line)

@@ -81,9 +81,10 @@ def test_the_latex_compiles(demo, paper, mtcars, tmp_path):
     tiny = fr.table(fr.lm("I(mpg * 1e-12) ~ factor(cyl) * wt", mtcars), statistic="std_error")
     curved = fr.table(fr.glm("am ~ poly(wt, 2)", mtcars, "binomial"), exponentiate=True)
     body = "\n".join(each.latex() for each in (paper, demo, tiny, curved))
-    preamble = r"\documentclass{article}\usepackage{booktabs}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text(f"{preamble}\n{body}\n\\end{{document}}", "utf-8")
     command = ["pdflatex", "-no-shell-escape", "-halt-on-error", "-interaction=batchmode", "paper"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert "Overfull" not in (tmp_path / "paper.log").read_text("latin-1")
     text = text_of(tmp_path / "paper.pdf")
     assert "50% of $5 &" in text and "746.188" in text.replace(" ", "").replace(":", ".")
