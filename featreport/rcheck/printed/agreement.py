@@ -174,7 +174,11 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) 
         shown = set(names.values())
         for row, value in values[column].items() if column else ():
             # R leaves aliased coefficients out of some tables.
-            if row not in shown and not math.isnan(value):
+            if row in shown or math.isnan(value):
+                continue
+            if output.is_partial:
+                result.leave_out("rows that R did not print")
+            else:
                 nan = math.nan
                 result.rows.append(
                     Row(f"{column}: {row}", value, nan, nan, 0.0, False, "", output.line)

@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from featreport.rcheck.printed.causes.search import explain
 from featreport.rcheck.printed.matching import Match, match_fits
 from featreport.rcheck.printed.reading.outputs import Printout, RModel
 from featreport.rcheck.printed.reading.printout import read_printout
-from featreport.rcheck.printed.refitting import fit_call
+from featreport.rcheck.printed.refitting import filtered_first, fit_call
 from featreport.rcheck.printed.result import PrintedCheck
 from featreport.selection.result import Selection
 
@@ -200,4 +201,12 @@ def check_script(
         )
     if not fits:
         raise FeatreportError(f"{printout.name} shows no call of a model. Give the formula too.")
-    return check_printout(printout, fits, tolerance, known=known)
+    check = check_printout(printout, fits, tolerance, known=known)
+    calls = dict(zip(_names(fits), (model.call for model in known), strict=True))
+    causes = []
+    for cause in check.causes:  # their refits were of the rows that R's `data=` had picked
+        call = calls[cause.model]
+        rows = filtered_first(call, columns) if call and "subset" not in arguments else None
+        code = f"# data has only the rows where {rows}\n{cause.code}"
+        causes.append(replace(cause, code=code, command="") if rows and cause.code else cause)
+    return replace(check, causes=tuple(causes))

@@ -78,7 +78,8 @@ def _pairs_off(output: Output, fit: Fit) -> bool:
     terms = fit.frame.terms
     ours = coefficient_names(fit) if output.has_coefficients else terms.labels
     theirs = [row for row in output.rows if output.has_coefficients or row not in _NOT_TERMS]
-    return len(pair_names(theirs, ours, fit)) == len(theirs) == len(ours)
+    is_all = output.is_partial or len(theirs) == len(ours)
+    return is_all and len(pair_names(theirs, ours, fit)) == len(theirs)
 
 
 def is_of(output: Output, model: RModel, fit: Fit) -> bool:

@@ -157,6 +157,9 @@ def pair_names(theirs: Sequence[str], ours: Sequence[str], fit: Fit) -> dict[str
         key = tuple(sorted(renamed.get(part, part) for part in parts_of(name)))
         if name not in paired and key in free:
             paired[name] = free.pop(key)
+    if len(paired) < len(theirs) < len(ours):  # R may have printed only the first rows
+        first = pair_names(theirs, ours[: len(theirs)], fit)
+        return first if len(first) == len(theirs) else paired
     return paired
 
 

@@ -32,6 +32,8 @@ from featreport.rcheck.printed.reading.calls import (
 
 _FAMILIES = {"glm": "gaussian", "glm.nb": "negbin", "multinom": "multinomial"}
 _MOST_DEFINITIONS = 30
+_LEARNS = re.compile(r"\b(?:poly|ns|bs|scale|cut|mean|median|sd|quantile|rank)\(")
+_COMPLETE = re.compile(rf"na\.omit\((?:{NAME})\)|({NAME})\[complete\.cases\(\1\), *\]")
 _INDEXED = re.compile(rf"(?:{NAME})\[(.*)\]")
 
 
@@ -47,16 +49,22 @@ def fit_call(call: RCall, data: Columns, given: dict[str, Any]) -> Fit:
     vcov, cluster, lag = (arguments.pop(name, None) for name in ("vcov", "cluster", "lag"))
     function: Callable[..., Fit] = glm if arguments.keys() & {"family", "link", "event"} else lm
     formula = on_our_columns(call.formula, data, call.made)
-    fit = function(formula, data, **arguments)
-    # Knots and centres come from all of `data=`, and not only from the rows in `subset=`.
-    if fit.frame.state and (rows := _rows_of(call, data)) and "subset" not in given:
-        test = parse(on_our_columns(without_frames(rows), data, call.made))
-        kept, _ = subset_rows(test, Evaluator(data, {}, {}))
+    if "subset" not in given and (rows := filtered_first(call, data)):
+        test = parse(rows)
         own = call.arguments.get("subset")
-        subset = own and on_our_columns(without_frames(own), data, call.made)
-        fit = function(formula, data.table.iloc[kept], **arguments | {"subset": subset})
+        arguments["subset"] = own and on_our_columns(without_frames(own), data, call.made)
+        data = Columns(data.table.iloc[subset_rows(test, Evaluator(data, {}, {}))[0]])
+    fit = function(formula, data, **arguments)
     is_robust = vcov or cluster or lag is not None
     return fit.with_vcov(vcov, cluster=cluster, lag=lag) if is_robust else fit
+
+
+def filtered_first(call: RCall, data: Columns) -> str | None:
+    """The condition in `data=`, where `subset=` will not do: knots and centres ignore a subset."""
+    rows = _rows_of(call, data)
+    if not (rows and _LEARNS.search(on_our_columns(call.formula or "", data, call.made))):
+        return None
+    return on_our_columns(without_frames(rows), data, call.made)
 
 
 def arguments_of(call: RCall, data: Columns) -> dict[str, Any]:
@@ -101,7 +109,9 @@ def _family(text: str) -> str:
 
 def _rows_of(call: RCall, data: Columns) -> str | None:
     """The rows that `data=` picks, unless it does so by a variable of the script's."""
-    text = _condition(call.arguments.get("data", ""))
+    if _COMPLETE.fullmatch(written := call.arguments.get("data", "")):
+        return f"complete.cases({', '.join(quote_name(name) for name in data.names if name)})"
+    text = _condition(written)
     try:
         names = names_in(parse(on_our_columns(without_frames(text or ""), data, call.made)))
     except FeatreportError:

@@ -6,6 +6,7 @@ import pytest
 from printed_study import STUDY, births, study_fits
 
 import featreport as fr
+from featreport.rcheck.printed.check import check_script, load_printout
 
 KINDS = {"summary", "print", "anova", "drop1", "add1", "confint", "AIC", "coef", "coefficients"}
 
@@ -118,3 +119,16 @@ def test_signif_and_names_that_a_tibble_cut_short(form):
     assert not fr.check_against_r(fit, against=text.replace(" 4.20 ", " 4.30 ")).ok
     other = fit.update('. ~ Petal.Length * relevel(Species, "virginica")')
     assert not fr.check_against_r(other, against=text).ok
+
+
+def test_tables_that_show_only_their_first_rows(air):
+    text = text_of("lookalikes-console.txt")
+    check = check_script(load_printout(text[text.index("> early <-") :]), air, {}, 1e-8)
+    assert check.ok
+    assert len(check.table) == (3 + 10) * 4
+    assert [phrase.endswith("(rows that R did not print)") for phrase in check.unchecked] == [
+        True
+    ] * 2
+    renamed = air.dropna().rename(columns={"Ozone": "ppb"})
+    fit = fr.lm("Temp ~ poly(ppb, 2) + factor(Day)", renamed, subset="1:100")
+    assert len(fr.check_against_r(fit, against=text).table.query("ok")) == len(check.table)

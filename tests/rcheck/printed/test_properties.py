@@ -112,6 +112,7 @@ def test_any_file(fits, tmp_path, content):
     [
         "Call:\nlm(" + "(" * 9000,
         "Call:\n" * 5000,
+        "term,estimate\na,1\nb," + "9" * 400,
         "Analysis of Variance Table\n" * 2000,
         " Estimate\n" + "a 1\n" * 2000,
         " Estimate\na " + "1 " * 4000 + "\n" + "0 " * 4000 + "x",
@@ -119,7 +120,7 @@ def test_any_file(fits, tmp_path, content):
         "> " + "mutate(" * 1200,
         "> d$a <- 1\n" + "> d$a <- a + a\n" * 300 + "Call:\nlm(low ~ a)\n\nNo coefficients",
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_long_or_repetitive_text_takes_no_long_time(text):
     start = time.process_time()

@@ -67,7 +67,7 @@ class RCall:
     unnamed: tuple[str, ...]
     named: Mapping[str, str]
     text: str
-    made: tuple[tuple[str, str], ...] = ()  # the columns that the script had assigned, and to what
+    made: tuple[tuple[str, str], ...] = ()  # the columns and names assigned before it, and to what
 
     @classmethod
     def read(cls, text: str) -> "RCall | None":

@@ -77,6 +77,6 @@ def _with_units(figures: list[Figure]) -> list[Figure]:
         finest = min((cell.unit for cell in sized), default=0.0)
         longest = max((cell.digits for cell in sized), default=0)
         for cell in cells:
-            own = cell.unit * 10.0 ** (cell.digits - longest) if cell.value else 0.0
+            own = cell.unit * 10.0 ** min(cell.digits - longest, 0) if cell.value else 0.0
             stated.append(cell if cell.is_bound else replace(cell, stated_unit=max(own, finest)))
     return stated

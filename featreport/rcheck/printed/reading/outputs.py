@@ -84,6 +84,7 @@ class Output:
     heading: str = ""
     subject: str | None = None  # the name of R's object, where the output shows it
     command: RCall | None = None  # where the file echoes it
+    is_partial: bool = False  # whether the file shows that R left some rows out
 
     @property
     def label(self) -> str:

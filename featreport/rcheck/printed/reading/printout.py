@@ -5,7 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from featreport.rcheck.printed.reading import tables
-from featreport.rcheck.printed.reading.calls import NAME, SIGNATURES, RCall, columns_made
+from featreport.rcheck.printed.reading.calls import (
+    NAME,
+    SIGNATURES,
+    RCall,
+    columns_made,
+    without_frames,
+)
 from featreport.rcheck.printed.reading.csv_tables import read_csv
 from featreport.rcheck.printed.reading.fits import read_fit
 from featreport.rcheck.printed.reading.grids import Cursor
@@ -39,6 +45,8 @@ _WRAPPERS = (
 )
 _SCALARS = ("AIC", "BIC", "deviance", "nobs")
 _ASSIGNMENT = re.compile(rf"\(?\s*({NAME})\s*(?:<<?-|=(?!=))\s*(.*)", re.DOTALL)
+_ASSIGNS = re.compile(r"[^(]*(?:<-|=)")
+_PICKS_ROWS = re.compile(r"\]$|\b(?:head|tail|filter|slice)\(")
 _VERSION = re.compile(r"R version (\d+\.\d+\.\d+)")
 _HAS_FIGURE = re.compile(r"(?<![\w.])\d+\.\d+(?![.\d])|^\[1\] +-?\d")
 _OTHER_HEADING = r"Fixed [Ee]ffects.*|Parameters:|.* model:|.*[Cc]oefficients.*|Error: \S+"
@@ -54,8 +62,10 @@ def read_printout(text: str, name: str) -> Printout:
         outputs, left = _read_outputs(exchange.output)
         commands = workspace.run(exchange.statements)
         scalars, left = _read_scalars(left, commands)
+        picks = any(_PICKS_ROWS.search(s) and not _ASSIGNS.match(s) for s in exchange.statements)
         for output in sorted(outputs + scalars, key=lambda output: output.line):
-            workspace.add(output, commands)
+            is_cut = picks and not output.call
+            workspace.add(replace(output, is_partial=True) if is_cut else output, commands)
         if "proc.time()" not in exchange.statements:
             unread += _stretches(left)
     version = _VERSION.search(text)
@@ -156,6 +166,7 @@ class _Workspace:
             if assigned := _ASSIGNMENT.fullmatch(statement):
                 name, value = assigned.groups()
                 self._formulas[name] = value
+                self._made.append((name, without_frames(value)))
                 self._named[name] = RModel(name, self._fitting(value))
             elif call := _unwrapped(statement):
                 commands.append((call, self._subject(call)))

@@ -164,12 +164,11 @@ def read_criteria(cursor: Cursor) -> list[Output]:
 def read_tidy(cursor: Cursor) -> list[Output]:
     """`broom::tidy` as a tibble or a data frame, or any coefficients that `kable` has laid out."""
     line = cursor.number
-    if cursor.text.startswith("|"):
-        figures = _read_markdown_table(cursor)
-    else:
-        cursor.take(r"# A tibble: \d+ . \d")
-        figures = _read_numbered_rows(cursor)
-    return [Output("tidy", tuple(figures), line)] if figures else []
+    size = cursor.take(r"# A tibble: (\d{1,6}) . \d")
+    read = _read_markdown_table if cursor.text.startswith("|") else _read_numbered_rows
+    output = Output("tidy", tuple(read(cursor)), line)
+    is_partial = bool(size and int(size[1]) > len(output.rows))
+    return [replace(output, is_partial=is_partial)] if output.figures else []
 
 
 def _read_numbered_rows(cursor: Cursor) -> list[Figure]:
