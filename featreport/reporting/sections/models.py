@@ -284,7 +284,7 @@ def validation_section(validation: "CrossValidation") -> Section:
 def check_section(check: "RCheck") -> Section:
     table = check.table
     failed, passed = table[~table["ok"]], table[table["ok"]]
-    answer = (Paragraph(shorten(check.verdict, 900), "verdict"),)
+    answer = (Paragraph(shorten(check.gist, 900), "verdict"),)
     blocks: list[Block] = []
     if len(failed):
         blocks += folded_table(_check_table(failed), 20, "difference")

@@ -128,3 +128,10 @@ def test_a_filter_before_the_fit_changes_a_polynomial(check):
     assert cause.code.startswith('data = data[data["speed"] > 10]')
     (cause,) = fr.check_against_r(fr.lm(formula, cars, subset="speed > 10"), against=text).causes
     assert "knots and centres come from all the rows" in cause.reasons[-1]
+
+
+def test_a_report_gives_the_cause(tmp_path):
+    fit = study_fits(births().astype({"race": str}))[0]
+    check = fr.check_against_r(fit, against=STUDY / "console.txt")
+    fr.report(check).save(tmp_path / "check.md")
+    assert "baseline of race is" in (tmp_path / "check.md").read_text("utf-8")
