@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from featreport.core.errors import listing
+from featreport.core.errors import listing, spoken
 from featreport.core.tables import MISSING, Table, format_column
 from featreport.models.fit import Fit
 from featreport.reporting.content import Block, Paragraph, RowStyle, Tabulation
@@ -13,7 +13,6 @@ from featreport.reporting.folding import folded_table, shorten
 from featreport.reporting.sections.selections import chosen_fit
 from featreport.reporting.tables.numbers import format_ratio
 from featreport.reporting.tables.rows import compares_conditions
-from featreport.selection.result import names_of
 from featreport.selection.study.result import Study
 
 _LEVEL = 0.05
@@ -98,7 +97,7 @@ def _finding(study: Study, evidence: pd.DataFrame) -> str:
         " The other recommended terms may help to predict, but are not shown to." if others else ""
     )
     return (
-        f"Allowing for the search, the evidence holds at the 5% level for {names_of(clear)}.{rest}"
+        f"Allowing for the search, the evidence holds at the 5% level for {spoken(clear, 8)}.{rest}"
     )
 
 

@@ -57,7 +57,10 @@ class Layout:
         """Each model's entry, if it has one, in each row that is shown."""
         rows = [row for rows in self.terms if not self.is_folded(rows) for row in rows]
         return [
-            (column, self._found[column].get(row.key)) for column in self.columns for row in rows
+            (column, self._found[column].get(row.key))
+            for column in self.columns
+            for row in rows
+            if _could_have(column, row)
         ]
 
     @cached_property
@@ -123,6 +126,7 @@ class Layout:
 
     def _row_lines(self, row: Row) -> Iterator[_Line]:
         cells = {c: self._cells(c, self._found[c].get(row.key)) for c in self.columns}
+        cells |= {c: {} for c in self.columns if not _could_have(c, row)}
         keys = ("estimate", *self._beside)
         line = self._line(
             row.level or row.heading, lambda c: [cells[c].get(key, "") for key in keys]
@@ -228,6 +232,11 @@ class Layout:
         shown = (names.get(key, key) for key in self.statistics)
         plain = [] if all(map(self.is_ratio, self.columns)) else ["estimate"]
         return (*plain, *ratios, *shown, *self._figure_keys)
+
+
+def _could_have(column: Column, row: Row) -> bool:
+    """Crude models have an intercept each, so none is shown, and it is not missing."""
+    return not (column.is_crude and row.term == INTERCEPT)
 
 
 def _figures(column: Column) -> dict[str, float]:

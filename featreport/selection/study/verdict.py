@@ -138,7 +138,7 @@ def _expectation(study: "Study") -> str:
     if not study.kind.family.is_linear:
         return f"{expected}."
     miss = format_statistic("rmse", study.cv_error**0.5)
-    return f"{expected}: predictions of {study.frame.terms.response} typically miss by {miss}."
+    return f"{expected}. So this model typically misses {study.frame.terms.response} by {miss}."
 
 
 def _grounds(study: "Study") -> str:
