@@ -19,7 +19,7 @@ from featreport.comparison.comparability import (
 from featreport.comparison.criteria import cp as tutorial_cp
 from featreport.comparison.cross_validation.errors import mean_and_se, paired_se
 from featreport.comparison.cross_validation.folds import are_labels, plan_folds
-from featreport.comparison.cross_validation.held_out import hold_out
+from featreport.comparison.cross_validation.held_out import hold_out, to_hold_out
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, warn
 from featreport.core.glossary import statistic
@@ -29,6 +29,7 @@ from featreport.formula.design.frame import DroppedRows, model_frame
 from featreport.models import criteria
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame, fit_like
+from featreport.models.frequencies import is_table_of_frequencies
 from featreport.models.inference.anova import nested_test
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.linear import Linear
@@ -301,7 +302,10 @@ def _figures(fit: Fit, full: FullModel | None) -> dict[str, str | float]:
         "nobs": fit.nobs,
         "df": fit.n_parameters,
         "r_squared": summary.r_squared,
-        "adj_r_squared": summary.adj_r_squared,
+        # Its charge is by the row, and a row of such a table is many cases.
+        "adj_r_squared": np.nan
+        if is_table_of_frequencies(fit.frame, fit.response)
+        else summary.adj_r_squared,
         "mallows_cp": float(criteria.mallows(fit.common_deviance, fit.rank, full))
         if full
         else np.nan,
@@ -317,6 +321,7 @@ def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str |
 
 def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list[float]]:
     """On shared folds: mean deviance, or squared error where the families' deviances differ."""
+    fits = [to_hold_out(fit, folds, None, seed) for fit in fits] if _share_cells(fits) else fits
     assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
     weights, losses = fits[0].response.full_weights, []
     for fit in fits:
@@ -334,6 +339,15 @@ def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list
     lowest = losses[int(np.argmin(np.nan_to_num(errors, nan=np.inf)))]
     paired = [paired_se(loss, lowest, weights, units) for loss in losses]
     return {"cv_error": list(errors), "cv_se": list(spreads), "paired": paired}
+
+
+def _share_cells(fits: list[Fit]) -> bool:
+    first = fits[0].response.full_weights
+    return all(
+        is_table_of_frequencies(fit.frame, fit.response)
+        and np.array_equal(fit.response.full_weights, first)
+        for fit in fits
+    )
 
 
 def _nested_tests(

@@ -22,6 +22,7 @@ class Statistic:
 
 STATISTICS = {
     "nobs": Statistic("Rows", 0),
+    "cases": Statistic("Cases", 0),
     "size": Statistic("Size", 0, "The number of terms (or columns) chosen, the intercept aside."),
     "df": Statistic("df", 0, "The number of estimated parameters, any dispersion included."),
     "df_residual": Statistic("Residual df", 0, "The number of rows less that of coefficients."),

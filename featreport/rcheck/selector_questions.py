@@ -154,7 +154,9 @@ def _ask_plsr(result: VipResult) -> Question:
     return Question("pls_vip", title, {"kind": "pls", "model": model, **options}, ours)
 
 
-def ask_cross_validation(result: CrossValidation) -> Question:
+def ask_cross_validation(result: CrossValidation) -> Question | Unasked:
+    if result.scored is not result.fit:
+        return Unasked("the cross-validation of a table's cases")
     translation = Translation(result.fit.frame, pinned=True)
     model = encode_call(translation, model_call(result.fit, translation))
     request = {

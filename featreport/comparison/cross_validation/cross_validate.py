@@ -9,7 +9,7 @@ import pandas as pd
 
 from featreport.comparison.cross_validation.errors import mean_and_se
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
-from featreport.comparison.cross_validation.held_out import hold_out
+from featreport.comparison.cross_validation.held_out import hold_out, to_hold_out
 from featreport.core.arrays import Floats, Ints
 from featreport.core.inputs import Folds, PerRow
 from featreport.core.results import Result
@@ -39,6 +39,7 @@ class CrossValidation(Result):
     """
 
     fit: Fit
+    scored: Fit  # the same; or for a table of frequencies, the fit of its cases
     means: Floats  # a row for each repeat
     losses: Floats  # likewise
     assignments: Ints  # likewise
@@ -58,16 +59,16 @@ class CrossValidation(Result):
     @property
     def predictions(self) -> pd.Series:
         """Each row's held-out prediction, averaged over the repeats."""
-        return self.fit.by_row(self.means.mean(axis=0))
+        return self.scored.by_row(self.means.mean(axis=0))
 
     @property
     def folds(self) -> pd.Series:
         """Each row's fold in the first repeat."""
-        return pd.Series(self._names[self.assignments[0]], self.fit.frame.index.copy())
+        return pd.Series(self._names[self.assignments[0]], self.scored.frame.index.copy())
 
     @cached_property
     def _error_and_se(self) -> tuple[float, float]:
-        return mean_and_se(self.losses, self.fit.response.full_weights, self.assignments)
+        return mean_and_se(self.losses, self.scored.response.full_weights, self.assignments)
 
     @property
     def deviance(self) -> float:
@@ -97,32 +98,36 @@ class CrossValidation(Result):
     @property
     def r_squared(self) -> float:
         """One less the ratio of `mse` to the response's variance."""
-        return float(1 - ratio(self.mse, np.var(self.fit.response.y[self.fit.influence.rows])))
+        return float(
+            1 - ratio(self.mse, np.var(self.scored.response.y[self.scored.influence.rows]))
+        )
 
     @property
     def auc(self) -> float:
         """The area under the ROC curve. NaN unless the family is binomial."""
-        if not self.fit.family.is_binomial:
+        if not self.scored.family.is_binomial:
             return np.nan
-        return float(np.mean([area_under_curve(self.fit.response, means) for means in self.means]))
+        return float(
+            np.mean([area_under_curve(self.scored.response, means) for means in self.means])
+        )
 
     @property
     def brier(self) -> float:
         """The Brier score. NaN unless the family is binomial."""
-        if not self.fit.family.is_binomial:
+        if not self.scored.family.is_binomial:
             return np.nan
-        return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
+        return float(np.average(self._briers.mean(axis=0), weights=self.scored.response.weights))
 
     @property
     def loss_key(self) -> str:
         """The figure that measures the model's own kind of error."""
-        return self.fit.kind.loss_key
+        return self.scored.kind.loss_key
 
     @property
     def overall(self) -> dict[str, float]:
         """The pooled figures that suit the model."""
         names = ["mse", "rmse", "mae", "r_squared", self.loss_key]
-        if self.fit.family.is_binomial:
+        if self.scored.family.is_binomial:
             names += ["auc", "brier"]
         return {name: getattr(self, name) for name in names}
 
@@ -136,21 +141,21 @@ class CrossValidation(Result):
     @property
     def description(self) -> str:
         """The scheme in words, such as "10-fold cross-validation"."""
-        if self.n_folds == len(self.fit.frame):
+        if self.n_folds == len(self.scored.frame):
             return "Leave-one-out cross-validation"
         repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
         return f"{self.n_folds}-fold cross-validation{repeated}"
 
     def __str__(self) -> str:
         figures = Table.from_frame(pd.DataFrame([self.overall]))
-        rows = rows_used(self.fit.frame, self.fit.response.event)
-        return f"{self.description}: {self.fit.formula}\n{rows}\n\n{figures}"
+        rows = rows_used(self.scored.frame, self.scored.response.event)
+        return f"{self.description}: {self.scored.formula}\n{rows}\n\n{figures}"
 
     def _record(self) -> dict[str, Any]:
-        about = {"formula": self.fit.formula, "folds": self.n_folds, "repeats": self.repeats}
+        about = {"formula": self.scored.formula, "folds": self.n_folds, "repeats": self.repeats}
         return {
             **about,
-            "event": self.fit.event,
+            "event": self.scored.event,
             "seed": self.seed,
             **self.overall,
             "se": self.se,
@@ -163,15 +168,15 @@ class CrossValidation(Result):
 
     @property
     def _errors(self) -> Floats:
-        return np.asarray((self.fit.response.y - self.means)[:, self.fit.influence.rows])
+        return np.asarray((self.scored.response.y - self.means)[:, self.scored.influence.rows])
 
     @property
     def _briers(self) -> Floats:
-        y = self.fit.response.y
+        y = self.scored.response.y
         return np.asarray(y * (1 - self.means) ** 2 + (1 - y) * self.means**2)
 
     def _fold_table(self, repeat: int) -> pd.DataFrame:
-        response, means, folds = self.fit.response, self.means[repeat], self.assignments[repeat]
+        response, means, folds = self.scored.response, self.means[repeat], self.assignments[repeat]
         counted, weights = response.full_weights > 0, response.full_weights
         sizes, totals = np.bincount(folds, counted), np.bincount(folds, weights)
 
@@ -190,7 +195,7 @@ class CrossValidation(Result):
         }
         if self.loss_key not in columns:
             columns[self.loss_key] = ratio(np.bincount(folds, self.losses[repeat]), totals)
-        if self.fit.family.is_binomial:
+        if self.scored.family.is_binomial:
             members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
             columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]
             columns["brier"] = ratio(np.bincount(folds, weights * self._briers[repeat]), totals)
@@ -214,12 +219,12 @@ class ClassValidation(CrossValidation):
     @property
     def accuracy(self) -> float:
         """The share of cases whose likeliest class is their own."""
-        return float(np.average(self._hits.mean(axis=0), weights=self.fit.response.weights))
+        return float(np.average(self._hits.mean(axis=0), weights=self.scored.response.weights))
 
     @property
     def brier(self) -> float:
         """The squared errors of a case's probabilities, summed over the classes."""
-        return float(np.average(self._briers.mean(axis=0), weights=self.fit.response.weights))
+        return float(np.average(self._briers.mean(axis=0), weights=self.scored.response.weights))
 
     @property
     def overall(self) -> dict[str, float]:
@@ -228,14 +233,14 @@ class ClassValidation(CrossValidation):
 
     @property
     def _hits(self) -> Floats:
-        return self.fit.response.y[np.arange(self.means.shape[1]), self.means.argmax(axis=2)]
+        return self.scored.response.y[np.arange(self.means.shape[1]), self.means.argmax(axis=2)]
 
     @property
     def _briers(self) -> Floats:
-        return np.asarray(1 + (self.means * (self.means - 2 * self.fit.response.y)).sum(axis=2))
+        return np.asarray(1 + (self.means * (self.means - 2 * self.scored.response.y)).sum(axis=2))
 
     def _fold_table(self, repeat: int) -> pd.DataFrame:
-        folds, weights = self.assignments[repeat], self.fit.response.full_weights
+        folds, weights = self.assignments[repeat], self.scored.response.full_weights
         parts = {
             "deviance": self.losses[repeat],
             "accuracy": weights * self._hits[repeat],
@@ -278,9 +283,12 @@ def cross_validate(
     >>> round(fr.cross_validate(fr.lm("mpg ~ wt", cars), folds="loo").mse, 2)
     10.25
     """
-    frame = check_fit(fit, "cross_validate").frame
-    assignments = plan_folds(frame, fit.response, folds, repeats, groups, seed)
+    scored = to_hold_out(check_fit(fit, "cross_validate"), folds, groups, seed)
+    frame = scored.frame
+    assignments = plan_folds(frame, scored.response, folds, repeats, groups, seed)
     labels = tuple(fold_labels(frame, folds)[1]) if are_labels(folds) else None
-    means, losses = map(np.array, zip(*(hold_out(fit, each) for each in assignments), strict=True))
+    means, losses = map(
+        np.array, zip(*(hold_out(scored, each) for each in assignments), strict=True)
+    )
     result_type = ClassValidation if fit.classes else CrossValidation
-    return result_type(fit, means, losses, assignments, seed, labels)
+    return result_type(fit, scored, means, losses, assignments, seed, labels)

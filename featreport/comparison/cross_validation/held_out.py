@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import accumulate
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
 from featreport.core.arrays import Bools, Floats, Ints
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, check_integer
+from featreport.core.inputs import Folds, PerRow
 from featreport.core.progress import progress_bar
 from featreport.formula.columns import Columns
 from featreport.formula.design.frame import ModelFrame, as_variable
@@ -17,6 +19,8 @@ from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Call, Node, names_in, walk
 from featreport.formula.values import Factor, take_rows
 from featreport.models.fit import Fit
+from featreport.models.fitting import fit_frame
+from featreport.models.frequencies import frame_of_cases
 from featreport.models.kinds.response import Response
 from featreport.numerics.blocks import take_matrix_rows
 from featreport.numerics.linear.least_squares import (
@@ -59,6 +63,14 @@ def hold_out(fit: Fit, folds: Ints) -> HeldOut:
             means[held], losses[held] = predict_fold(coded, response, held)
             bar.update()
     return HeldOut(means, losses)
+
+
+def to_hold_out(fit: Fit, folds: Folds, groups: PerRow | None, seed: int) -> Fit:
+    """The fit; or where random folds would split a table of frequencies, that of its cases."""
+    if not isinstance(folds, Integral) or groups is not None:
+        return fit
+    frame = frame_of_cases(fit.frame, fit.response, check_integer("seed", seed))
+    return fit if frame is None else fit_frame(frame, fit.kind, quiet=True)
 
 
 def refuse_leaks(frame: ModelFrame) -> None:

@@ -191,7 +191,7 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
 
 
 def prediction_charts(validation: "CrossValidation") -> list[Chart]:
-    fit = validation.fit
+    fit = validation.scored
     x, y = validation.means.mean(axis=0)[fit.influence.rows], fit.response.y[fit.influence.rows]
     if fit.family.is_binomial or fit.classes:  # each class's probability counts as a prediction
         weights = fit.response.full_weights[fit.influence.rows].repeat(x.size // len(x))
@@ -235,7 +235,7 @@ def _calibration_chart(predicted: Floats, observed: Floats, weights: Floats) -> 
 
 
 def fold_charts(validation: "CrossValidation") -> list[Chart]:
-    fit = validation.fit
+    fit = validation.scored
     key = validation.loss_key
     errors, overall = validation.table[key].to_numpy(), getattr(validation, key)
     if not np.isfinite(errors).any():

@@ -56,7 +56,7 @@ def table_document(block: Tabulation, title: str | None) -> bytes:
 class _Writer:
     def __init__(self, title: str) -> None:
         self._document: Any = docx.Document()
-        self._counts = {"Table": 0, "Figure": 0}
+        self._counts, self._last_caption = {"Table": 0, "Figure": 0}, ""
         about, page = self._document.core_properties, self._document.sections[0]
         about.title, about.author, about.comments = one_line(title)[:255], "", ""
         page.left_margin = page.right_margin = Pt(_MARGIN)
@@ -80,7 +80,7 @@ class _Writer:
         self._document.add_heading(one_line(text), min(level, 3))
 
     def write(self, blocks: Iterable[Block], level: int, subject: str) -> None:
-        """`subject` captions the tables. Paper has no folds, so what they hold is written out."""
+        """`subject` captions the first table. Paper has no folds, so all is written out."""
         add = self._document.add_paragraph
         for block in blocks:
             if isinstance(block, Paragraph):
@@ -91,7 +91,8 @@ class _Writer:
             elif isinstance(block, Code):
                 add(printable(block.text), "Code")
             elif isinstance(block, Tabulation):
-                self.table(block, subject)
+                self.table(block, subject if subject != self._last_caption else None)
+                self._last_caption = subject
             elif isinstance(block, Gallery):
                 for chart in block.charts:
                     self._figure(chart)
@@ -106,6 +107,7 @@ class _Writer:
                 self.write(block.blocks, level, f"{subject}: {block.label}")
             else:
                 self.heading(block.heading, level)
+                self._last_caption = ""
                 self.write(block.blocks, level + 1, block.heading)
 
     def table(self, block: Tabulation, caption: str | None) -> None:

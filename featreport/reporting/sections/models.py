@@ -273,7 +273,9 @@ def validation_section(validation: "CrossValidation") -> Section:
     figures = {names.get(key, key): value for key, value in validation.overall.items()}
     charts = prediction_charts(validation)
     by_fold: list[Block] = []
-    if validation.n_folds < len(fit.frame):  # a fold of one row has no figures of its own
+    if validation.n_folds < len(
+        validation.scored.frame
+    ):  # a fold of one row has no figures of its own
         charts += fold_charts(validation)
         table = Tabulation(Table.from_frame(validation.table.rename(columns=names)))
         by_fold = [Fold("Each fold", tuple(folded_table(table, 50, "fold", share=0.2)))]

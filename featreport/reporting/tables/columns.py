@@ -11,6 +11,7 @@ from featreport.models.broom import is_logarithmic
 from featreport.models.cautions import trusted_tests
 from featreport.models.criteria import fit_information
 from featreport.models.fit import Fit
+from featreport.models.frequencies import is_table_of_frequencies
 from featreport.models.univariable import Univariable
 from featreport.reporting.tables.rows import INTERCEPT, Row, compares_conditions, rows_of
 
@@ -51,7 +52,10 @@ class Column:
         """What its exponentiated coefficients are, if they are ratios."""
         if not is_logarithmic(self.fit):
             return None
-        return self.fit.family.ratio_name or "ratio of geometric means"
+        name = self.fit.family.ratio_name or "ratio of geometric means"
+        response = self.fit.response
+        is_risk = response.offset is None and np.isin(response.y, (0, 1)).all()
+        return "risk ratio" if name == "rate ratio" and is_risk else name
 
 
 def columns_of(
@@ -61,7 +65,7 @@ def columns_of(
     intervals: str | None,
 ) -> list[Column]:
     """By default intervals are those of `tidy`, unless profiling them all would take too long."""
-    parts = [[fit.allowing_for_dispersion() for fit in _fits_of(model)] for _, model in models]
+    parts = [_fits_of(model) if intervals == "profile" else _trusted(model) for _, model in models]
     if intervals is None:
         work = sum(_profiling_work(fit) for fits in parts for fit in fits if _can_profile(fit))
         intervals = "profile" if work <= _MOST_PROFILING else "wald"
@@ -74,6 +78,12 @@ def columns_of(
 
 def _fits_of(model: Model) -> list[Fit]:
     return [model] if isinstance(model, Fit) else list(model.fits.values())
+
+
+def _trusted(model: Model) -> list[Fit]:
+    """What a crude model leaves to the other terms is no sign of overdispersion."""
+    is_sound = isinstance(model, Univariable) and not model.adjusted.overdispersion
+    return [fit if is_sound else fit.allowing_for_dispersion() for fit in _fits_of(model)]
 
 
 def _can_profile(fit: Fit) -> bool:
@@ -107,6 +117,10 @@ def _columns(
     first, is_crude = fits[0], isinstance(model, Univariable)
     ends, is_profiled = _intervals(fits, level, profile)
     figures = {"nobs": float(first.nobs)} if is_crude else fit_figures(first)
+    if first.kind.estimates_shape:  # each model's deviance is then on a scale of its own
+        figures = {k: value for k, value in figures.items() if k not in ("deviance", "r_squared")}
+    if is_table_of_frequencies(first.frame, first.response):
+        figures = {"cases": first.response.full_weights.sum()} | figures
     for equation in range(first.response.equations):
         entries = (
             entry

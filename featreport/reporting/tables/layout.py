@@ -208,6 +208,8 @@ class Layout:
             "Family": lambda c: c.fit.family.name,
             "Link": lambda c: c.fit.family.link,
             "Event": lambda c: c.fit.event or "",
+            "Compared with": lambda c: "".join(c.fit.classes[:1]),
+            "Weighted": lambda c: "no" if c.fit.frame.weights is None else "yes",
             "Shown as": lambda c: str(c.ratio_name) if self.is_ratio(c) else "coefficient",
             "Standard errors": covariance_name,
         }

@@ -34,13 +34,16 @@ def _what(layout: Layout) -> Iterator[str]:
     yield f"Each cell has {figure}" + (
         f", with its {spoken(beside)} in parentheses." if beside else "."
     )
-    if crude := [column.name or "These" for column in layout.columns if column.is_crude]:
-        yield f"{spoken(crude)}: each variable by itself, on the same rows."
+    if crude := [column.name for column in layout.columns if column.is_crude]:
+        subject = f"{spoken(crude)}: each" if any(crude) else "Each"
+        yield f"{subject} variable is fitted by itself, on the same rows."
 
 
 def _events(fits: Sequence[Fit]) -> Iterator[str]:
     """The event or the baseline class, if the models share one."""
     first, *others = (fit.response.event for fit in fits)
+    if all(fit.frame.weights is not None for fit in fits):
+        yield "Rows are weighted."
     if fits[0].classes and all(fit.classes[:1] == fits[0].classes[:1] for fit in fits):
         yield shorten(f"Each class is compared with {fits[0].classes[0]}.", 200)
     elif first is not None and all(event == first for event in others):
@@ -75,7 +78,7 @@ def _how(layout: Layout) -> Iterator[str]:
 def _marks(layout: Layout) -> Iterator[str]:
     entries = [(column, entry) for column, entry in layout.shown if entry]
     if len(entries) < len(layout.shown):
-        yield f"A dash ({MISSING}) means not in model."
+        yield f"A dash ({MISSING}) means not in model, or not in this form."
     if any(entry.row.column is not None and np.isnan(entry.estimate) for _, entry in entries):
         yield "An aliased column is in the model, but others determine it, so it has no estimate."
     others = [(column, entry) for column, entry in entries if not entry.compares]
@@ -85,8 +88,11 @@ def _marks(layout: Layout) -> Iterator[str]:
         yield "Intervals are of the ratio."
         if any(entry.row.term_key for _, entry in others):
             yield "Only a main effect that can change alone, from a baseline, has a ratio."
-    has_products = any(len(entry.row.term_key) > 1 for _, entry in entries)
-    if has_products:
+    terms = {entry.row.term_key for column in layout.columns for entry in column.entries}
+    products = [term for term in terms if len(term) > 1]
+    if any(
+        rows[0].term_key < term for rows in layout.terms if rows[0].term_key for term in products
+    ):
         yield "The own estimate of a term that interacts holds at the zero or baseline of the rest."
     shown = {rows[0].term_key for rows in layout.terms}
     adjusting = (entry.row for c in layout.columns if not c.is_crude for entry in c.entries)
@@ -98,7 +104,7 @@ def _marks(layout: Layout) -> Iterator[str]:
 
 def _troubles(layout: Layout) -> Iterator[str]:
     for column in layout.columns:
-        subject = column.name or "The model"
+        subject = "The multinomial model" if column.fit.classes else column.name or "The model"
         if any(fit.has_diverged for fit in column.fits):
             yield f"{subject} did not converge, so its figures cannot be trusted."
         elif any(fit.is_separated for fit in column.fits):

@@ -39,7 +39,7 @@ _STATISTICS = ("interval", "std_error", "p_value")
 # What users of broom and modelsummary will try.
 _SPELLINGS = {"conf_int": "interval", "ci": "interval", "se": "std_error", "p": "p_value"}
 _FIGURES = ["nobs", "r_squared", "adj_r_squared", "sigma", "deviance", "deviance_explained"]
-_FIGURES += ["dispersion", "theta", "aic", "bic"]
+_FIGURES += ["cases", "dispersion", "theta", "aic", "bic"]
 _STARS = (0.05, 0.01, 0.001)
 
 

@@ -9,6 +9,7 @@ from featreport.core.errors import FeatreportError
 from featreport.core.inputs import TermList
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.values import is_missing
+from featreport.models.frequencies import frame_of_cases
 from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.response import Response
 from featreport.selection.paths.pool import Pool
@@ -40,6 +41,21 @@ def pool_of(
     if kind.estimates_shape:
         response, notes = with_pilot_shape(response, pool.whole.columns.T, frame.terms.intercept)
     return replace(pool, forced=forced, response=response, notes=notes)
+
+
+def as_cases(pool: Pool) -> Pool:
+    """The pool itself, unless its rows are the cells of a table of frequencies."""
+    frame = None if pool.has_gaps else frame_of_cases(pool.frame, pool.response, pool.seed)
+    if frame is None:
+        return pool
+    count = pool.response.full_weights.sum()
+    notes = (
+        *pool.notes,
+        f"The rows are cells of a table, so its {count:,.0f} cases were held out.",
+    )
+    return replace(
+        pool, frame=frame, response=pool.kind.read_response(frame), notes=notes, cells=pool
+    )
 
 
 def check_rows(pool: Pool) -> None:

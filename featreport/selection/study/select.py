@@ -19,10 +19,15 @@ from featreport.selection.paths.method import Method
 from featreport.selection.paths.pool import Pool
 from featreport.selection.predictors import without_labels
 from featreport.selection.study.choice import Pick, Rule, check_rule
-from featreport.selection.study.frequencies import as_cases
 from featreport.selection.study.judgement import Judgement, judge
 from featreport.selection.study.predictor import Predictor
-from featreport.selection.study.problem import WAYS_WITH_GAPS, check_rows, incomplete_rows, pool_of
+from featreport.selection.study.problem import (
+    WAYS_WITH_GAPS,
+    as_cases,
+    check_rows,
+    incomplete_rows,
+    pool_of,
+)
 from featreport.selection.study.resampling import Resampling
 from featreport.selection.study.result import Study
 from featreport.selection.study.splits import Splits, in_time, plan_splits

@@ -84,3 +84,21 @@ def test_bad_options(mtcars, options, message):
 def test_a_term_made_from_the_response_cannot_be_held_out(mtcars, term):
     with pytest.raises(fr.FeatreportError, match="computed from the response"):
         fr.cross_validate(fr.lm(f"mpg ~ {term}", mtcars))
+
+
+@pytest.mark.parametrize(("response", "family"), [("low", "binomial"), ("race", "multinomial")])
+def test_a_table_of_frequencies_scores_as_its_cases_do(response, family):
+    cases = fr.load_dataset("birthwt")[["low", "race", "smoke", "ui"]]
+    cases = cases.loc[cases.index.repeat(8)].reset_index(drop=True)
+    cells, formula = (
+        cases.groupby(list(cases)).size().reset_index(name="n"),
+        f"{response} ~ smoke + ui",
+    )
+    by_cell = fr.cross_validate(fr.glm(formula, cells, family, weights="n"))
+    by_case = fr.cross_validate(fr.glm(formula, cases, family))
+    assert by_cell.overall == pytest.approx(by_case.overall, abs=0.02)
+    assert "Held-out" in fr.report(by_cell).markdown()
+    both = fr.compare(
+        [f"{response} ~ 1", formula], cells, family=family, weights="n", criterion="cv"
+    )
+    assert both.best == formula

@@ -233,3 +233,29 @@ def test_bad_options(mtcars, options, message):
 def test_bad_models(models):
     with pytest.raises(fr.FeatreportError, match=r"table\(\) (takes|needs)"):
         fr.table(models)
+
+
+def test_crude_counts_are_not_corrected_for_the_terms_that_they_lack():
+    data = fr.load_dataset("esoph").astype({"tobgp": str, "agegp": str, "alcgp": str})
+    fit = fr.glm("cbind(ncases, ncontrols) ~ agegp + alcgp + tobgp", data, "binomial")
+    made = fr.table([fr.univariable(fit), fit], exponentiate=True)
+    assert cells(made)["10-19"][0] == "1.87 (1.27 to 2.73)"  # R's confint, of tobgp alone
+
+
+def test_profile_intervals_on_request_are_tidys_even_if_overdispersed():
+    fit = fr.glm("Days ~ Sex", fr.load_dataset("quine"), "poisson")
+    ours = fr.table(fit, intervals="profile").table["conf_low"]
+    np.testing.assert_array_equal(ours, fit.tidy(conf_int=True)["conf_low"])
+
+
+def test_notes_say_what_the_rows_shown_cannot(births):
+    assert "interacts" in fr.table(fr.lm("bwt ~ race * smoke", births), keep="smoke").block.note
+    fits = [
+        fr.glm(f"{y} ~ smoke", births, "multinomial") for y in ("race", 'relevel(race, "other")')
+    ]
+    assert cells(fr.table(fits))["Compared with"] == ["white", "white", "other", "other"]
+    risks = fr.table(fr.glm("low ~ smoke", births, "poisson").with_vcov("HC0"), exponentiate=True)
+    assert "risk ratio" in risks.block.note
+    counted = births.groupby(["low", "smoke"]).size().reset_index(name="n")
+    made = fr.table(fr.glm("low ~ smoke", counted, "binomial", weights="n"))
+    assert cells(made)["Cases"] == ["189"] and "weighted" in made.block.note

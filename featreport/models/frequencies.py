@@ -1,0 +1,52 @@
+"""Tables of frequencies, whose rows are cells. Holding out a cell would hide a whole outcome."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from featreport.core.arrays import Floats, Ints
+from featreport.formula.design.frame import ModelFrame
+from featreport.formula.language.syntax import names_in
+from featreport.models.kinds.response import Response
+
+_MOST_CELLS, _MOST_COLUMNS = 20_000, 50
+_MOST_ROWS, _FEWEST_PARTS = 50_000, 20
+
+
+def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:
+    """Each kind of case has a row for each outcome. A survey's weighted rows have no such order."""
+    counts = frame.weights
+    if counts is None or len(frame) > _MOST_CELLS or len(frame.data.names) > _MOST_COLUMNS:
+        return False
+    is_classes = response.family.mean_range[1] == 1 and np.isin(response.y, (0, 1)).all()
+    if not is_classes or (counts % 1).any() or counts.max() <= 1:
+        return False
+    table, outcome = frame.data.table.iloc[frame.rows], set(names_in(frame.terms.left))
+    traits = [
+        pd.factorize(text)[0]
+        for name, (_, column) in zip(frame.data.names, table.items(), strict=True)
+        if name not in outcome and not np.array_equal(column, counts)
+        if not (text := column.astype(str)).is_unique
+    ]
+    kinds = np.unique(np.column_stack([0 * counts, *traits]), axis=0, return_inverse=True)[
+        1
+    ].ravel()
+    cells = np.unique(np.column_stack([kinds, response.y]), axis=0)
+    return len(cells) == len(frame) >= 1.5 * (kinds.max() + 1)
+
+
+def case_rows(counts: Floats, seed: int) -> tuple[Ints, Floats]:
+    """Each case's cell, in random order, and its weight. A vast cell has parts of several cases."""
+    parts = np.ceil(counts / max(counts.sum() / _MOST_ROWS, 1)).astype(np.intp)
+    parts = np.maximum(parts, np.minimum(counts, _FEWEST_PARTS).astype(np.intp))
+    rows = np.random.default_rng(seed).permutation(np.repeat(np.arange(len(counts)), parts))
+    return rows, counts[rows] / parts[rows]
+
+
+def frame_of_cases(frame: ModelFrame, response: Response, seed: int = 0) -> ModelFrame | None:
+    """A row for each case, if the frame is a table of frequencies."""
+    if not is_table_of_frequencies(frame, response):
+        return None
+    rows, weights = case_rows(response.full_weights, seed)
+    return replace(frame.take(rows), weights=weights)
