@@ -127,7 +127,7 @@ def _as_signif(output: Output, counterpart: Counterpart) -> Counterpart | None:
     sized = [figure for figure in output.figures if 0 < abs(figure.value) < math.inf]
     if not output.has_coefficients or output.call or len(sized) < 2:
         return None
-    digits = max(len(f"{abs(f.value):.15e}".partition("e")[0].rstrip("0")) - 1 for f in sized)
+    digits = max(len(f"{abs(f.value):.12e}".partition("e")[0].rstrip("0")) - 1 for f in sized)
     if not 2 <= digits <= 6:
         return None
     values = {

@@ -132,3 +132,9 @@ def test_tables_that_show_only_their_first_rows(air):
     renamed = air.dropna().rename(columns={"Ozone": "ppb"})
     fit = fr.lm("Temp ~ poly(ppb, 2) + factor(Day)", renamed, subset="1:100")
     assert len(fr.check_against_r(fit, against=text).table.query("ok")) == len(check.table)
+
+
+def test_signif_of_a_value_that_binary_cannot_hold(mtcars):
+    """R's `signif(coef(lm(mpg ~ wt + disp, mtcars)), 2)`."""
+    text = "(Intercept)          wt        disp \n     35.000      -3.400      -0.018 \n"
+    assert fr.check_against_r(fr.lm("mpg ~ wt + disp", mtcars), against=text).ok
