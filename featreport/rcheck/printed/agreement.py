@@ -112,6 +112,11 @@ def _best_reading(output: Output, fits: Sequence[Fit], precision: Precision) -> 
                 break
             if rounded := _as_signif(output, counterpart):
                 again = _compare(Agreement(output, fits), rounded, precision)
+                # A number so rounded is printed whole, so nothing is left to allow for.
+                again.rows = [
+                    row._replace(ok=row.ok and not abs(row.difference) > 1e-12 * abs(row.r))
+                    for row in again.rows
+                ]
                 if again.ok:
                     return again
                 tried += [again] if again.is_near else []

@@ -63,7 +63,10 @@ def groups(output: Output) -> Iterator[Group]:
 
     if output.kind == "print":
         yield Group(take("null_deviance", "deviance", "aic"), _significant)
-    elif output.kind in ("summary", "coeftest", "coefficients"):
+    # `coef(summary(fit))` is a plain matrix. With no command, it may be a piece of a summary.
+    elif output.kind in ("summary", "coeftest") or (
+        output.kind == "coefficients" and not output.command
+    ):
         digits = 5 if output.kind == "coeftest" else 4
         yield Group(take("estimate", "std_error"), _like_smallest, digits)
         yield Group(take("statistic"), _statistics, digits)

@@ -94,6 +94,6 @@ def test_in_a_script_of_several_models(name):
     text = re.sub(r"(?m:^Mean weight.*)|(?s:\n\s*Welch.*)", "", text)
     if name == "rscript":  # with no commands shown, a bare number has no meaning
         text = re.sub(r"\[1\] .*\n", "", text)
-    # With other than its default digits, R may have rounded a figure once or twice.
-    slack = 0.06 if name == "narrow" else 0
+    # With other digits than its default, or no commands shown, R may have rounded once or twice.
+    slack = 0.06 if name in ("narrow", "rscript") else 0
     assert missed(text, fits, ["I(2 * lwt)", "(10 * age)"], EXAMPLES or 8, slack) == []
