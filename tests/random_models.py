@@ -31,7 +31,7 @@ from parity import (
 )
 
 import featreport as fr
-from featreport.rcheck.session import plain_environment
+from featreport.rcheck.live.session import plain_environment
 
 DESCRIBE = Path(__file__).parents[1] / "fixtures/describe.R"
 NUMERIC = [

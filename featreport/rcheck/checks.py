@@ -14,17 +14,17 @@ from featreport.core.errors import FeatreportError, check_number, counted
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
-from featreport.rcheck.advice.averaging import ask_average
-from featreport.rcheck.advice.diagnosis import ask_diagnosis
-from featreport.rcheck.inference_questions import Inference, ask_inference
+from featreport.rcheck.live.session import Answer, ask_r
 from featreport.rcheck.margins import Margin, iteration_rounding
 from featreport.rcheck.printed.check import check_printout, load_printout
-from featreport.rcheck.questions import Quantity, Question, Unasked, ask_comparison, ask_fit
+from featreport.rcheck.questions.averaging import ask_average
+from featreport.rcheck.questions.diagnosis import ask_diagnosis
+from featreport.rcheck.questions.fits import Quantity, Question, Unasked, ask_comparison, ask_fit
+from featreport.rcheck.questions.inference import Inference, ask_inference
+from featreport.rcheck.questions.selection import ask_cross_validation, ask_selection
+from featreport.rcheck.questions.tables import ask_tables
 from featreport.rcheck.records import answers_to_keep, read_record, write_record
 from featreport.rcheck.result import RCheck
-from featreport.rcheck.selector_questions import ask_cross_validation, ask_selection
-from featreport.rcheck.session import Answer, ask_r
-from featreport.rcheck.table_questions import ask_tables
 from featreport.selection.averaging.result import Average
 from featreport.selection.result import Selection
 

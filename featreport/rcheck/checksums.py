@@ -13,7 +13,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import spoken
-from featreport.rcheck.messages import fingerprint
+from featreport.rcheck.live.messages import fingerprint
 
 # A few times what writing each value to 15 digits can do, as R's `write.csv` does.
 _TOLERANCE = 3e-13

@@ -11,7 +11,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats
 from featreport.models.fit import Fit
-from featreport.rcheck.session import Answer
+from featreport.rcheck.live.session import Answer
 
 _ROUNDING = 100 * float(np.finfo(float).eps)
 _UNSETTLED_ROUNDING = 1e-4

@@ -12,9 +12,9 @@ from typing import Any
 from featreport.core.errors import FeatreportError, spoken
 from featreport.core.files import write_whole
 from featreport.rcheck.checksums import Checksums, checksums, differences, is_reordered
-from featreport.rcheck.messages import fingerprint
-from featreport.rcheck.questions import Question
-from featreport.rcheck.session import Answer
+from featreport.rcheck.live.messages import fingerprint
+from featreport.rcheck.live.session import Answer
+from featreport.rcheck.questions.fits import Question
 
 FORMAT, VERSION = "featreport-check", 2
 _ROW_NUMBERS = re.compile(r"subset = c\([\d:, ]+\)")

@@ -24,7 +24,7 @@ class TestOverdispersion:
         assert self.fit.overdispersion == pytest.approx(R["quine"]["dispersion"])
         assert sum(p < 0.05 for p in R["quine"]["p"][1:]) == 1
         assert verdict(self.fit).startswith(f"{LEAD} Allowing for that, 1 of 6 slopes differs")
-        shown = list(map(float, column(self.fit, "Std. error").values()))
+        shown = [float(cell) for cell in column(self.fit, "Std. error").values() if cell]
         assert shown == pytest.approx(R["quine"]["se"], abs=5e-4)
         assert "overdispersed" in str(self.fit.summary()).removeprefix(self.fit.summary().printout)
 

@@ -49,6 +49,7 @@ EXEMPTIONS = [
     (["figures", "drop1", "robust"], 1e-5, "glm_separation"),
     (["figures"], 1e-5, "iris_11"),
     (["confint", "robust"], SKIP, "mtcars_67"),
+    (["tests"], 1e-8, "glm_separation mtcars_67"),  # R's own move by 7e-9 if the rows are shuffled
 ]
 # What we say at the fit, beyond R's warnings.
 FIT_WARNINGS = {
@@ -116,7 +117,7 @@ def test_the_counts_that_the_readme_gives():
     skipped = allowed.count(SKIP)
     widened = sum(each > TOLERANCE for each in allowed) - skipped
     assert [case["id"] for case in CASES] == list(EXPECTED)
-    assert (len(CASES), len(allowed), widened, skipped) == (335, 4495, 59, 38)
+    assert (len(CASES), len(allowed), widened, skipped) == (335, 4495, 61, 38)
     assert (len(printed), sum(printed)) == (1338, 5)
 
 

@@ -11,7 +11,7 @@ from parity import FIXTURES
 import featreport as fr
 from featreport.cli import main
 from featreport.rcheck import checks
-from featreport.rcheck.session import Answer
+from featreport.rcheck.live.session import Answer
 
 RECORD = FIXTURES / "expected/check-v1.json"
 

@@ -13,7 +13,7 @@ from random_models import compare_seeds
 import featreport as fr
 from featreport.cli import main
 from featreport.models.printing.r_code import r_script
-from featreport.rcheck.session import plain_environment
+from featreport.rcheck.live.session import plain_environment
 
 pytestmark = [
     pytest.mark.live_r,

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from parity import FIXTURES
 
 import featreport as fr
-from featreport.rcheck import table_questions
 from featreport.rcheck.checksums import checksums, differences
-from featreport.rcheck.messages import encode_numbers
+from featreport.rcheck.live.messages import encode_numbers
+from featreport.rcheck.questions import tables as table_questions
 
 RECORD = FIXTURES / "expected/check-v2.json"
 FORMULA = "Pulse ~ Sex * Age + Exer"

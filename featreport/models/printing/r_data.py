@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
-from featreport.data.datasets import name_in_r
 from featreport.data.notes import SOURCE
 from featreport.formula.columns import Columns
 from featreport.formula.language.deparse import deparse, quote_name
@@ -22,6 +21,8 @@ _READERS = {
 
 
 def loading_lines(data: Columns, used: Iterable[str]) -> Iterator[str]:
+    from featreport.data.datasets import name_in_r  # a fit alone needs no bundled data
+
     table = data.table
     if name := name_in_r(table):
         yield f"data <- {name}"

@@ -19,10 +19,10 @@ from featreport.models.inference.influence import residuals
 from featreport.models.inference.single_terms import add1, drop1
 from featreport.models.inference.term_tests import AnovaTable
 from featreport.numerics.distributions import f_p, ratio, two_sided_p
+from featreport.rcheck.live.session import distinctly_named
 from featreport.rcheck.printed.names import pair_names
 from featreport.rcheck.printed.reading.fits import QUARTILES
 from featreport.rcheck.printed.reading.outputs import Output
-from featreport.rcheck.session import distinctly_named
 
 Values = Mapping[str, Mapping[str, float]]  # by column, then by row
 # Our heading, and another that R's packages give the same column.

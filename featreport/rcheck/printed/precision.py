@@ -6,10 +6,10 @@ from copy import copy
 import numpy as np
 
 from featreport.models.fit import Fit
+from featreport.rcheck.live.session import Answer
 from featreport.rcheck.margins import Problem, iteration_rounding, p_value_scale
 from featreport.rcheck.printed.counterparts import coefficient_names
 from featreport.rcheck.printed.reading.outputs import Figure, Output
-from featreport.rcheck.session import Answer
 
 _LEAST_ROUNDING = 1e-11
 _COUNTS = ("aliased", "rank", "rows_dropped", "iterations", "nobs", "f_df_residual")

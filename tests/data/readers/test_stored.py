@@ -161,7 +161,7 @@ def test_our_r_code_gives_our_fit_on_the_file_itself(stored, tmp_path):
     fits = {formula: fit_of(formula, stored) for formula in R_FITS}
     ending = 'cat("\\n", unlist(lapply(fits, coef)))'
     script = tmp_path / "fits.R"
-    script.write_text(f"data <- readRDS(commandArgs(TRUE))\n{r_script(fits)}\n{ending}")
-    printed = subprocess.check_output(["Rscript", script, FILES / "stored.rds"], text=True)
+    script.write_text(f"{r_script(fits)}\n{ending}")
+    printed = subprocess.check_output(["Rscript", script], cwd=FILES, text=True)
     ours = np.concatenate([fit.coef for fit in fits.values()])
     np.testing.assert_allclose(np.array(printed.splitlines()[-1].split(), float), ours, rtol=1e-6)

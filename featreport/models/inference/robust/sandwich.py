@@ -53,10 +53,8 @@ class Sandwich:
 
     def of(self, fit: "Fit") -> Covariance:
         check_one_equation(fit, "A robust covariance")
-        if not fit.rank or not fit.df_residual:
-            raise FeatreportError(
-                "A robust covariance needs a coefficient, and more rows than those."
-            )
+        if not fit.df_residual:
+            raise FeatreportError("A robust covariance needs more rows than coefficients.")
         rows, weights = fit.influence.rows, fit.working_weights
         basis = fit.solution.whiten(fit.design.matrix[rows])
         errors = residuals(fit, "working")[rows]

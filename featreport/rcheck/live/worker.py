@@ -31,7 +31,7 @@ def main(requests: str, answers: str) -> None:
             return ri.StrSexpVector([value] if isinstance(value, str) else value)
         return ri.NULL if value is None else ri.FloatSexpVector([float(value)])
 
-    for script in sorted(Path(__file__).parent.rglob("*.R")):
+    for script in sorted(Path(__file__).parents[1].rglob("*.R")):
         ri.baseenv["source"](str(script))
     replies = []
     for request in pickle.loads(Path(requests).read_bytes()):

@@ -10,9 +10,10 @@ from featreport.core.errors import FeatreportError
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
 from featreport.models.printing.r_code import Translation, model_call
+from featreport.rcheck.live.messages import encode_numbers
+from featreport.rcheck.live.session import Answer
 from featreport.rcheck.margins import Margin
-from featreport.rcheck.messages import encode_numbers
-from featreport.rcheck.questions import (
+from featreport.rcheck.questions.fits import (
     Question,
     Unasked,
     encode_call,
@@ -20,7 +21,6 @@ from featreport.rcheck.questions import (
     relative,
     sum_tolerance,
 )
-from featreport.rcheck.session import Answer
 from featreport.selection.averaging.result import Average
 
 _MOST_DREDGED = 2**12  # beyond this, MuMIn takes minutes

@@ -12,6 +12,8 @@ from featreport.formula.language.syntax import Name, Node
 from featreport.models.fit import Fit
 from featreport.models.inference.anova import nested_test
 from featreport.models.printing.r_code import Translation, covariance_call, model_call
+from featreport.rcheck.live.messages import encode_data, encode_tree
+from featreport.rcheck.live.session import Answer, distinctly_named
 from featreport.rcheck.margins import (
     NEAR_MAXIMUM,
     Margin,
@@ -20,8 +22,6 @@ from featreport.rcheck.margins import (
     maximum_margins,
     p_value_scale,
 )
-from featreport.rcheck.messages import encode_data, encode_tree
-from featreport.rcheck.session import Answer, distinctly_named
 
 
 @dataclass(frozen=True)

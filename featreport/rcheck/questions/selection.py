@@ -14,10 +14,8 @@ from featreport.formula.language.syntax import Name
 from featreport.formula.values import Factor
 from featreport.models.fitting import fit_frame
 from featreport.models.printing.r_code import Translation, call, model_call
-from featreport.rcheck.advice.step_by_p import ask_step_by_p
-from featreport.rcheck.lasso_questions import ask_lasso
-from featreport.rcheck.messages import encode_numbers, encode_tree
-from featreport.rcheck.questions import (
+from featreport.rcheck.live.messages import encode_numbers, encode_tree
+from featreport.rcheck.questions.fits import (
     Question,
     Unasked,
     ask_fit,
@@ -25,6 +23,8 @@ from featreport.rcheck.questions import (
     least_tolerance,
     relative,
 )
+from featreport.rcheck.questions.lasso import ask_lasso
+from featreport.rcheck.questions.step_by_p import ask_step_by_p
 from featreport.selection.lasso.result import Lasso
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection

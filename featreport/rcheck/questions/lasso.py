@@ -9,8 +9,8 @@ from featreport.comparison.cross_validation.held_out import with_training_knots
 from featreport.formula.language.parser import parse
 from featreport.formula.language.syntax import Name, Text
 from featreport.models.printing.r_code import Translation, call
-from featreport.rcheck.messages import encode_numbers, encode_tree
-from featreport.rcheck.questions import Quantity, Question, Unasked, encode_call, relative
+from featreport.rcheck.live.messages import encode_numbers, encode_tree
+from featreport.rcheck.questions.fits import Quantity, Question, Unasked, encode_call, relative
 from featreport.selection.lasso.result import Lasso
 from featreport.selection.lasso.validation import MOST_EXACT_CELLS
 from featreport.selection.predictors import predictor_columns

@@ -8,9 +8,9 @@ import numpy as np
 
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
+from featreport.rcheck.live.messages import encode_numbers
 from featreport.rcheck.margins import ITERATED
-from featreport.rcheck.messages import encode_numbers
-from featreport.rcheck.questions import (
+from featreport.rcheck.questions.fits import (
     Question,
     Unasked,
     ask_fit,

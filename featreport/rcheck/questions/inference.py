@@ -15,9 +15,10 @@ from featreport.models.inference.effects.scales import response_scale
 from featreport.models.inference.effects.slopes import AverageSlopes
 from featreport.models.inference.hypotheses.linear import Hypothesis
 from featreport.models.inference.term_tests import AnovaTable
+from featreport.rcheck.live.messages import encode_numbers, fingerprint
+from featreport.rcheck.live.session import Answer, distinctly_named
 from featreport.rcheck.margins import Margin, p_value_scale
-from featreport.rcheck.messages import encode_numbers, fingerprint
-from featreport.rcheck.questions import (
+from featreport.rcheck.questions.fits import (
     Question,
     Unasked,
     encode_model,
@@ -25,7 +26,6 @@ from featreport.rcheck.questions import (
     relative,
     stops_short,
 )
-from featreport.rcheck.session import Answer, distinctly_named
 
 Inference = AnovaTable | MarginalMeans | Pairs | AverageSlopes
 _DIFFERENCED = 1e-5  # R finds a slope, and then its gradient, by finite differences

@@ -8,6 +8,7 @@ import numpy as np
 from featreport.core.errors import FeatreportError, silenced
 from featreport.models.fit import Fit
 from featreport.models.inference.anova import anova
+from featreport.rcheck.live.session import Answer, distinctly_named
 from featreport.rcheck.margins import (
     Margin,
     Problem,
@@ -15,8 +16,7 @@ from featreport.rcheck.margins import (
     iteration_rounding,
     p_value_scale,
 )
-from featreport.rcheck.questions import Question, Unasked, relative
-from featreport.rcheck.session import Answer, distinctly_named
+from featreport.rcheck.questions.fits import Question, Unasked, relative
 
 # Predictions are summed up over the rows, so that a record holds none and needs no order.
 _SUMMARY = ("least", "lower quartile", "median", "upper quartile", "greatest", "mean")

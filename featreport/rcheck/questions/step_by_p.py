@@ -4,15 +4,15 @@ from featreport.formula.language.deparse import deparse
 from featreport.formula.language.parser import parse
 from featreport.models.fitting import fit_frame
 from featreport.models.printing.r_code import Translation, model_call
+from featreport.rcheck.live.messages import encode_tree
+from featreport.rcheck.live.session import Answer
 from featreport.rcheck.margins import ITERATED, Margin, p_value_scale
-from featreport.rcheck.messages import encode_tree
-from featreport.rcheck.questions import (
+from featreport.rcheck.questions.fits import (
     Question,
     encode_call,
     relative,
     sum_tolerance,
 )
-from featreport.rcheck.session import Answer
 from featreport.selection.stepwise.by_p_value import StepwiseByP
 
 

@@ -1,0 +1,1 @@
+"""A live R, in a child process."""
