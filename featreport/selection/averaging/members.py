@@ -30,6 +30,15 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
+class Correction:
+    """What intervals go by if the errors are in doubt. Arrays are like `Members.coefs`."""
+
+    doubt: str
+    variances: Floats
+    dfs: Floats  # NaN where a coefficient cannot be tested
+
+
+@dataclass(frozen=True, eq=False)
 class Members:
     """Each array has a row for each model."""
 
@@ -49,6 +58,8 @@ class Members:
     counts: FullModel | None  # what measures overdispersion, if the family can show it
     predict: Callable[[Ints, Request], Predictions]
     notes: tuple[str, ...] = ()
+    covariance: str = ""  # its name, if the user chose one
+    correction: Correction | None = None
 
     def scores(self, criterion: str, counts: FullModel | None) -> Floats:
         """Given `counts`, the criterion is a quasi form."""

@@ -1,6 +1,6 @@
 """The models of a comparison, as members of an average."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import combinations, product
 
@@ -11,8 +11,15 @@ from featreport.comparison.result import Comparison
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, listing
 from featreport.formula.design.coding import Coding, column_names
+from featreport.models.cautions import doubt_about
 from featreport.models.fit import Fit
-from featreport.selection.averaging.members import Members, Predictions, Request, mixing_notes
+from featreport.selection.averaging.members import (
+    Correction,
+    Members,
+    Predictions,
+    Request,
+    mixing_notes,
+)
 
 
 def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
@@ -21,11 +28,24 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
     _check_averageable(named, criterion)
     keys = list(map(_column_keys, fits))
     places = _shared_places(fits, keys)
-    coefs, variances = np.zeros((2, len(fits), len(places)))
-    for row, (fit, own) in enumerate(zip(fits, keys, strict=True)):
-        columns = [places[key][0] for key in own]
-        coefs[row, columns] = np.nan_to_num(fit.estimates)
-        variances[row, columns] = np.nan_to_num(fit.standard_errors**2)
+
+    def laid_out(figures: Callable[[Fit], Floats], absent: float = 0) -> Floats:
+        table = np.full((len(fits), len(places)), absent, float)
+        for row, (fit, own) in enumerate(zip(fits, keys, strict=True)):
+            kept = fit.solution.kept
+            table[row, [places[own[j]][0] for j in kept]] = figures(fit)[kept]
+        return table
+
+    correction = None
+    # Where the comparison measures overdispersion, one figure for all models allows for it.
+    doubted = (fit for fit in fits if fit.covariance.safer or comparison.counts is None)
+    if doubts := list(filter(None, map(doubt_about, doubted))):
+        correction = Correction(
+            doubts[0],
+            laid_out(lambda fit: fit.trusted_covariance.standard_errors**2),
+            laid_out(lambda fit: fit.trusted_covariance.df_of(np.eye(len(fit.estimates))), np.inf),
+        )
+    names = dict.fromkeys(fit.covariance.name for fit in fits if fit.covariance.recipe)
     terms: dict[frozenset[str], str] = {}
     for term in (term for fit in fits for term in fit.frame.terms.terms):
         terms.setdefault(term.key, term.label)
@@ -39,15 +59,17 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
         terms=tuple(terms.values()),
         held=held,
         names=tuple(named),
-        coefs=coefs,
-        variances=variances,
-        is_own_variance=np.array([not fit.other_covariance for fit in fits]),
+        coefs=laid_out(lambda fit: fit.estimates),
+        variances=laid_out(lambda fit: np.nan_to_num(fit.standard_errors**2)),
+        is_own_variance=np.array([not (fit.other_covariance or doubts) for fit in fits]),
         loglik=np.array([fit.loglik for fit in fits]),
         parameters=np.array([fit.n_parameters for fit in fits]),
         df_residual=np.array([fit.df_residual for fit in fits]),
         counts=comparison.counts,
         predict=partial(_predict, fits),
         notes=mixing_notes(list(terms), held, any(fit.rank < len(fit.estimates) for fit in fits)),
+        covariance=" or ".join(names),
+        correction=correction,
     )
 
 
@@ -59,6 +81,12 @@ def _check_averageable(named: dict[str, Fit], criterion: str) -> None:
         raise FeatreportError(
             f"The models have different links ({listing(links)}), so their coefficients are on "
             "different scales and cannot be averaged."
+        )
+    if len(kinds := {fit.covariance.recipe: name for name, fit in named.items()}) > 1:
+        each = (f"{k}: {named[k].covariance.name or 'the usual'}" for k in kinds.values())
+        raise FeatreportError(
+            f"The models have different kinds of standard error ({'; '.join(each)}), which cannot "
+            "be averaged. Give every model the same with_vcov()."
         )
     for name, fit in named.items():
         if fit.is_separated:

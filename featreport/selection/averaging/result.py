@@ -143,20 +143,25 @@ class Average(Result):
             variances[:, used],
             present[:, used],
         )
-        dfs, places = np.unique(members.df_residual[kept], return_inverse=True)
+        trusted, own_dfs = variances, members.df_residual[kept, None].astype(float)
+        if correction := members.correction:
+            trusted, own_dfs = correction.variances[kept][:, used], correction.dfs[kept][:, used]
+        dfs, places = np.unique(own_dfs, return_inverse=True)
         normal = critical_value(self.level, np.inf)
 
         def widened(level: float) -> Floats:
             """Burnham and Anderson's adjustment, by which a normal interval stands for t's."""
             reaches = np.array([critical_value(level, df) for df in dfs])
-            return np.asarray((reaches / critical_value(level, np.inf))[places] ** 2)
+            return np.asarray(
+                (reaches / critical_value(level, np.inf))[places.reshape(own_dfs.shape)] ** 2
+            )
 
         def table(weights: Floats) -> pd.DataFrame:
             estimate = np.einsum("mc,mc->c", weights, coefs)
             between = np.einsum("mc,mc->c", weights, (coefs - estimate) ** 2)
-            within = weights * variances
+            within, guarded = weights * variances, weights * trusted
             adjusted, for_level = (
-                np.sqrt(widened(x) @ within + between) for x in (0.95, self.level)
+                np.sqrt((widened(x) * guarded).sum(axis=0) + between) for x in (0.95, self.level)
             )
             size = ratio(abs(estimate), adjusted)
             return pd.DataFrame(
@@ -230,7 +235,8 @@ class Average(Result):
         best = {"0%": "under 1%", "100%": "over 99%"}.get(best, best)
         shares = f"; the best has {best} of the weight" if self.n_models > 1 else ""
         sentences = [f"This averages {counted(self.n_models, 'model')}{within} by {label}{shares}."]
-        counts = self.members.counts
+        counts, name = self.members.counts, self.members.covariance
+        errors = [f"Standard errors are {name}."] if name else []
         if self.dispersion and self.dispersion > 1:
             is_found = counts and counts.spread.excess == self.dispersion
             taken = f"The dispersion is taken to be {self.dispersion:.3g}."
@@ -238,15 +244,24 @@ class Average(Result):
             sentences.insert(0, f"{lead} The weights and standard errors allow for that.")
         elif counts and counts.spread.excess:
             lead = overdispersed(family, counts.spread.excess)
-            sentences.insert(0, f"{lead} As asked, nothing here allows for that.")
-            return " ".join(sentences)
+            if not name:
+                return " ".join([f"{lead} As asked, nothing here allows for that.", *sentences])
+            sentences.insert(0, f"{lead} As asked, the weights do not allow for that.")
         slopes = self._tables[0].query("term != '(Intercept)'").sort_values("p_value")
         clear = slopes["term"][(slopes["conf_low"] > 0) | (slopes["conf_high"] < 0)].tolist()
         interval = f"averaged {self.level * 100:g}% interval"
+        if correction := self.members.correction:
+            allowing = "The adjusted errors, tests and intervals allow for that."
+            sentences.append(f"{correction.doubt} {allowing}")
+        untested = slopes["term"][slopes["conf_low"].isna()].tolist()
         if clear:
             sentences.append(f"The {interval} excludes zero for {spoken(clear)}.")
-        elif len(slopes):
-            sentences.append(f"Every slope's {interval} includes zero.")
+        elif len(slopes) > len(untested):
+            noun = "testable slope" if untested else "slope"
+            sentences.append(f"Every {noun}'s {interval} includes zero.")
+        if untested:
+            sentences.append(f"Too few clusters are left to test {spoken(untested)}.")
+        sentences += errors
         return " ".join(sentences)
 
     def __str__(self) -> str:
