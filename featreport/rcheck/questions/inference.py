@@ -106,6 +106,11 @@ def _ask_hypothesis(test: Hypothesis) -> Question:
 
 def _ask_means(result: MarginalMeans | Pairs) -> Iterator[Question]:
     means = result.means if isinstance(result, Pairs) else result
+    if means.follows_offset:
+        raise FeatreportError(
+            "R's emmeans cannot set an offset argument with at=. To check these means, write the "
+            "offset in the formula, as offset(...)."
+        )
     values = [means.grid[name] for name in means.at]
     request: dict[str, Any] = {
         "kind": "means",

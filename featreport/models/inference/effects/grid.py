@@ -11,6 +11,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, listing, suggestion
 from featreport.formula.columns import read_column
+from featreport.formula.design.frame import ModelFrame
 from featreport.formula.values import Dates, as_factor, storage
 from featreport.models.inference.effects.variables import Variables
 
@@ -112,12 +113,12 @@ def averaged_design(
 
     base = over(())
     both = base + sum(over(group) - base for group in groups)
-    return both[:, :-1], both[:, -1] + _mean_given_offset(variables)
+    held = 0 if variables.follows_offset else mean_given_offset(variables.fit.frame)
+    return both[:, :-1], both[:, -1] + held
 
 
-def _mean_given_offset(variables: Variables) -> float:
+def mean_given_offset(frame: ModelFrame) -> float:
     """As in emmeans, an `offset` argument stays at its mean."""
-    frame = variables.fit.frame
     if frame.options.offset is None or frame.offset is None:
         return 0.0
     in_formula = sum(storage(frame.values[label]) for label in frame.terms.offsets)

@@ -9,10 +9,16 @@ import numpy as np
 from featreport.core.errors import FeatreportError, check_choice, check_number, spoken, warn
 from featreport.core.formatting import format_number
 from featreport.core.tables import format_statistic
+from featreport.formula.language.syntax import Call, Name, Node, names_in
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.effects.delta import Effects
-from featreport.models.inference.effects.grid import averaged_design, axis_of, crossed
+from featreport.models.inference.effects.grid import (
+    averaged_design,
+    axis_of,
+    crossed,
+    mean_given_offset,
+)
 from featreport.models.inference.effects.pairs import Pairs, pairs_of
 from featreport.models.inference.effects.scales import Scale, check_one_scale, scale_of
 from featreport.models.inference.effects.variables import Variables
@@ -38,6 +44,7 @@ class MarginalMeans(Effects):
     at: tuple[str, ...]  # the variables whose values the user chose
     type: str
     partners: tuple[str, ...]  # the other variables that interact with `specs`
+    follows_offset: bool = False  # whether `at` sets the `offset` argument
 
     def pairs(self, adjust: str = "tukey") -> Pairs:
         """Every pairwise comparison, within each group of `by`.
@@ -91,9 +98,35 @@ class MarginalMeans(Effects):
         over = self.averaged_over
         sentences = [f"The levels of {spoken(over)} get equal weight."] if over else []
         sentences += [f"Held fixed: {spoken(held)}."] if held else []
-        if self.fit.frame.options.offset is not None:
+        if self._holds_offset:
             sentences.append("The offset is held at its mean.")
         return " ".join(sentences)
+
+    @property
+    def _holds_offset(self) -> bool:
+        return self.fit.frame.options.offset is not None and not self.follows_offset
+
+    @property
+    def _exposure(self) -> str:
+        """The offsets that the means are for, since they scale every one."""
+        frame = self.fit.frame
+        names = [k for each in frame.terms.offsets for k in names_in(frame.terms.variables[each])]
+        names += _read_by_given_offset(self.fit) if self.follows_offset else []
+        parts = [
+            setting(name, self.grid[name][0])
+            if len(self.grid[name]) == 1
+            else f"an average over {len(self.grid[name]):,} values of {name}"
+            for name in dict.fromkeys(names)
+            if name in self.grid and name not in self.labels
+        ]
+        if self._holds_offset:
+            mean = mean_given_offset(frame)
+            match frame.options.offset:
+                case Call(function="log", arguments=(Name(name=name),)):
+                    parts.append(f"{setting(name, float(np.exp(mean)))} (its geometric mean)")
+                case _:
+                    parts.append(f"an offset of {mean:z.4g} (its mean)")
+        return f"That is for {spoken(parts)}." if parts else ""
 
     @property
     def interplay(self) -> str:
@@ -136,7 +169,7 @@ class MarginalMeans(Effects):
         found = f"The estimated {self.subject} runs from {described(low)} to {described(high)}."
         if low == high:
             found = f"The estimated {self.subject} is {described(low)}."
-        return f"{found} {self.interplay}".strip()
+        return " ".join(filter(None, [found, self._exposure, self.interplay]))
 
     def __str__(self) -> str:
         figures, scale = self.figures, self._back
@@ -158,6 +191,11 @@ class MarginalMeans(Effects):
         return super()._record() | {"type": self.type, "by": self.by, "grid": self.grid}
 
 
+def _read_by_given_offset(fit: Fit) -> list[str]:
+    given = fit.frame.options.offset
+    return [k for k in names_in(given) if k in fit.frame.data] if isinstance(given, Node) else []
+
+
 def marginal_means(
     fit: Fit,
     specs: str | Sequence[str],
@@ -173,12 +211,18 @@ def marginal_means(
     if at is not None and not isinstance(at, Mapping):
         raise FeatreportError(f'at must be a dict, such as {{"wt": [2, 3]}}; got {at!r}.')
     variables = Variables(fit, follows_offset=False)
+    exposures = [name for name in at or {} if name in _read_by_given_offset(fit)]
+    if exposures := [name for name in exposures if name not in variables.names]:
+        variables = Variables(fit, follows_offset=True)
     groups = variables.check("by", by)
     compared = [name for name in variables.check("emmeans()", specs) if name not in groups]
     if not compared:
         raise FeatreportError("emmeans() needs a variable to compare, besides those of by.")
-    chosen = {variables.check("at", name)[0]: values for name, values in (at or {}).items()}
-    axes = {name: axis_of(variables, name, chosen.get(name)) for name in variables.names}
+    chosen = {
+        name if name in exposures else variables.check("at", name)[0]: values
+        for name, values in (at or {}).items()
+    }
+    axes = {name: axis_of(variables, name, chosen.get(name)) for name in variables.needed}
     shown = [*compared, *groups]
     matrix, offset = averaged_design(variables, axes, shown)
     terms = [coding for coding in variables.of_terms if set(coding) & set(compared)]
@@ -201,6 +245,7 @@ def marginal_means(
         at=tuple(chosen),
         type=type,
         partners=tuple(partners),
+        follows_offset=variables.follows_offset,
     )
     if partners and not means.doubt:  # whose warning says it too
         warn(means.interplay)

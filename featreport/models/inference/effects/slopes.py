@@ -14,8 +14,10 @@ from featreport.models.fit import Fit
 from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.effects.delta import Effects
 from featreport.models.inference.effects.variables import Variables
+from featreport.models.inference.hypotheses.wald import joint_p
 from featreport.models.printing.effect_tables import print_slopes
 from featreport.numerics.distributions import could_be_chance
+from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
 
 _SLOPE = "dY/dX"
 _STEPS = 10.0 ** -np.arange(4, 13)  # as shares of the variable's range
@@ -90,9 +92,17 @@ class AverageSlopes(Effects):
             f"{'differs' if len(clear) == 1 else 'differ'} from zero {self._at_level}: "
             f"{listing(sizes)}."
         )
-        if could_be_chance(figures["p_value"].dropna().to_numpy(), 1 - self.level):
+        p_values, alpha = figures["p_value"].dropna(), 1 - self.level
+        is_usual = could_be_chance(p_values.to_numpy(), alpha)
+        if is_usual and not self._joint_p(p_values.index.to_numpy()) < alpha:
             found += " Among so many, chance alone would often give that."
         return found
+
+    def _joint_p(self, rows: Ints) -> float:
+        """Of the test that all these effects are zero, less any that follow from the rest."""
+        whitened = self.fit.solution.whiten(self.gradients[rows]).T
+        rows = rows[solve_in_order(triangular_factor(whitened, np.zeros(len(whitened)))).kept]
+        return joint_p(self.fit.trusted_covariance, self.gradients[rows], self.values[rows])
 
     def __str__(self) -> str:
         return "\n".join([print_slopes(self.labels, self.figures, self.level), *self._covariance])
@@ -160,7 +170,14 @@ class _Averages:
         found[pending] = np.nan
         for number, step in enumerate(_STEPS * span):
             ends = numbers[pending] - step / 2, numbers[pending] + step / 2
-            low, high = (self._design(self.variables.column(self.name, x), pending) for x in ends)
+            try:
+                low, high = (
+                    self._design(self.variables.column(self.name, x), pending) for x in ends
+                )
+            except FeatreportError:
+                if self.name not in self.variables.in_factors:
+                    raise
+                break  # the nudge made a new level, as in factor(pmin(x, 2)): rows sit on steps
             with np.errstate(all="ignore"):
                 finer = (high - low) / (ends[1] - ends[0])[:, None]
                 if not number:

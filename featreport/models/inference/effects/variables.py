@@ -29,13 +29,14 @@ class Variables:
         offsets = [frame.terms.variables[label] for label in frame.terms.offsets]
         given = frame.options.offset if follows_offset else None
         self._given_offset = [given] if isinstance(given, Node) else []
-        # The columns that each term reads, and each of the formula's offsets.
+        # The columns that each term reads, and each offset that is computed anew.
         self.of_terms = [
             self._read(self._nodes[part.label] for part in c) for c in fit.design.codings
         ]
-        self.of_offsets = [self._read([node]) for node in offsets]
+        self.of_offsets = [self._read([node]) for node in (*offsets, *self._given_offset)]
         self.names = self._read([*self._nodes.values(), *offsets])
-        needed = self._read([*map(Name, self.names), *self._given_offset])
+        self.needed = needed = self._read([*map(Name, self.names), *self._given_offset])
+        self.follows_offset = bool(self._given_offset)
         for name in needed:
             if isinstance(frame.data[name], Matrix):
                 raise FeatreportError(f"{name} is a matrix. Give the model its columns one by one.")
