@@ -72,8 +72,16 @@ def remedy(fit: "Fit") -> str:
     """The negative binomial is a distribution of whole counts with no upper limit."""
     if fit.classes:
         return "The fit's allowing_for_dispersion() gives standard errors that allow for that."
+    if fit.theta:
+        return "Refit with the quasipoisson family, which allows for that."
     if fit.family.is_binomial or not fit.response.has_likelihood:
         return f"Refit with the quasi{fit.family.name} family, which allows for that."
+    y = fit.response.y
+    if fit.response.full_weights @ ((y - fit.mu) ** 2 - y) <= 0:  # the score for 1 / theta, at 0
+        return (
+            "Refit with the quasipoisson family, which allows for that. A negative binomial would "
+            "not help: the excess is not in the large counts."
+        )
     return (
         'Refit with the negative binomial family ("negbin") or quasipoisson, which allow for that.'
     )

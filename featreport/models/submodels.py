@@ -64,7 +64,8 @@ class FullModel(NamedTuple):
         if response.family.estimates_dispersion:
             is_exact = estimate.deviance <= response.exact_deviance
             dispersion = np.nan if is_exact else dispersion
-        spread = response.kind.spread_of_counts(estimate)
+        has_quasi_criteria = response.kind.can_be_overdispersed(response)
+        spread = response.kind.spread_of_counts(estimate) if has_quasi_criteria else Spread()
         rank = estimate.solution.rank
         return cls(estimate.common_deviance, rank, spread.excess or dispersion, spread)
 

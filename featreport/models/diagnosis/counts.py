@@ -8,6 +8,7 @@ from scipy import special
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding
 from featreport.models.inference.influence import residuals
+from featreport.models.kinds.glm.trouble import spread_of_counts
 from featreport.numerics.distributions import chi_squared_p
 
 if TYPE_CHECKING:
@@ -31,8 +32,7 @@ def check_overdispersion(fit: "Fit") -> Finding:
     pearson = residuals(fit, "pearson")
     total, df = float(pearson @ pearson), fit.df_residual
     if not fit.kind.can_be_overdispersed(fit.response):
-        text = "The model estimates how much the counts vary, and its tests allow for that."
-        return Finding("allowed for", text, size=total / df)
+        return _spread_left(fit, total / df)
     size = fit.kind.spread_of_counts(fit).pearson
     evidence = Evidence("Pearson's chi-squared", total, df, float(chi_squared_p(total, df)))
     if not np.isclose(size, total / df):  # weights repeat rows, so R's df is not the count's
@@ -43,10 +43,28 @@ def check_overdispersion(fit: "Fit") -> Finding:
         return Finding("problem", text, remedy(fit), evidence, size, others)
     text = f"The counts vary {size:.2f} times as much as the model expects"
     if size < _UNDERDISPERSED and evidence.p_value > 1 - LEVEL:
+        if fit.other_covariance:
+            text += f". The standard errors allow for that: they are {fit.covariance.name}."
+            return Finding("allowed for", text, "", evidence, size, others)
         text += ", so its tests err on the side of caution."
         return Finding("minor", text, "", evidence, size, others)
     text += ", which could be chance." if size > 1.1 else "."
     return Finding("ok", text, "", evidence, size, others)
+
+
+def _spread_left(fit: "Fit", size: float) -> Finding:
+    """In a model that estimates the spread. Theta sets only its shape, and can leave an excess."""
+    theta = None if fit.family.estimates_dispersion else fit.theta
+    if theta and (excess := spread_of_counts(fit).excess):
+        # A small theta's long tail lets Pearson's statistic stray further than a Poisson's does.
+        error = np.sqrt((2 + 6 / theta) / fit.df_residual)
+        if fit.overdispersion or special.ndtr((1 - excess) / error) < LEVEL:
+            return Finding("problem", overdispersed(fit.family, excess), remedy(fit), size=excess)
+    if theta == np.inf:
+        text = f"Theta is infinite. The counts vary {size:.2f} times as much as a Poisson's"
+        return Finding("ok", text + (", which could be chance." if size > 1.1 else "."), size=size)
+    text = "The model estimates how much the counts vary, and its tests allow for that."
+    return Finding("allowed for", text, size=size)
 
 
 def check_zeros(fit: "Fit") -> Finding:

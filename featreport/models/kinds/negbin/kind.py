@@ -13,12 +13,13 @@ from featreport.formula.language.syntax import Name, Node
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.glm.kind import Generalized
+from featreport.models.kinds.glm.trouble import spread_of_counts
 from featreport.models.kinds.kind import Estimate, Headings, Kind
 from featreport.models.kinds.negbin.family import GIVEN, NegativeBinomialFamily, read_family
 from featreport.models.kinds.negbin.likelihood import Counts, below_poisson, perfect_log_likelihood
 from featreport.models.kinds.negbin.maximum import Maximum, maximise
 from featreport.models.kinds.response import Response
-from featreport.models.submodels import Submodels
+from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.irls import Control
 
 if TYPE_CHECKING:
@@ -53,6 +54,12 @@ class KnownTheta(Generalized):
 
     def can_be_overdispersed(self, response: Response) -> bool:
         return False
+
+    def spread_of_counts(self, estimate: Estimate) -> Spread:
+        """With an infinite theta the fit is Poisson's, and allows for no more than that does."""
+        family = estimate.response.family
+        is_poisson = family.theta == np.inf and not family.estimates_dispersion
+        return spread_of_counts(estimate) if is_poisson and estimate.is_minimum else Spread()
 
 
 @dataclass(frozen=True)
@@ -164,6 +171,11 @@ class NegativeBinomial(KnownTheta):
     def cautions(self, fit: "Fit") -> tuple[str, ...]:
         if self.family.theta < np.inf:
             return ()
+        if fit.overdispersion:
+            return (
+                "Theta is infinite, so this is the Poisson fit: the excess is not in the large "
+                "counts, where a negative binomial puts it.",
+            )
         return (
             "Theta is infinite: the counts vary no more than a Poisson model allows, so this is "
             "the Poisson fit. The poisson family gives it with one parameter fewer.",
