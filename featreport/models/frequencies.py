@@ -32,8 +32,9 @@ def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:
     kinds = np.unique(np.column_stack([0 * counts, *traits]), axis=0, return_inverse=True)[
         1
     ].ravel()
-    cells = np.unique(np.column_stack([kinds, response.y]), axis=0)
-    return len(cells) == len(frame) >= 1.5 * (kinds.max() + 1)
+    is_filled = counts > 0  # the response of an empty cell is read as 0, whatever it was
+    cells = np.unique(np.column_stack([kinds, response.y])[is_filled], axis=0)
+    return bool(len(cells) == is_filled.sum() and len(frame) >= 1.5 * (kinds.max() + 1))
 
 
 def case_rows(counts: Floats, seed: int) -> tuple[Ints, Floats]:
@@ -50,3 +51,8 @@ def frame_of_cases(frame: ModelFrame, response: Response, seed: int = 0) -> Mode
         return None
     rows, weights = case_rows(response.full_weights, seed)
     return replace(frame.take(rows), weights=weights)
+
+
+def count_of_cases(frame: ModelFrame, response: Response) -> int | None:
+    """None unless the frame is a table of frequencies."""
+    return int(response.full_weights.sum()) if is_table_of_frequencies(frame, response) else None

@@ -1,12 +1,13 @@
 """The tests of a fit's slopes, once what the checks found is allowed for."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from featreport.core.arrays import Floats
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, silenced
 from featreport.models.cautions import trusted_tests
 from featreport.models.diagnosis.influence import Influential
 from featreport.models.diagnosis.result import CHECKS, Diagnosis
@@ -43,25 +44,23 @@ def allow_for_findings(diagnosis: Diagnosis) -> Allowance:
         without = np.where(lost, np.nan, found.allowed)
     else:
         without = _p_values(_trusted(influence.without, diagnosis)[0])
-    return replace(found, row=influence.row, without_row=without)
+    row = f"{influence.row} (one case of it)" if influence.is_case else influence.row
+    return replace(found, row=row, without_row=without)
 
 
 def _trusted(fit: "Fit", diagnosis: Diagnosis) -> tuple["Fit", str | None]:
-    """Clustered and Newey-West covariances allow for unequal variance too. The user's own stays."""
-    serial = diagnosis.findings["serial correlation"]
-    if not fit.other_covariance:
-        try:
-            if isinstance(serial, Dependence) and serial.status == "problem":
-                robust = (
-                    fit.with_vcov(cluster=serial.cluster)
-                    if serial.cluster
-                    else fit.with_vcov("NeweyWest")
-                )
-                return robust, "serial correlation"
-        except FeatreportError:  # such as a cluster that is missing in some rows
-            pass
-        if "unequal variance" in diagnosis.problems:
-            return fit.with_vcov(robust_type(fit)), "unequal variance"
+    """Clusters and Newey-West allow for unequal variance too. The user's own clusters stay."""
+    serial, recipe = diagnosis.findings["serial correlation"], fit.covariance.recipe
+    own = recipe.cluster if recipe else ()
+    if isinstance(serial, Dependence) and serial.status == "problem":
+        with suppress(FeatreportError):  # such as a cluster with gaps, or a third way to cluster
+            if serial.cluster:
+                with silenced():
+                    return fit.with_vcov(cluster=[serial.cluster, *own]), "serial correlation"
+            if not own:
+                return fit.with_vcov("NeweyWest"), "serial correlation"
+    if not fit.other_covariance and "unequal variance" in diagnosis.problems:
+        return fit.with_vcov(robust_type(fit)), "unequal variance"
     return fit, None
 
 

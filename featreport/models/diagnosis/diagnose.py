@@ -1,6 +1,6 @@
 """Running every check of a fit."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,9 +11,11 @@ from featreport.models.diagnosis.curvature import check_curvature
 from featreport.models.diagnosis.finding import Finding
 from featreport.models.diagnosis.influence import check_influence
 from featreport.models.diagnosis.result import CHECKS, Diagnosis
-from featreport.models.diagnosis.serial import check_serial
+from featreport.models.diagnosis.serial import Dependence, check_serial
 from featreport.models.diagnosis.variance import check_variance, robust_advice
 from featreport.models.diagnosis.working import WorkingRegression
+from featreport.models.fitting import fit_like
+from featreport.models.frequencies import frame_of_cases
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
 def diagnose(fit: "Fit") -> Diagnosis:
     if obstacle := _obstacle(fit):
         return Diagnosis(fit, dict.fromkeys(CHECKS, Finding("not tested", obstacle)), obstacle)
-    recipe = fit.covariance.recipe
-    is_dependent = bool(recipe and (recipe.cluster or recipe.type == "NeweyWest"))
     with np.errstate(all="ignore"):
         working = WorkingRegression(fit)
         is_robust = bool(fit.other_covariance)
@@ -34,9 +34,30 @@ def diagnose(fit: "Fit") -> Diagnosis:
             check_zeros(fit),
             check_collinearity(fit),
             check_influence(working),
-            _unless_allowed_for(check_serial(working), is_dependent, fit),
+            _against_covariance(check_serial(working), fit),
         )
-    return Diagnosis(fit, _in_step(dict(zip(CHECKS, findings, strict=True)), fit))
+        by_check = dict(zip(CHECKS, findings, strict=True))
+        cases = None
+        if frame := frame_of_cases(fit.frame, fit.response):
+            cases = fit_like(fit.with_vcov("model"), frame, quiet=True)
+            for check, found in _of_cases(fit, cases).items():  # R's statistics are the cells'
+                by_check[check] = replace(found, others=by_check[check].others)
+    return Diagnosis(fit, _in_step(by_check, fit), cases=cases)
+
+
+def _of_cases(fit: "Fit", cases: "Fit") -> dict[str, Finding]:
+    """A cell of a table of frequencies has one outcome, so a large cell always looks wild."""
+    working = WorkingRegression(cases)
+    influence = check_influence(working, of_cases=True)
+    if fit.other_covariance or fit.family.estimates_dispersion:
+        # The table's own tests count cells, so those without a case cannot be set beside them.
+        influence = Finding(*(getattr(influence, part.name) for part in fields(Finding)))
+    unordered = Finding("not tested", "A table of frequencies does not keep its cases' order.")
+    return {
+        "curvature": check_curvature(working),
+        "influence": influence,
+        "serial correlation": unordered,
+    }
 
 
 def _obstacle(fit: "Fit") -> str | None:
@@ -61,6 +82,15 @@ def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: "Fit") -> Findi
         return replace(finding, advice="")
     text = f"{finding.text} The standard errors allow for that: they are {fit.covariance.name}."
     return replace(finding, status="allowed for", text=text, advice="")
+
+
+def _against_covariance(serial: Finding, fit: "Fit") -> Finding:
+    if isinstance(serial, Dependence) and serial.is_covered:
+        return _unless_allowed_for(serial, True, fit)
+    if serial.status != "problem" or not fit.covariance.recipe:
+        return serial
+    text = f"The standard errors do not allow for that: they are {fit.covariance.name}."
+    return replace(serial, text=f"{serial.text} {text}")
 
 
 def _in_step(findings: dict[str, Finding], fit: "Fit") -> dict[str, Finding]:

@@ -1,6 +1,6 @@
 """Whether one row decides what the model says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,9 +30,11 @@ class Influential(Finding):
     row: str = ""
     without: "Fit | None" = None  # None if the model cannot do without the row
     resting: tuple[int, ...] = ()  # the columns whose estimates such rows alone set
+    is_case: bool = False  # whether only one of the row's cases is meant
 
 
-def check_influence(working: WorkingRegression) -> Finding:
+def check_influence(working: WorkingRegression, of_cases: bool = False) -> Finding:
+    """With `of_cases`, a row's weight counts cases, and one of them is judged."""
     fit, influence = working.fit, working.fit.influence
     if fit.df_residual < _FEWEST_DF or not fit.rank:
         return Finding("not tested", "There are too few rows to leave one out.")
@@ -40,6 +42,9 @@ def check_influence(working: WorkingRegression) -> Finding:
         np.nan_to_num(abs(each), posinf=np.inf)
         for each in (influence.cooks_distance(), influence.studentised())
     )
+    copies = fit.response.full_weights[working.rows] if of_cases else np.ones(len(working))
+    distances, surprises = distances / copies**2, surprises / np.sqrt(copies)
+    squares, noun = working.pearson**2 / copies, "a case in row" if of_cases else "row"
     farthest, oddest = int(distances.argmax()), int(surprises.argmax())
     df = fit.df_dispersion - 1
     r_df = df if fit.kind.has_exact_tests else np.inf  # car takes any glm's to be normal
@@ -57,11 +62,13 @@ def check_influence(working: WorkingRegression) -> Finding:
     distances, size = distances / excess, float(distances[farthest] / excess)
     minor = None
     for row in dict.fromkeys((farthest, oddest)):
-        chance = float(two_sided_p(surprises[row] / excess**0.5, df)) * len(working)
+        chance = float(two_sided_p(surprises[row] / excess**0.5, df)) * copies.sum()
         # No estimate can move by more than this many standard errors.
         reach = np.sqrt(distances[row] * fit.rank)
-        is_heavy = chance < LEVEL and working.pearson[row] ** 2 > _NOTABLE_SHARE * working.total
-        if (reach < _NOTABLE_SHIFT and not is_heavy) or not (without := _without(working, row)):
+        is_heavy = chance < LEVEL and squares[row] > _NOTABLE_SHARE * working.total
+        if reach < _NOTABLE_SHIFT and not is_heavy:
+            continue
+        if not (without := _without(working, row, 1 / copies[row])):
             continue
         name = fit.frame.row_name(working.positions[row])
         change, shift, overturns = _change(fit, without)
@@ -69,16 +76,18 @@ def check_influence(working: WorkingRegression) -> Finding:
         if abs(after - before) > _NOTABLE_R_SQUARED:
             change += f"; R² goes from {before:z.2f} to {after:z.2f}"
         is_large = distances[row] >= _LARGE_DISTANCE or shift >= _LARGE_SHIFT
-        text = f"Without row {name}, {change}."
+        text = f"Without {noun} {name}, {change}."
         if chance < LEVEL:
-            part = share(working.pearson[row] ** 2 / (working.pearson @ working.pearson))
+            part = share(squares[row] / (working.pearson @ working.pearson))
             holding = f", with {part} of the squared residuals" if is_heavy else ""
-            text = f"Row {name} is an outlier{holding}. Without it, {change}."
+            text = f"{noun.capitalize()} {name} is an outlier{holding}. Without it, {change}."
         if (is_large and (overturns or chance < 0.05)) or (
             chance < LEVEL and (overturns or is_heavy)
         ):
             shown = evidence if row == farthest else outlier
-            return Influential("problem", text, _ADVICE, shown, size, others, name, without)
+            return Influential(
+                "problem", text, _ADVICE, shown, size, others, name, without, is_case=of_cases
+            )
         if is_large or shift >= _NOTABLE_SHIFT:
             minor = minor or text
     if (alone := np.flatnonzero(influence.leverage == 1)).size:
@@ -97,15 +106,21 @@ def check_influence(working: WorkingRegression) -> Finding:
         return Finding("minor", minor, "", evidence, size, others)
     name = fit.frame.row_name(working.positions[farthest])
     allowing = ", once overdispersion is allowed for" if fit.overdispersion else ""
-    text = f"No row decides the fit{allowing}. Row {name} comes nearest."
+    unit = "case" if of_cases else "row"
+    text = f"No {unit} decides the fit{allowing}. {noun.capitalize()} {name} comes nearest."
     return Finding("ok", text, "", evidence, size, others)
 
 
-def _without(working: WorkingRegression, row: int) -> "Fit | None":
+def _without(working: WorkingRegression, row: int, part: float) -> "Fit | None":
+    """The fit without this part of a row's weight."""
     fit = working.fit
     kept = np.arange(len(fit.frame)) != working.positions[row]
+    if part < 1:
+        frame = replace(fit.frame, weights=fit.response.full_weights * np.where(kept, 1, 1 - part))
+    else:
+        frame = fit.frame.take(kept)
     try:
-        without = fit_like(fit, fit.frame.take(kept), quiet=True)
+        without = fit_like(fit, frame, quiet=True)
     except FeatreportError:
         return None
     return None if without.has_diverged else without

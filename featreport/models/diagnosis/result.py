@@ -37,6 +37,7 @@ class Diagnosis(Result):
     fit: "Fit"
     _findings: Mapping[str, Finding]
     obstacle: str | None = None  # why nothing could be checked
+    cases: "Fit | None" = None  # with a row for each case, if the rows are a table of frequencies
 
     @property
     def findings(self) -> dict[str, Finding]:
@@ -82,7 +83,8 @@ class Diagnosis(Result):
             return f"Nothing could be checked. {self.obstacle}"
         if self.problems:
             return f"The checks find {spoken([CHECKS[check] for check in self.problems], 7)}."
-        few = " With so few rows, only a gross one would show." if self.fit.df_residual < 30 else ""
+        left = (self.cases or self.fit).df_residual
+        few = " With so few rows, only a gross one would show." if left < 30 else ""
         return f"The checks find no problem.{few}"
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
 """Whether neighbouring rows have alike residuals, for a reason other than how they were sorted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,14 +18,35 @@ _STRETCH = 25  # rows, over which the trend that sorting makes is nearly straigh
 _CONFIRMING_Z = 2.33
 _FEWEST_CLUSTERS = 10
 _FEWEST_DF = 8
+_MOST_LEFT_OUT = 0.15  # of the correlation, by a covariance that is said to allow for it
 
 
 @dataclass(frozen=True)
 class Dependence(Finding):
     cluster: str | None = None  # the column whose groups are alike within, if that is the cause
+    is_covered: bool = False  # by the fit's covariance
 
 
 def check_serial(working: WorkingRegression) -> Finding:
+    found = _dependence(working)
+    if isinstance(found, Dependence) and found.advice:
+        return replace(found, is_covered=_is_covered(working, found))
+    return found
+
+
+def _is_covered(working: WorkingRegression, found: Dependence) -> bool:
+    """Groups must nest in the clusters. Otherwise the rows that are alike must be linked."""
+    if not (recipe := working.fit.covariance.recipe):
+        return False
+    ways = recipe.linked_neighbours(working.fit)
+    if found.cluster and recipe.cluster:
+        breaks = row_order(working.fit, working.positions).group_breaks
+        return any((linked | breaks).all() for linked in ways)
+    products = working.residuals[1:] * working.residuals[:-1]
+    return any(products[~linked].sum() / products.sum() < _MOST_LEFT_OUT for linked in ways)
+
+
+def _dependence(working: WorkingRegression) -> Finding:
     if working.fit.df_residual < _FEWEST_DF:
         return Finding("not tested", "There are too few rows to compare neighbours.")
     errors = working.residuals

@@ -64,7 +64,7 @@ def check_table(diagnosis: Diagnosis) -> list[Block]:
 def judged_charts(diagnosis: Diagnosis) -> list[Chart]:
     """The residual plots, each opening with what the checks make of it."""
     charts = []
-    for chart in diagnostic_charts(diagnosis.fit):
+    for chart in diagnostic_charts(diagnosis.cases or diagnosis.fit):
         check, failing = _SHOWN_BY.get(chart.name, ("", ""))
         status = diagnosis.findings[check].status if check else ""
         opening = {
@@ -108,27 +108,32 @@ def tests_of_slopes(fit: Fit, allowance: Allowance, allowing_for: str = "") -> s
     if fit.warnings or not _slopes(fit).any():  # a troubled fit's tests are not worth a headline
         return ""
     causes, p_values = [allowing_for] if allowing_for else [], allowance.usual
+    judged = fit
     if allowance.cause and _turned(fit, p_values, allowance.allowed).any():
         causes, p_values = [*causes, allowance.cause], allowance.allowed
+        judged = allowance.trusted
     opening = f"allowing for {' and for '.join(causes)}, " if causes else ""
     found = opening + _clear_slopes(fit, p_values)
+    tested = _slopes(fit) & ~np.isnan(p_values)
+    is_some = 0 < (p_values[tested] < _LEVEL).sum() < tested.sum()
+    if is_some and could_be_chance(p_values[tested], _LEVEL) and not _are_clear(judged, tested):
+        found += " Among so many, chance alone would often give that."
     if allowance.without_row is not None and _turned(fit, p_values, allowance.without_row).any():
         row = shorten(str(allowance.row), 60)
         return (
             f"One row, {row}, changes the conclusions. With it, {found} "
             f"Without it, {_clear_slopes(fit, allowance.without_row)}"
         )
-    tested = _slopes(fit) & ~np.isnan(p_values)
-    if tested.sum() > 1 and not (p_values[tested] < _LEVEL).any():
-        found += _together(allowance.trusted, tested)
+    is_none = tested.sum() > 1 and not (p_values[tested] < _LEVEL).any()
+    if is_none and _are_clear(allowance.trusted, tested):
+        found += " Tested together, they do."
     return found[0].upper() + found[1:]
 
 
-def _together(fit: Fit, slopes: Bools) -> str:
+def _are_clear(fit: Fit, slopes: Bools) -> bool:
     """Collinear slopes, or a factor's, can each be in doubt while they are clear as a whole."""
     rows = zero_columns(fit, slopes)
-    is_clear = joint_p(fit.trusted_covariance, rows, values_of(fit, rows)) < _LEVEL
-    return " Tested together, they do." if is_clear else ""
+    return joint_p(fit.trusted_covariance, rows, values_of(fit, rows)) < _LEVEL
 
 
 def _clear_slopes(fit: Fit, p_values: Floats) -> str:
@@ -147,10 +152,7 @@ def _clear_slopes(fit: Fit, p_values: Floats) -> str:
         return f"its {noun} {verb if clear else 'does not differ'} {level}."
     if len(clear) in (0, len(slopes)):
         return f"{'every' if clear else 'no'} {noun} differs {level}."
-    found = f"{len(clear):,} of {counted(len(slopes), noun)} {verb} {level}: {listing(clear)}."
-    if could_be_chance(p_values[slopes], _LEVEL):
-        found += " Among so many, chance alone would often give that."
-    return found
+    return f"{len(clear):,} of {counted(len(slopes), noun)} {verb} {level}: {listing(clear)}."
 
 
 def turned_slopes(fit: Fit, allowance: Allowance) -> list[Block]:

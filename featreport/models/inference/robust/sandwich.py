@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from featreport.core.arrays import Floats, Ints
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import (
     FeatreportError,
     check_choice,
@@ -76,6 +76,14 @@ class Sandwich:
         basis *= (errors / self._room(fit))[:, None]
         middle = basis.T @ basis * (small_sample if self.type == "HC1" else 1)
         return replace(plain, middle=middle, name=f"robust ({self.type})")
+
+    def linked_neighbours(self, fit: "Fit") -> list[Bools]:
+        """For each way in which it lets rows be correlated, which rows it links to the next."""
+        if self.type == "NeweyWest" and (self.lag != 0 or self.prewhite):
+            places = np.arange(fit.nobs)[self._order(fit)].argsort()
+            return [abs(np.diff(places)) == 1]
+        labels = (_labels(fit, "cluster", name) for name in self.cluster)
+        return [each[1:] == each[:-1] for each in labels]
 
     def _room(self, fit: "Fit") -> Floats | float:
         if not (power := _LEVERAGE_POWERS[self.type]):
