@@ -1,5 +1,6 @@
 """Charts of a fit's coefficients, of a comparison and of a cross-validation."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +18,7 @@ from featreport.reporting.charts.residual_charts import MOST_POINTS, Cloud
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.reporting.sections.model_table import short_names
+from featreport.reporting.tables.columns import Column, columns_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,32 +28,37 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 
-def coefficient_charts(fit: "Fit") -> list[Chart]:
-    """Slopes per standard deviation, since raw ones in unlike units cannot share an axis."""
+def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
+    """Slopes per standard deviation, since raw ones in unlike units cannot share an axis.
+
+    `table` spares profiling the intervals again, if a table of them has been made.
+    """
     fit = fit.allowing_for_dispersion()
     strength = abs(fit.summary().table[:, 2])
     slopes = np.flatnonzero((fit.coefficient_terms > 0) & np.isfinite(strength))
     if not slopes.size:
         return []
-    shown = np.sort(slopes[np.argsort(-strength[slopes], kind="stable")[: marks.MOST_ROWS]])
+    slopes = slopes[np.argsort(-strength[slopes], kind="stable")]
+    shown = np.sort(slopes[: marks.MOST_ROWS])
     columns = (
         np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown % len(fit.design.columns)
     )
     units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
-    covariance = fit.trusted_covariance
-    reach = covariance.reaches(zero_columns(fit, shown), 0.95)
-    lows, highs = (fit.estimates[shown] + np.outer([-1, 1], reach)) * units
-    names, clear = [fit.coefficient_names[j] for j in shown], (lows > 0) | (highs < 0)
+    ends, about = _intervals(fit, table or columns_of([("", fit)], {}, 0.95, None))
+    excludes_zero = (ends[:, 0] > 0) | (ends[:, 1] < 0)
+    lows, highs = ends[shown].T * units
+    names, clear = [fit.coefficient_names[j] for j in shown], excludes_zero[shown]
+    if np.isnan(ends[shown]).any():
+        about += " An interval that lacks an end is not drawn."
 
     def draw(axes: "Axes") -> None:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
 
     scale = fit.family.scale_name(fit.frame.terms.response)
-    about = f" Intervals are {covariance.name}." if covariance.name else ""
     if fit.was_searched:
         about = " These rows also chose the terms, so the intervals are too narrow."
-    apart = listing(shorten(name, 40) for name, held in zip(names, clear, strict=True) if held)
+    apart = listing(shorten(fit.coefficient_names[j], 40) for j in slopes[excludes_zero[slopes]])
     return [
         Chart(
             "coefficients",
@@ -66,6 +73,22 @@ def coefficient_charts(fit: "Fit") -> list[Chart]:
             rows=tuple(names),
         )
     ]
+
+
+def _intervals(fit: "Fit", table: Sequence[Column]) -> tuple[Floats, str]:
+    """The table's, unless few clusters make those too narrow; and a sentence on their kind."""
+    covariance, ends = fit.trusted_covariance, np.full((len(fit.estimates), 2), np.nan)
+    if table[0].is_profiled:
+        for entry in table[0].entries:
+            if entry.row.column is not None:
+                ends[entry.row.column] = entry.conf_low, entry.conf_high
+        return ends, " Intervals are from the profile likelihood."
+    kept = fit.solution.kept
+    reach = covariance.reaches(zero_columns(fit, kept), 0.95)
+    ends[kept] = fit.estimates[kept, None] + np.outer(reach, [-1, 1])
+    if covariance.doubt:
+        return ends, f" Intervals are {covariance.name}, to match the corrected p-values."
+    return ends, f" Intervals are {covariance.name}." if covariance.name else ""
 
 
 def error_chart(

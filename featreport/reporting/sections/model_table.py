@@ -33,12 +33,10 @@ def short_names(fits: Mapping[str, Fit]) -> list[str]:
     return [f"({number})" for number in range(1, len(fits) + 1)]
 
 
-def coefficient_table(fit: Fit) -> list[Block]:
+def coefficient_table(fit: Fit, columns: Sequence[Column]) -> list[Block]:
     """One model's estimates, intervals and tests. A searched model has only the first."""
-    if not fit.design.columns:
-        return []
     blocks: list[Block] = []
-    for column in (columns := columns_of([("", fit)], {}, 0.95, None)):
+    for column in columns:
         has_ratio = fit.family.ratio_key and any(entry.compares for entry in column.entries)
         ratio = ["ratio"] if has_ratio else []
         tests = ["std_error", "statistic", "p_value", *ratio, "interval"]

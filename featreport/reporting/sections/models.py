@@ -14,6 +14,7 @@ from featreport.models.cautions import lost_to_origin, overdispersed, remedy
 from featreport.models.diagnosis.allowing import Allowance, allow_for_findings
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
+from featreport.models.frequencies import count_of_cases
 from featreport.reporting.charts.model_charts import (
     coefficient_charts,
     fold_charts,
@@ -44,7 +45,7 @@ from featreport.reporting.sections.diagnosis import (
     turned_slopes,
 )
 from featreport.reporting.sections.model_table import coefficient_table
-from featreport.reporting.tables.columns import fit_figures
+from featreport.reporting.tables.columns import columns_of, fit_figures
 
 if TYPE_CHECKING:
     from featreport.comparison.cross_validation.cross_validate import CrossValidation
@@ -86,7 +87,9 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
         elif not family.is_linear:
             name = family.title if family.theta else family.name
             sentences.append(f"The family is {name}, with the {family.link} link.")
-        if fit.frame.weights is not None:
+        if cases := count_of_cases(fit.frame, fit.response):
+            sentences.append(f"The rows are a table of frequencies, of {counted(cases, 'case')}.")
+        elif fit.frame.weights is not None:
             idle = len(fit.frame) - fit.nobs
             sentences.append(f"Rows are weighted{f'; {idle:,} have no weight' if idle else ''}.")
         if isinstance(subset := fit.frame.options.subset, str):
@@ -117,8 +120,10 @@ def figure_table(figures: Mapping[str, float]) -> Tabulation:
 
 
 def model_blocks(fit: Fit, *caveats: Block) -> list[Block]:
-    charts = [] if fit.was_searched else coefficient_charts(fit)
-    return [*coefficient_table(fit), *caveats, figure_table(fit_figures(fit)), *gallery(*charts)]
+    columns = columns_of([("", fit)], {}, 0.95, None) if fit.design.columns else []
+    charts = [] if fit.was_searched else coefficient_charts(fit, columns)
+    table = coefficient_table(fit, columns)
+    return [*table, *caveats, figure_table(fit_figures(fit)), *gallery(*charts)]
 
 
 def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]:
