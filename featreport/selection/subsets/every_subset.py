@@ -1,5 +1,6 @@
 """The deviance of every subset, for figures that weigh them all against each other."""
 
+from math import comb
 from dataclasses import dataclass
 
 import numpy as np
@@ -76,6 +77,9 @@ def by_projection(
     if estimates:
         columns = np.hstack([columns, np.eye(width)[order, :-1]])
     most = _MOST_CELLS_WITH_ESTIMATES if estimates else _MOST_LEAST_SQUARES_CELLS
+    free = int((~units.needs.any(axis=1)).sum())
+    if height * sum(comb(free, size) for size in range(min(units.max_size, 24) + 1)) > 2 * most:
+        return None  # without the work of finding that out
     rest, ranks, variances = _project_out(columns[None], floors[: len(groups[0])], height)
     held, place = np.zeros((1, len(units)), bool), len(groups[0])
     for unit, group in enumerate(units.groups):
