@@ -104,7 +104,7 @@ class Comparison(Result):
         )
         if criterion == "cv_error" and self._fits[best].family.is_linear:
             miss = format_statistic("rmse", value**0.5)
-            lead += f" That is a mean square: its predictions typically miss by {miss}."
+            lead += f" That is a mean square; its root, in the response's units, is {miss}."
         if self._fits[best].is_separated:
             lead += " It predicts some rows perfectly, so its estimates are really infinite."
         others = behind.drop(best)

@@ -138,7 +138,8 @@ def _expectation(study: "Study") -> str:
     if not study.kind.family.is_linear:
         return f"{expected}."
     miss = format_statistic("rmse", study.cv_error**0.5)
-    return f"{expected}. So this model typically misses {study.frame.terms.response} by {miss}."
+    response = study.frame.terms.response
+    return f"{expected}. So this model misses {response} by {miss} (root mean square)."
 
 
 def _grounds(study: "Study") -> str:

@@ -1,7 +1,7 @@
 """The deviance of every subset, for figures that weigh them all against each other."""
 
-from math import comb
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 
