@@ -16,6 +16,7 @@ _MOST_GIVEN_UP = 0.1  # for a smaller model, of the best one's gain on the basel
 # Among hundreds of searched models the best is lucky, so it must lead the lasso by this many.
 CLEAR_LEAD = 2.5
 _ROUNDING = 1e-12  # of the baseline's error. It makes exact fits equally good.
+_SAME = 1e-9
 _BOOTSTRAPS = 200
 
 
@@ -107,7 +108,8 @@ class Contest:
         is_trusted = self.is_steady | (self.numbers == self.baseline) | (not self.is_steady.any())
         anchor = _lowest(errors, is_trusted)
         ses = self._gap_ses(counts, self.losses.T[anchor])
-        lead = errors[rounds, anchor] - errors[rounds, best]
+        # Two methods often find one model, and then rounding must not give either a lead.
+        lead = errors[rounds, anchor] - errors[rounds, best] - _SAME * self.baseline_error
         if (is_overtaken := lead > CLEAR_LEAD * ses[rounds, best]).any():
             anchor = np.where(is_overtaken, best, anchor)
             ses = self._gap_ses(counts, self.losses.T[anchor])
