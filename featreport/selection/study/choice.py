@@ -1,5 +1,6 @@
 """Which candidate to take, and its error once that choice is allowed for."""
 
+import math
 from dataclasses import dataclass, replace
 from numbers import Integral
 
@@ -87,7 +88,7 @@ class Contest:
         # A mean over the units left out varies sqrt(e - 1) times as much as its standard error.
         se = max(
             self.ses[chosen],
-            np.std(totals / sizes) / np.sqrt(np.e - 1) if error > self.errors[chosen] else 0,
+            np.std(totals / sizes) / np.sqrt(math.e - 1) if error > self.errors[chosen] else 0,
         )
         return Pick(int(self.numbers[chosen]), float(error), float(se))
 

@@ -1,5 +1,6 @@
 """The way back from the linear predictor to the response's own units."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from featreport.core.formatting import format_number
 from featreport.formula.language.syntax import Call, Chain, Node, Number
 from featreport.models.fit import Fit
 
-_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
+_BASES = {"log": math.e, "log2": 2.0, "log10": 10.0}
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def response_scale(node: Node) -> Scale | None:
                 "sqrt", lambda eta: np.maximum(eta, 0) ** 2, lambda e: 2 * np.maximum(e, 0)
             )
         case "log1p", (_,):
-            return _logarithm("log1p", np.e, 1)
+            return _logarithm("log1p", math.e, 1)
         case "log", (_, Number(value=base)):
             return _logarithm(f"log (base {format_number(base)})", base)
         case _, (Chain(operands=(_, Number(value=shift)), operators=("+",)),) if function in _BASES:
@@ -56,8 +57,8 @@ def scale_of(fit: Fit) -> Scale | None:
         return response_scale(fit.frame.terms.left)
     scale = Scale(family.link, family.mean, lambda eta: family.slope(eta, family.mean(eta)))
     if family.ratio_key == "odds_ratio":
-        return replace(scale, ratios=_logarithm("log odds ratio", np.e), ratio_name="odds.ratio")
-    return replace(scale, ratios=_logarithm("log", np.e)) if family.ratio_key else scale
+        return replace(scale, ratios=_logarithm("log odds ratio", math.e), ratio_name="odds.ratio")
+    return replace(scale, ratios=_logarithm("log", math.e)) if family.ratio_key else scale
 
 
 def check_one_scale(fit: Fit) -> None:
