@@ -29,9 +29,8 @@ def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:
         if name not in outcome and not np.array_equal(column, counts)
         if not (text := column.astype(str)).is_unique
     ]
-    kinds = np.unique(np.column_stack([0 * counts, *traits]), axis=0, return_inverse=True)[
-        1
-    ].ravel()
+    patterns = np.column_stack([0 * counts, *traits])
+    kinds = np.unique(patterns, axis=0, return_inverse=True)[1].ravel()
     is_filled = counts > 0  # the response of an empty cell is read as 0, whatever it was
     cells = np.unique(np.column_stack([kinds, response.y])[is_filled], axis=0)
     return bool(len(cells) == is_filled.sum() and len(frame) >= 1.5 * (kinds.max() + 1))

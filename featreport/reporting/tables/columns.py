@@ -11,7 +11,7 @@ from featreport.models.broom import is_logarithmic
 from featreport.models.cautions import trusted_tests
 from featreport.models.criteria import fit_information
 from featreport.models.fit import Fit
-from featreport.models.frequencies import is_table_of_frequencies
+from featreport.models.frequencies import count_of_cases
 from featreport.models.univariable import Univariable
 from featreport.reporting.tables.rows import INTERCEPT, Row, compares_conditions, rows_of
 
@@ -119,8 +119,8 @@ def _columns(
     figures = {"nobs": float(first.nobs)} if is_crude else fit_figures(first)
     if first.kind.estimates_shape:  # each model's deviance is then on a scale of its own
         figures = {k: value for k, value in figures.items() if k not in ("deviance", "r_squared")}
-    if is_table_of_frequencies(first.frame, first.response):
-        figures = {"cases": first.response.full_weights.sum()} | figures
+    if cases := count_of_cases(first.frame, first.response):
+        figures = {"cases": float(cases)} | figures
     for equation in range(first.response.equations):
         entries = (
             entry

@@ -21,10 +21,6 @@ def typical_means(response: Response) -> Floats:
     )
 
 
-def means_at(response: Response, eta: Floats) -> Floats:
-    return response.family.mean(eta)
-
-
 def deviances_at(response: Response, means: Floats) -> Floats:
     """Candidates by rows, unweighted."""
     return np.asarray(response.family.unit_deviance(observed(response), means).sum(axis=1))
@@ -47,7 +43,7 @@ def is_allowed(response: Response, eta: Floats, means: Floats) -> Floats:
 
 def usable_means(response: Response, eta: Floats, seen: tuple[float, float]) -> Floats:
     """Means that the family allows. Where the link gives none, the nearest value `seen`."""
-    family, means = response.family, means_at(response, eta)
+    family, means = response.family, response.family.mean(eta)
     if family.is_linear or family.is_canonical:
         return means
     ends = np.sort(family.predictor(np.array(seen)))

@@ -115,7 +115,7 @@ class Quadratic:
                 eta = path.predictors(values[:, rows])
                 if part.offset is not None:
                     eta += part.offset.T
-                means = outputs.means_at(part, eta)
+                means = part.family.mean(eta)
                 deviances += outputs.deviances_at(part, means) @ weights[rows]
                 if not part.family.is_canonical:
                     deviances[~outputs.is_allowed(part, eta, means).all(axis=(1, 2))] = np.inf

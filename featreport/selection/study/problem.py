@@ -24,9 +24,9 @@ _MOST_DROPPED = 0.1
 def pool_of(
     frame: ModelFrame, kind: Kind, include: TermList | None, missing: str, seed: int
 ) -> Pool:
-    """`frame` still has the rows that lack a predictor."""
+    """Unless `missing` is "drop", `frame` still has the rows that lack a predictor."""
     lost = incomplete_rows(frame)
-    if lost and (missing == "drop" or (missing == "auto" and lost <= _MOST_DROPPED * len(frame))):
+    if missing == "auto" and 0 < lost <= _MOST_DROPPED * len(frame):
         frame, lost = frame.complete_for(frame.terms), 0
     response = kind.read_response(frame)
     _check_problem(frame, response)

@@ -15,7 +15,7 @@ from featreport.formula.language.syntax import Number, Text
 from featreport.models.kinds.families import Family, as_word, call_arguments
 from featreport.models.kinds.links import LINKS
 
-ESTIMATED, GIVEN = "negbin", "negative.binomial"
+GIVEN = "negative.binomial"
 _LINKS = ("log", "sqrt", "identity")
 
 
