@@ -87,8 +87,11 @@ def build_matrix(
     if rows > _FEWEST_BLOCK_ROWS:
         # patsy fills a row-major matrix column by column, which is quick only in small pieces.
         for coding, width, end in zip(codings, widths, np.cumsum(widths), strict=True):
-            block_rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width)
-            _fill(matrix[:, end - width : end], (coding,), values, block_rows)
+            out = matrix[:, end - width : end]
+            if len(coding) == 1 and coding[0].contrast is None:  # there is nothing to code
+                out[:] = storage(values[coding[0].label]).reshape(rows, width)
+            else:
+                _fill(out, (coding,), values, max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width))
     elif matrix.size:
         _fill(matrix, codings, values, rows)
     matrix.flags.writeable = False
