@@ -40,10 +40,11 @@ def ask_lasso(result: Lasso) -> Iterator[Question | Unasked]:
     x, response, table = np.array(columns).T, result.kind.read_response(frame), result.table
     folds = result.folds.to_numpy()
     # cv.glmnet needs three folds, keeps the knots of all rows, and caps a logistic model's losses.
-    is_own = (family.is_binomial and family.is_canonical) or (
-        with_training_knots(frame, folds != 1) is not frame
-    )
-    validates = result.n_folds > 2 and x.size <= MOST_EXACT_CELLS and not (by_term and is_own)
+    by_row = result.folds.index.equals(frame.index)  # and not by the cases of a table
+    validates = by_row and result.n_folds > 2 and x.size <= MOST_EXACT_CELLS
+    if validates and by_term:
+        is_capped = family.is_binomial and family.is_canonical
+        validates = not is_capped and with_training_knots(frame, folds != 1) is frame
     ours = _numbered("lambda", table["lambda"])
     if validates:
         ours |= _numbered("cv_error", table["cv_error"])

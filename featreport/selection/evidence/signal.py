@@ -22,6 +22,7 @@ SIGNAL_LEVEL = 0.01
 _SETTLED = 1e-12  # a p-value that no other model need improve on
 _CLEAR = 9  # a likelihood ratio statistic of three standard errors
 _PERSISTENCES = np.linspace(0, 1, 21)
+_STRONG_PERSISTENCE = 0.5
 _AS_A_WALK = 0.85  # a persistence that cannot be told from 1
 _MOST_SERIAL_COLUMNS, _ROWS_PER_TERM = 50, 6
 
@@ -33,6 +34,10 @@ class Signal:
     is_serial: bool = False
     is_spurious: bool = False  # whether only that made the terms look related
     persistence: float = 0  # the autocorrelation of those errors
+
+    @property
+    def is_persistent(self) -> bool:
+        return self.persistence >= _STRONG_PERSISTENCE
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """`lasso`: a path of shrunken models, and the one that predicts held-out rows best."""
 
-from numbers import Real
+from dataclasses import replace
+from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,17 @@ from numpy.typing import ArrayLike
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import refuse_leaks
 from featreport.core.arrays import Ints
-from featreport.core.errors import FeatreportError, check_choice, check_number
+from featreport.core.errors import FeatreportError, check_choice, check_integer, check_number
 from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow, TermList
 from featreport.formula.design.frame import ModelFrame, model_frame
+from featreport.models.frequencies import frame_of_cases
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.registry import resolve_kind
 from featreport.models.kinds.response import Response
 from featreport.numerics.penalised import Settings
+from featreport.selection.lasso.drift import drift_caution
 from featreport.selection.lasso.pool import Pool
 from featreport.selection.lasso.result import Choice, Lasso
 from featreport.selection.lasso.validation import Curves, Place, Trial, problem_of
@@ -148,18 +151,22 @@ def lasso_frame(
             f"lasso() cannot fit a {kind.title}. Use select(), step() or best_subsets(), or model "
             "one class against the rest with event=."
         )
-    assigned = plan_folds(frame, response, folds, 1, groups, seed)[0]
+    is_random = isinstance(folds, Integral) and groups is None
+    if cases := frame_of_cases(frame, response, check_integer("seed", seed)) if is_random else None:
+        response = kind.read_response(cases)
+    dealt = cases or frame
+    assigned = plan_folds(dealt, response, folds, 1, groups, seed)[0]
     _check_variation(frame, response, assigned)
     clusters = assigned if are_labels(folds) else None
     if groups is not None:
         clusters = fold_labels(frame, groups, "groups")[0]
 
-    columns, names, owners = predictor_columns(frame)
+    columns, names, owners = predictor_columns(dealt)
     x = np.array(columns).T
     pool = Pool.of(frame, by_term, names, owners, include)
     response, held = with_pilot_shape(response, x, frame.terms.intercept)
     problem = problem_of(x, response, pool.groups, frame.terms.intercept)
-    trial = Trial(pool, response, problem, assigned, clusters)
+    trial = Trial(replace(pool, frame=dealt), response, problem, assigned, clusters)
 
     curves, etas = trial.run(settings)
     if not np.isfinite(curves.errors.min()):
@@ -182,6 +189,7 @@ def lasso_frame(
     used = [columns[at] for at in np.flatnonzero(np.isin(pool.owners, chosen))]
     means, spreads = (np.array([figure(c) for c in used]) for figure in (np.mean, np.std))
     raised = _cautions(response, choice)
+    is_ordered = not cases and clusters is None
     return Lasso(
         frame=wider,
         kind=blind_to_origins(kind, means, spreads),
@@ -199,7 +207,10 @@ def lasso_frame(
         gains=trial.gains(etas, place),
         _pool=pool,
         _curves=curves,
-        _folds=assigned,
+        _folds=pd.Series(assigned + 1, dealt.index),
+        _caution=drift_caution(frame, response, pool.terms_of(chosen), pool.terms_of(pool.forced))
+        if is_ordered
+        else "",
     )
 
 

@@ -57,6 +57,10 @@ class Pool:
     def groups(self) -> Ints:
         return np.where(self.forced[self.owners], UNPENALISED, self.owners)
 
+    def terms_of(self, candidates: Ints | Bools) -> Ints:
+        """Their terms' positions in the formula."""
+        return np.unique((np.arange(len(self.forced)) if self.by_term else self.terms)[candidates])
+
     def members(self, path: Path) -> Bools:
         """For each lambda, whether its model holds each candidate."""
         held = np.tile(self.forced, (len(path.lambdas), 1))

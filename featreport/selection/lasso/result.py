@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from featreport.core.arrays import Bools, Ints
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, check_choice, counted
 from featreport.core.inputs import Data, PerRow
 from featreport.core.tables import Table, format_statistic
@@ -20,6 +20,7 @@ from featreport.models.kinds.kind import Kind
 from featreport.numerics.penalised import Path
 from featreport.selection.lasso.pool import Pool
 from featreport.selection.lasso.validation import Curves, Gain, Place
+from featreport.selection.paths import outputs
 from featreport.selection.result import Selection, names_of
 
 _MOST_PRINTED_ROWS = 30
@@ -72,7 +73,8 @@ class Lasso(Selection):
     gains: tuple[Gain, Gain]  # on the intercept, and on the terms of `include`
     _pool: Pool
     _curves: Curves
-    _folds: Ints
+    _folds: pd.Series
+    _caution: str  # of rows that depend on their neighbours
 
     @property
     def title(self) -> str:
@@ -112,12 +114,12 @@ class Lasso(Selection):
     @property
     def n_folds(self) -> int:
         """The number of folds."""
-        return int(self._folds.max()) + 1
+        return int(self._folds.max())
 
     @property
     def folds(self) -> pd.Series:
-        """Each row's fold, from 1."""
-        return pd.Series(self._folds + 1, self.frame.index.copy())
+        """Each row's fold, from 1. A cell of a table of frequencies has one for each case."""
+        return self._folds.set_axis(self._folds.index.copy()).copy()
 
     @property
     def coef(self) -> pd.Series:
@@ -184,7 +186,8 @@ class Lasso(Selection):
             It needs only the columns of the chosen terms and of any offset. By default, the rows
             that were fitted.
         type : {"response", "link"}, default "response"
-            The mean, such as a probability, or the linear predictor.
+            The mean, such as a probability, or the linear predictor. A mean that the family does
+            not allow becomes the nearest one seen.
         offset : str or array, optional
             That of the new rows, if the model's was an array.
 
@@ -208,8 +211,13 @@ class Lasso(Selection):
             eta = (matrix[:, places] - model.origin[active]) @ model.coef[0, active]
             eta += model.level[0] + (0 if shift is None else shift)
         values = np.full(len(index), np.nan)
-        values[complete] = self.kind.family.mean(eta) if type == "response" else eta
+        values[complete] = self._means(eta) if type == "response" else eta
         return pd.Series(values, index.copy())
+
+    def _means(self, eta: Floats) -> Floats:
+        response = self.kind.read_response(self.frame)
+        with np.errstate(all="ignore"):
+            return outputs.usable_means(response, eta, outputs.range_seen(response))
 
     @cached_property
     def _predictors(self) -> tuple[ModelFrame, Design, Ints]:
@@ -240,6 +248,7 @@ class Lasso(Selection):
             f"The chosen model's gain on {rival} is small enough to be luck. ",
             "",
         )[strength]
+        lead += f"{self._caution} " if self._caution else ""
         error, baseline, se = (
             format_statistic("cv_error", each)
             for each in (self.choice.error, gain.baseline, gain.se)

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from featreport.selection.study.result import Study
 
 _MOST_NAMED = 12
-_STRONG_PERSISTENCE = 0.5
 
 
 def verdict_of(study: "Study") -> str:
@@ -57,7 +56,7 @@ def _drift(study: "Study") -> str:
 
 
 def _neighbours(study: "Study") -> str:
-    if study.judgement.signal.persistence < _STRONG_PERSISTENCE or study.splits.times is not None:
+    if not study.judgement.signal.is_persistent or study.splits.times is not None:
         return ""
     return (
         "Neighbouring rows have similar errors, so that figure holds only for rows among these. "

@@ -152,3 +152,34 @@ def test_report_plots_and_json(read, options, tmp_path):
     assert "Coefficients along the path" in page and "Pr(" not in page
     assert all(result.plot(kind).axes[0].lines for kind in ("error", "path"))
     assert json.loads(result.to_json())["coef"] == result.coef.to_dict()
+
+
+def test_a_table_of_frequencies_gives_what_its_cases_give():
+    cases = (noise(0, 1000, 3).eval("y = y + x0") > 0).astype(int)
+    cells = cases.value_counts().reset_index()
+    formula, options = "y ~ x0 + x1 + x2", {"family": "binomial", "rule": 0.01}
+    of_cells = fr.lasso(formula, cells, weights="count", **options)
+    of_cases = fr.lasso(formula, cases, **options)
+    assert_allclose(of_cells.coef, of_cases.coef, rtol=1e-6)
+    assert_allclose(of_cells.choice.error, of_cases.choice.error, rtol=0.01)
+    assert of_cells.verdict.startswith("The lasso keeps")
+    assert of_cells.predict().index.equals(cells.index)
+    assert len(of_cells.folds) == 1000
+
+
+@pytest.mark.parametrize("unit", ["term", "column"])
+def test_random_walks_get_a_caution_and_a_sorted_file_does_not(unit):
+    for seed in range(3):
+        data = noise(seed, 150, 6)
+        assert "changes slowly" in fr.lasso("y ~ .", data.cumsum(), unit=unit).verdict
+        related = data.assign(y=data["y"] + data["x0"]).sort_values("y")
+        assert fr.lasso("y ~ .", related, unit=unit).verdict.startswith("The lasso keeps")
+
+
+def test_a_gamma_mean_is_never_negative():
+    data = noise(1, 80, 2)
+    data["y"] = np.exp(data["x0"] + data["y"] / 2)
+    result = fr.lasso("y ~ .", data, family="Gamma")
+    new = {"x0": [-9, 9], "x1": [0, 0]}
+    assert result.predict(new, type="link")[1] < 0
+    assert 0 < result.predict(new)[0] < result.predict(new)[1] <= data["y"].max()
