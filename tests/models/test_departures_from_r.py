@@ -73,6 +73,17 @@ def test_an_iteration_that_runs_away_is_reported(family):
     assert not sound.warnings
 
 
+def test_a_fit_that_the_user_cannot_start_does_not_run_away():
+    births, formula = fr.load_dataset("birthwt"), "low ~ lwt + factor(race) * smoke"
+    options = {"family": "binomial", "weights": [5000] * 189}
+    plain = fr.glm(formula, births, "binomial")
+    refit = fr.lasso(formula, births, rule=0, **options).fit
+    np.testing.assert_allclose(refit.coef, plain.coef, rtol=1e-6)
+    heavy = fr.glm(formula, births, start=[0] * 7, **options)
+    errors = [fr.cross_validate(fit, folds=np.arange(189) % 3).overall for fit in (heavy, plain)]
+    assert errors[0] == pytest.approx(errors[1], rel=1e-6)
+
+
 def test_a_refit_that_does_not_converge_is_reported(mtcars):
     fit = fr.glm("am ~ wt + hp", mtcars, "binomial", start=[18.8663, -8.08348, 0.03626], maxit=2)
     for work in (fr.anova, fr.drop1, type(fit).confint):

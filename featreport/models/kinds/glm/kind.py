@@ -87,7 +87,9 @@ class Generalized(Kind):
         except FeatreportError:
             if start_eta is not None:
                 raise
-            # The user cannot give these fits a start, so where R's leads nowhere we try another.
+            outcome = None
+        # The user cannot give these fits a start, so where R's leads nowhere we try another.
+        if outcome is None or (start_eta is None and trouble.has_run_away(response, outcome)):
             outcome = self.iterate(response, matrix, start=self._level_start(response, matrix))
         return self._estimate(response, outcome)
 
@@ -99,6 +101,8 @@ class Generalized(Kind):
         except FeatreportError:
             if not rescue:
                 raise
+            return self.fit(response, matrix, self._level_start(response, matrix))
+        if rescue and trouble.has_run_away(response, outcome):
             return self.fit(response, matrix, self._level_start(response, matrix))
         warnings = tuple(trouble.warnings_of(response, matrix, outcome))
         return replace(self._estimate(response, outcome), warnings=warnings, start=start)

@@ -30,6 +30,15 @@ def is_minimum(response: Response, outcome: IrlsFit) -> bool:
     return bool(losses.max() < _RUNAWAY)
 
 
+def has_run_away(response: Response, outcome: IrlsFit) -> bool:
+    """With every mean stuck at an edge, the deviance stops changing, which can pass for settled."""
+    if not response.family.is_bounded:
+        return False
+    at_edge = (_gap(response, outcome.mu) < _EDGE) & (response.full_weights > 0)
+    is_wrong = abs(response.y - outcome.mu)[at_edge] > 1e-3
+    return bool(2 * at_edge.sum() > response.nobs and is_wrong.any())
+
+
 def _gap(response: Response, mu: Floats) -> Floats:
     """From each mean to the edge of its range."""
     return np.minimum(mu, response.family.mean_range[1] - mu)
@@ -47,13 +56,11 @@ def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[st
     if not family.is_bounded:
         return messages
     gap, used = _gap(response, outcome.mu), response.full_weights > 0
-    at_edge = (gap < _EDGE) & used
     if gap.min() < _EDGE:  # R says so only for binomial and poisson, not their quasi forms
         is_rate = family.mean_range[1] == np.inf
         what = "rates numerically 0" if is_rate else "probabilities numerically 0 or 1"
         messages.append(f"glm.fit: fitted {what} occurred")
-    # With every mean stuck at an edge, the deviance stops changing, which passes for convergence.
-    if 2 * at_edge.sum() > response.nobs and (abs(response.y - outcome.mu)[at_edge] > 1e-3).any():
+    if has_run_away(response, outcome):
         return [
             *messages,
             "the iteration diverged, so these are not the best estimates; try start= with zeros",
