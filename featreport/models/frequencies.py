@@ -1,6 +1,7 @@
 """Tables of frequencies, whose rows are cells. Holding out a cell would hide a whole outcome."""
 
 from dataclasses import replace
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,17 @@ from featreport.models.kinds.response import Response
 
 _MOST_CELLS, _MOST_COLUMNS = 20_000, 50
 _MOST_ROWS, _FEWEST_PARTS = 50_000, 20
+# One report asks many times. A response is read from one frame, so it can stand for both.
+_ANSWERS = WeakKeyDictionary[Response, bool]()
 
 
 def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:
+    if response not in _ANSWERS:
+        _ANSWERS[response] = _has_cells(frame, response)
+    return _ANSWERS[response]
+
+
+def _has_cells(frame: ModelFrame, response: Response) -> bool:
     """Each kind of case has a row for each outcome. A survey's weighted rows have no such order."""
     counts = frame.weights
     if counts is None or len(frame) > _MOST_CELLS or len(frame.data.names) > _MOST_COLUMNS:

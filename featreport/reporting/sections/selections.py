@@ -84,9 +84,9 @@ def selection_section(
 
 def verdict_block(selection: "Selection") -> Paragraph:
     verdict = selection.verdict
-    for label in selection.frame.terms.labels:
-        if len(label) > _LONGEST_NAME:
-            verdict = verdict.replace(label, shorten(label, _LONGEST_NAME))
+    long = (label for label in selection.frame.terms.labels if len(label) > _LONGEST_NAME)
+    for label in sorted(long, key=len, reverse=True):  # an interaction before its parts
+        verdict = verdict.replace(label, shorten(label, _LONGEST_NAME))
     return Paragraph(shorten(verdict, 1500), "verdict")
 
 

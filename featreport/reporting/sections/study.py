@@ -17,19 +17,17 @@ from featreport.reporting.content import (
 from featreport.reporting.folding import folded_table, shorten, shorten_sum, warning_blocks
 from featreport.reporting.sections.evidence import evidence_blocks, predictor_blocks
 from featreport.reporting.sections.models import facts, formula_line, residual_blocks
-from featreport.reporting.sections.selections import chosen_fit
+from featreport.reporting.sections.selections import chosen_fit, verdict_block
 from featreport.selection.methods import BASELINE, BY_NAME
 from featreport.selection.result import names_of
 from featreport.selection.study.result import Study
 
 
 def study_section(study: Study) -> Section:
-    found, verdict = chosen_fit(study), study.verdict
+    found = chosen_fit(study)
     fit = found if isinstance(found, Fit) else None
-    for label in sorted(study.selected[:12], key=len, reverse=True):
-        verdict = verdict.replace(label, shorten(label, 60))
     answer = (
-        Paragraph(shorten(verdict, 1500), "verdict"),
+        verdict_block(study),
         formula_line(study.formula),
         facts(fit, len(study.frame), study.frame.dropped),
         *(Paragraph(shorten(text, 900)) for text in study.notes),

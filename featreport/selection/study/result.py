@@ -60,7 +60,7 @@ class Study(Selection):
     _resampling: Resampling
     _n_jobs: int | None
 
-    @property
+    @cached_property
     def verdict(self) -> str:
         return verdict_of(self)
 
@@ -133,6 +133,10 @@ class Study(Selection):
         The last two allow for the search and for the number of terms. `stand_ins` are terms so
         like it that they could replace it. The resamples run on first use.
         """
+        return self._evidence.copy()
+
+    @cached_property
+    def _evidence(self) -> pd.DataFrame:
         pool, (choices, tests) = self._pool, self._resamples
         table = tests.set_axis(pd.Index(self.frame.terms.labels, name="term"))
         table.insert(0, "selected", table.index.isin(self.selected))
