@@ -4,6 +4,7 @@
 under `numerics/`, whose source is the key of the cache.
 """
 
+import gc
 import hashlib
 import os
 import stat
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from numba import njit
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import register_jitable
 
@@ -23,6 +25,9 @@ from featreport import __version__
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _NUMERICS = Path(__file__).resolve().parent
+# Rewrites serve array expressions, which these loops do not have.
+_OPTIONS = {"error_model": "numpy", "no_rewrites": True}
+_WAIT = "featreport is compiling its loops for this machine, which takes some seconds on first use."
 
 
 @overload
@@ -38,18 +43,49 @@ def kernel(function: Any = None, /, *, reorder: bool = False) -> Any:
     if function is None:
         return partial(kernel, reorder=reorder)
     fastmath = {"contract", "reassoc"} if reorder else False
-    compiled = njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    compiled = njit(nogil=True, fastmath=fastmath, no_cfunc_wrapper=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # numba found no folder that it can write to
         compiled._cache = _KernelCache(function)
     return compiled
 
 
-def helper(function: Callable[..., Any]) -> Any:
+def helper(function: Callable[..., Any] | None = None, /, *, lean: bool = False) -> Any:
     """Compile into each kernel that calls it. Called from Python, it is plain Python.
 
-    Calls are not type-checked, since `int` and `np.int64` are one type in a kernel.
+    Calls are not type-checked, since `int` and `np.int64` are one type in a kernel. A `lean`
+    helper cannot make an array, and in return a call costs nothing. Otherwise each call counts
+    references to every array that it is handed.
     """
-    return register_jitable(error_model="numpy")(function)
+    if function is None:
+        return partial(helper, lean=lean)
+    return register_jitable(_nrt=not lean, forceinline=lean, **_OPTIONS)(function)
+
+
+class _WhileCompiling(event.Listener):
+    """Says once why the user waits. numba calls this under its lock, and not on a cache hit."""
+
+    def __init__(self) -> None:
+        self._has_spoken = self._was_collecting = False
+        self._kernel: object = None
+
+    def on_start(self, started: Any) -> None:
+        dispatcher = started.data["dispatcher"]
+        if self._kernel or not str(dispatcher.py_func.__module__).startswith(f"{__package__}."):
+            return
+        if sys.stderr and not self._has_spoken:
+            with suppress(OSError, ValueError):  # a closed stream must not stop the work
+                print(_WAIT, file=sys.stderr, flush=True)
+        self._kernel, self._has_spoken, self._was_collecting = dispatcher, True, gc.isenabled()
+        gc.disable()  # the compiler makes millions of objects, and collecting costs a tenth more
+
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"] is self._kernel:
+            self._kernel = None
+            if self._was_collecting:
+                gc.enable()
+
+
+event.register("numba:compile", _WhileCompiling())
 
 
 class _KernelCache(FunctionCache):

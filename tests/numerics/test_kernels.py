@@ -69,6 +69,7 @@ class Install:
         command = [*self.launcher, sys.executable, "-B", "-c", code]
         done = subprocess.run(command, env=env, cwd=self.root, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+        self.said = done.stderr
         return done.stdout.strip()
 
 
@@ -84,6 +85,17 @@ def test_a_change_to_a_helper_alone_gives_the_new_answer(install):
     install.upgrade(factor=3)
     assert install.run() == "31 compiled"
     assert len(list(install.numerics.rglob("*.nbc"))) == 1
+
+
+def test_one_line_explains_the_wait_and_only_while_compiling(install):
+    two_signatures = f"{PROBE}print(probe(0.5)); import gc; print(gc.isenabled())"
+    assert install.run(two_signatures) == "21 compiled\n2.0\nTrue"
+    assert install.said.count("\n") == install.said.count("is compiling") == 1
+    assert install.run(two_signatures) == "21 cached\n2.0\nTrue"
+    assert not install.said
+    others = "import featreport.numerics.kernels, numba; print(numba.njit(lambda: 1)())"
+    assert install.run(others) == "1"
+    assert not install.said
 
 
 @posix

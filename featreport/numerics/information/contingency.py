@@ -36,9 +36,14 @@ def empty_margins(coded: Coded) -> Margins:
     )
 
 
-@helper
-def count_pair(coded: Coded, x: int, y: int, k_log_k: Floats, margins: Margins) -> float:
-    """Fill the margins, and return the sum of k log k over the table of bins."""
+@helper(lean=True)
+def count_pair(
+    coded: Coded, x: int, y: int, k_log_k: Floats, margins: Margins, with_scores: bool
+) -> float:
+    """Fill the margins, and return the sum of k log k over the table of bins.
+
+    Only the sizes of the bins are sure to be filled, unless `with_scores`.
+    """
     level_sizes, bin_sizes, sums, cells, merged, links = margins
     x_codes, y_codes = coded.codes[x], coded.codes[y]
     x_levels, y_levels = coded.levels[x], coded.levels[y]
@@ -59,7 +64,20 @@ def count_pair(coded: Coded, x: int, y: int, k_log_k: Floats, margins: Margins) 
 
     scores, x_scored, y_scored = coded.scores, coded.scored[x], coded.scored[y]
     x_slices, y_slices = coded.slices[x], coded.slices[y]
-    total, y_bins = 0.0, y_levels // y_slices
+    total = 0.0
+    if x_slices * y_slices == 1 and not with_scores:
+        for row in range(np.uint64(x_levels)):
+            row_size, row_total = 0, 0.0
+            for column in range(np.uint64(y_levels)):
+                cell = cells[row * np.uint64(stride) + column]
+                row_size += cell
+                row_total += k_log_k[cell]
+                bin_sizes[1, column] += cell
+            bin_sizes[0, row] = row_size
+            total += row_total
+        return total
+
+    y_bins = y_levels // y_slices
     for x_bin in range(x_levels // x_slices):
         for level in range(x_bin * x_slices, (x_bin + 1) * x_slices):
             x_score = scores[x, level] if x_scored else 0.0

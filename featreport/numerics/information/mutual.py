@@ -74,10 +74,11 @@ def _fill(
         found[j] = pair_information(coded, j, len(found), method, margins)
 
 
-@helper
+@helper(lean=True)
 def pair_information(coded: Coded, x: int, y: int, method: Estimator, margins: Margins) -> float:
     k_log_k = method.k_log_k
-    total = count_pair(coded, x, y, k_log_k, margins)
+    with_scores = method.tested and (coded.scored[x] or coded.scored[y])
+    total = count_pair(coded, x, y, k_log_k, margins, with_scores)
     x_sizes = margins.bin_sizes[0, : coded.levels[x] // coded.slices[x]]
     y_sizes = margins.bin_sizes[1, : coded.levels[y] // coded.slices[y]]
     rows = x_used = y_used = np.int64(0)  # numba would compile callees twice for a literal
