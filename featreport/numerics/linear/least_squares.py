@@ -95,7 +95,7 @@ def triangular_factor(matrix: Floats, response: Floats, weights: Floats | None =
 
     task_rows = block_rows * _BLOCKS_PER_TASK
     if rows * columns >= _FEWEST_GRAM_CELLS and rows > columns:
-        factor = _safe_cholesky(np.sum(map_blocks(gram, rows, task_rows), axis=0))
+        factor = safe_cholesky(np.sum(map_blocks(gram, rows, task_rows), axis=0))
         if factor is not None:
             return factor
     return merge_factors(map_blocks(householder, rows, task_rows))
@@ -120,7 +120,7 @@ def _norms(matrix: Floats) -> Floats:
     return np.asarray(np.hypot.reduce(matrix, axis=0, initial=0.0))
 
 
-def _safe_cholesky(gram: Floats) -> Floats | None:
+def safe_cholesky(gram: Floats) -> Floats | None:
     """The factor by normal equations, if they are as good as exact."""
     norms = np.sqrt(gram.diagonal())
     if not (np.isfinite(gram).all() and norms.min() > 1e-140):

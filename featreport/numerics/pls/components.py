@@ -3,6 +3,9 @@
 The predictors are never deflated or rescaled. Each model centres by treating the constant as its
 first score, and scales by multiplying its weights, so that one product with the shared predictors
 advances every model by a component. Arrays hold a variable, or a model, in each row.
+
+Errors depend on the predictors only through the products of the rows with each other. So for wide
+data, a model that is needed only for its errors works on a small factor of that Gram matrix.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,6 +17,7 @@ import numpy as np
 
 from featreport.core.arrays import Bools, Floats
 from featreport.numerics.blocks import one_blas_thread
+from featreport.numerics.linear.least_squares import safe_cholesky
 
 _RANK_TOLERANCE = 1e-7  # as in lm: a score this much smaller than its parts is aliased
 _UNCORRELATED = 1e-14
@@ -65,9 +69,12 @@ def sharing(cells: int) -> Iterator[Share]:
 
 
 def components(
-    rows: Rows, training: Floats, count: int, scale: bool, share: Share
+    rows: Rows, training: Floats, count: int, scale: bool, share: Share, by_gram: bool = False
 ) -> Iterator[Component]:
-    """Component 0 (the mean) and up to `count` more. `training` holds a 0/1 row for each model."""
+    """Component 0 (the mean) and up to `count` more. `training` holds a 0/1 row for each model.
+
+    With `by_gram`, the weights and `x_products` may be those of rotated predictors.
+    """
     models, held_out = len(training), 1 - training
     # Scores cover all rows, but are orthonormal on the training rows.
     scores = np.empty((models, count + 1, len(rows.ones)))
@@ -76,21 +83,26 @@ def components(
     y_norms = _centred_norms(rows.y, training, scores[:, 0], share)
     factors = _divide(1.0, x_norms) if scale else (x_norms > 0).astype(float)
     x_norms *= factors
+    x, rounding = rows.x, _UNCORRELATED * x_norms[:, None] * y_norms[:, :, None]
+    if by_gram and (own := _gram_factors(rows, factors, share)) is not None:
+        x, x_norms = own, np.sqrt(np.einsum("mji,mji,mi->mj", own, own, training))
+        # These have full rank, so every component exists, if only to leave the error as it is.
+        factors, rounding = np.ones_like(x_norms), np.zeros(())
+    across = x.swapaxes(-1, -2)
 
     residuals = np.repeat(rows.y[None], models, axis=0)
     y_products = _remove(residuals, scores[:, :1], training)[:, :, 0]
     _remove(residuals, scores[:, :1], training)
-    cross = _product((residuals * training[:, None]).reshape(-1, len(rows.ones)), rows.x.T, share)
-    cross = cross.reshape(models, len(rows.y), -1) * factors[:, None]
+    cross = _product(residuals * training[:, None], across, share) * factors[:, None]
     found, nothing = np.ones(models, bool), np.zeros_like(factors)
     errors = _squares(residuals, held_out)
     yield Component(found, nothing, np.zeros(models), nothing, y_products, errors)
 
     for k in range(1, count + 1):
         # What is left of a product that has been fitted is rounding, and must not steer.
-        cross *= np.abs(cross) > _UNCORRELATED * x_norms[:, None] * y_norms[:, :, None]
+        cross *= np.abs(cross) > rounding
         weights = _leading_direction(cross)
-        score = _product(weights * factors, rows.x, share)[:, None]
+        score = _product((weights * factors)[:, None], x, share)
         for _ in range(2):  # a second pass restores the orthogonality that rounding took
             _remove(score, scores[:, :k], training)
         norm = np.sqrt(_squares(score, training))
@@ -98,7 +110,7 @@ def components(
         if not found.any():
             return
         scores[:, k] = score[:, 0] * _divide(found, norm)[:, None]
-        x_products = _product(scores[:, k] * training, rows.x.T, share) * factors
+        x_products = _product((scores[:, k] * training)[:, None], across, share)[:, 0] * factors
         y_products = _remove(residuals, scores[:, k : k + 1], training)[:, :, 0]
         cross -= y_products[:, :, None] * x_products[:, None]
         errors = _squares(residuals, held_out)
@@ -106,7 +118,29 @@ def components(
 
 
 def _product(left: Floats, right: Floats, share: Share) -> Floats:
-    return share(lambda part: left @ right[:, part], right.shape[1])
+    """Each model's vectors times its own matrix, or times the one that all share."""
+    if right.ndim == 3:
+        return left @ right
+    stacked = left.reshape(-1, len(right))
+    return share(lambda part: stacked @ right[:, part], right.shape[1]).reshape(*left.shape[:2], -1)
+
+
+def _gram_factors(rows: Rows, factors: Floats, share: Share) -> Floats | None:
+    """For each model, as many predictors as there are rows; None if that would cost digits."""
+    count, step = len(rows.ones), max(1, _BLOCK_CELLS // len(rows.ones))
+
+    def grams(models: slice) -> Floats:
+        sums = np.zeros((len(factors[models]), count, count))
+        for start in range(0, len(rows.x), step):
+            for total, scales in zip(sums, factors[models, start : start + step], strict=True):
+                block = rows.x[start : start + step] * scales[:, None]
+                total += block.T @ block
+        return sums.T
+
+    # Centring took one direction away. A constant predictor puts it back, and changes no model.
+    constant = np.outer(rows.ones, rows.ones) / (rows.ones @ rows.ones) / count
+    found = [safe_cholesky(gram + gram.trace() * constant) for gram in share(grams, len(factors)).T]
+    return None if any(factor is None for factor in found) else np.array(found)
 
 
 def _remove(vectors: Floats, scores: Floats, training: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -15,6 +16,7 @@ from featreport.numerics.pls.components import Rows, Share, components, sharing
 _BLOCK_CELLS = 2**17
 _LEAST_BATCH_CELLS = 2**20
 _MOST_MODELS = 64  # in a batch; more gain nothing from the matrix product
+_GRAM_ROWS_PER_COMPONENT = 12  # with more, the Gram matrices cost more than they save
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,13 +103,18 @@ def fit_pls(
     most = min(most, int(varies.sum()), max(1, count - largest_fold - 1))
     labels = np.zeros(count, np.int64) if folds is None else folds
     reduced, labels = _reduce(rows, labels)
+    by_gram = folds is not None and count <= _GRAM_ROWS_PER_COMPONENT * most and 4 * count < len(x)
     with sharing(reduced.x.size) as share:
-        found, errors = _run_models(reduced, labels, most, scale, folds is not None, share, advance)
+        run = partial(_run_models, reduced, labels, scale=scale, share=share)
+        found, errors = run(most, validate=folds is not None, by_gram=by_gram, advance=advance)
+        curve, size = None, len(found)
+        if folds is not None and found:
+            curve = _error_curve(errors * y_units[0] ** 2 / len(y), np.bincount(folds, row_weights))
+            size = curve.best()
+            if by_gram:  # the model that is kept needs the predictors as they are
+                found, _ = run(size)
+                size = len(found)
 
-    curve, size = None, len(found)
-    if folds is not None and found:
-        curve = _error_curve(errors * y_units[0] ** 2 / len(y), np.bincount(folds, row_weights))
-        size = curve.best()
     weights, x_products, y_products, norms = (
         np.array([parts[k] for parts in found[:size]]).reshape(size, width).T
         for k, width in enumerate((len(x), len(x), len(y), 1))
@@ -183,21 +190,24 @@ def _run_models(
     rows: Rows,
     labels: Ints,
     most: int,
+    *,
     scale: bool,
-    validate: bool,
     share: Share,
-    advance: Callable[[int, int], None] | None,
+    validate: bool = False,
+    by_gram: bool = False,
+    advance: Callable[[int, int], None] | None = None,
 ) -> tuple[list[tuple[Floats, ...]], Floats]:
     """The components on all rows, and each fold's held-out squares at each size."""
     left_out = np.arange(-1, labels.max() + 1 if validate else 0)  # -1 leaves out nothing
     responses, (columns, count) = len(rows.y), rows.x.shape
-    cells = (most + 3 * responses + 5) * count + (3 * responses + 7) * columns
+    cells = (most + 3 * responses + 5) * count
+    cells += 3 * count**2 + (responses + 3) * columns if by_gram else (3 * responses + 7) * columns
     batch = np.clip(max(rows.x.size // 2, _LEAST_BATCH_CELLS) // cells, 1, _MOST_MODELS)
     found: list[tuple[Floats, ...]] = []
     errors = np.empty((len(left_out), most + 1))
     for models in np.array_split(left_out, -(-len(left_out) // batch)):
         training = (labels != models[:, None]).astype(float)
-        for k, step in enumerate(components(rows, training, most, scale, share)):
+        for k, step in enumerate(components(rows, training, most, scale, share, by_gram)):
             errors[models + 1, k:] = step.held_out_squares[:, None]
             if k and models[0] < 0 and step.found[0]:
                 parts = step.weights, step.x_products, step.y_products, step.score_norm

@@ -272,3 +272,26 @@ def test_bad_input_is_named(formula, options, message):
     data = random_data(40, 3).assign(rep=np.arange(40) // 20, alternate=np.arange(40) % 2)
     with pytest.raises(fr.FeatreportError, match=message):
         fr.pls_vip(formula, data, **options)
+
+
+WIDE = {
+    "plain": lambda d: d,
+    "a repeated row": lambda d: pd.concat([d, d[:1]], ignore_index=True),
+    "all but collinear": lambda d: d + 1e5 * np.outer(d["x0"], d.columns != "y"),
+    "constant in training": lambda d: d.assign(x5=(d.index == 3) * 1.0, x6=2.0),
+    "classes": lambda d: d.assign(y=pd.qcut(d["y"], 3, labels=list("abc"))),
+}
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("design", WIDE)
+def test_the_gram_matrix_of_wide_data_costs_no_digits(design, scale, weighted, monkeypatch):
+    data = WIDE[design](random_data(30, 400))
+    frame = model_frame("y ~ .", data, weights=1 + data.index % 3 if weighted else None)
+    options = {"scale": scale, "max_components": 8, "folds": np.arange(len(data)) % 5}
+    quick = pls_vip_frame(frame, **options)
+    monkeypatch.setattr("featreport.numerics.pls.regression._GRAM_ROWS_PER_COMPONENT", 0)
+    direct = pls_vip_frame(frame, **options)
+    assert_allclose(quick.error_curve.mse, direct.error_curve.mse, rtol=1e-10)
+    assert_allclose(quick.vip, direct.vip, rtol=1e-8)
