@@ -1,7 +1,7 @@
 """The user's table, frozen, with its columns read as R's vectors."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -47,6 +47,7 @@ class Columns:
         self.names = tuple(map(str, self._labels))
         self._positions = {name: position for position, name in enumerate(self.names)}
         self._values: dict[str, Value] = {}
+        self._finite: dict[str, Value] = {}
 
     @classmethod
     def of(cls, data: object) -> "Columns":
@@ -102,19 +103,24 @@ class Columns:
             return set()
         return {name for name, count in Counter(self.names).items() if count > 1}
 
-    def prefetch(self, names: Iterable[str]) -> None:
-        """Read many float columns at once, sparing pandas' cost for each, if the table is wide."""
-        if len(self.names) < max(_MANY_COLUMNS, len(self) // 20) or self._repeated:
-            return
-        wanted = set(names) - self._values.keys()
-        if len(wanted) > len(self.names) // 2:
+    def prefetch(self, wanted: int) -> Mapping[str, Value]:
+        """If so many columns are most of a wide table, read all its floats at once.
+
+        That spares the cost of a call for each. Gives those that are known to be finite.
+        """
+        is_wide = len(self.names) >= max(_MANY_COLUMNS, len(self) // 20) and not self._repeated
+        if is_wide and wanted - len(self._values) > len(self.names) // 2:
             is_float = self._table.dtypes.to_numpy() == np.dtype(np.float64)
             # A run of columns that pandas stores together comes back as a view, with no copy.
             for start in range(0, len(is_float), _RUN_COLUMNS):
                 span = slice(start, start + _RUN_COLUMNS)
                 run, floats = self._table.iloc[:, span], is_float[span]
                 block = (run if floats.all() else run.iloc[:, floats]).to_numpy(np.float64).T
-                self._values.update(zip(compress(self.names[span], floats), block, strict=True))
+                read = dict(zip(compress(self.names[span], floats.tolist()), block, strict=True))
+                is_finite = np.isfinite(np.einsum("ji->j", block))  # sum() would warn
+                self._values.update(read)
+                self._finite.update(compress(read.items(), is_finite.tolist()))
+        return self._finite
 
 
 def _with_note(factor: Factor, note: Note, name: str) -> Factor:

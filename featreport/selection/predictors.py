@@ -21,10 +21,10 @@ def predictor_columns(frame: ModelFrame) -> tuple[list[Floats], tuple[str, ...],
     crossed = {label for term in terms if len(term.variables) > 1 for label in term.variables}
     columns, names, owners, coded = [], [], [], []
     for position, term in enumerate(terms):
-        value = values[term.variables[0]]
-        if isinstance(value, np.ndarray) and term.variables[0] not in crossed:
+        value = values[label := term.variables[0]]
+        if isinstance(value, np.ndarray) and label not in crossed:
             columns.append(value)
-            names.append(term.label)
+            names.append(label)
             owners.append(position)
         else:
             coded.append(position)

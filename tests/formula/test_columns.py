@@ -112,3 +112,12 @@ def test_a_wide_table_of_mixed_dtypes_is_read_as_a_narrow_one_is():
     kinds = {"x3": "Float64", "x255": int, "x256": "float64[pyarrow]", "x299": np.float32}
     pd.testing.assert_series_equal(fr.lm("x0 ~ .", data.astype(kinds)).coef, expected)
     np.testing.assert_array_equal(fr.lm("x0 ~ .", data).model_matrix.iloc[:, 1:], data.iloc[:, 1:])
+
+
+def test_gaps_and_infinities_are_seen_in_a_wide_table():
+    data = pd.DataFrame(np.random.default_rng(0).random((100, 70))).add_prefix("x")
+    data.loc[4, "x9"] = np.nan
+    assert fr.lm("x0 ~ .", data).nobs == 99
+    data.loc[7, "x69"] = np.inf
+    with pytest.raises(fr.FeatreportError, match="x69 is infinite in 1 row, first in row 7"):
+        fr.lm("x0 ~ .", data)

@@ -182,11 +182,17 @@ def evaluate_frame(
     if not is_fresh:
         data.check()
     evaluator = Evaluator(data, options.functions)
-    data.prefetch(node.name for node in terms.variables.values() if isinstance(node, Name))
-    values = {label: evaluator.variable(node) for label, node in terms.variables.items()}
+    finite = data.prefetch(len(terms.variables))
+    values, unchecked = {}, []
+    for label, node in terms.variables.items():
+        if isinstance(node, Name) and node.name in finite:
+            values[label] = finite[node.name]
+        else:
+            values[label] = evaluator.variable(node)
+            unchecked.append(label)
     used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
-    for label, value in values.items():
-        if isinstance(value, Factor) and label in used:
+    for label in unchecked:
+        if isinstance(value := values[label], Factor) and label in used:
             value.settled()
             node = terms.variables[label]
             if isinstance(node, Name) and data.is_text_from_file(node.name):
@@ -194,12 +200,13 @@ def evaluate_frame(
     for name, given in (("weights", options.weights), ("offset", options.offset)):
         if given is not None:
             values[f"({name})"] = numeric_argument(name, given, evaluator)
+            unchecked.append(f"({name})")
     undecided = np.empty(0, np.intp)
     if rows is None and options.subset is not None:
         rows, undecided = subset_rows(options.subset, evaluator)
 
-    optional = set(terms.variables) - {terms.response, *terms.offsets}
-    suspects = {label: value for label, value in values.items() if not _surely_finite(value)}
+    suspects = {label: values[label] for label in unchecked if not _surely_finite(values[label])}
+    optional = (suspects.keys() & terms.variables.keys()) - {terms.response, *terms.offsets}
     required = {
         k: v for k, v in suspects.items() if not (keep_missing_predictors and k in optional)
     }
@@ -232,7 +239,9 @@ def evaluate_frame(
         _check_weights(weights, data.index, kept)
     offset = total_offset(terms, values, values.pop("(offset)", None))
     variables = {
-        label: as_variable(_drop_unused_levels(label, value, messages))
+        label: value
+        if isinstance(value, np.ndarray)
+        else as_variable(_drop_unused_levels(label, value, messages))
         for label, value in values.items()
     }
     return ModelFrame(
