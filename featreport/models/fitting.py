@@ -169,6 +169,10 @@ def glm(
     >>> fit.predict({"wt": [2.5, 3.5]}, type="response").round(2).tolist()
     [0.88, 0.11]
     """
+    if isinstance(data, str) and not isinstance(family, str | Family | None):
+        raise FeatreportError(
+            f"The data comes before the family, unlike in R: glm(formula, data, {data!r})."
+        )
     control = Control(
         check_number("epsilon", epsilon, strict=True), check_integer("maxit", maxit, 1)
     )

@@ -16,6 +16,7 @@ import featreport as fr
         "polym(wt, hp, degree = 2)",
         "I(wt / IQR(wt))",
         "I(scale(wt)^2)",
+        "as.numeric(reorder(factor(carb), qsec))",
         "factor(am, labels = c('a', 'm'))",
     ],
 )
@@ -46,6 +47,17 @@ def test_add1_keeps_an_interaction_whose_label_is_reordered(mtcars):
     fit = fr.lm("mpg ~ wt:hp + hp + wt", mtcars)
     wider = fr.lm("mpg ~ wt * hp + qsec", mtcars)
     assert fr.add1(fit, "~ . + qsec").table.at["qsec", "RSS"] == pytest.approx(wider.deviance)
+
+
+@pytest.mark.parametrize("rows", [4, 5])
+def test_aicc_is_infinite_with_too_few_rows(mtcars, rows):
+    # MuMIn gives Inf for five rows, but -31.3 for four: its correction turns negative.
+    assert fr.AICc(fr.lm("mpg ~ wt + hp", mtcars.iloc[[0, 2, 4, 5, 7][:rows]])) == np.inf
+
+
+def test_glm_explains_its_order_of_arguments(mtcars):
+    with pytest.raises(fr.FeatreportError, match=r"glm\(formula, data, 'binomial'\)"):
+        fr.glm("am ~ wt", "binomial", mtcars)
 
 
 def test_integers_do_not_overflow():
