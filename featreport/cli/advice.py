@@ -27,7 +27,7 @@ def diagnose(
     reading: dict[str, Any],
     **model: Any,
 ) -> None:
-    """Check what a model assumes, and say what to do about any failure."""
+    """Check a model's assumptions, and say what to do."""
     check_output(output, data)
     result = fit_model(formula, load_data(data, reading), model).diagnose()
     deliver(result, result, output, as_json)
@@ -93,7 +93,7 @@ def step(
     reading: dict[str, Any],
     **model: Any,
 ) -> None:
-    """Choose among a formula's terms stepwise, by a criterion or by p-value."""
+    """Choose terms stepwise, by a criterion or by p-value."""
     check_output(output, data)
     search = {name: model.pop(name) for name in ("criterion", "p_enter", "p_remove", "direction")}
     fit = fit_model(formula, load_data(data, reading), model)

@@ -43,7 +43,7 @@ def check(
     reading: dict[str, Any],
     **model: Any,
 ) -> None:
-    """Check models against R: its printed output, its recorded answers, or R itself.
+    """Check models against R's printed output, a record, or R itself.
 
     With no formula, each model is taken from the calls in R's output. Exits with 1 on a
     difference, 2 on bad input, and 3 where R is missing.

@@ -156,7 +156,10 @@ def select(
     reading: dict[str, Any],
     **options: Any,
 ) -> None:
-    """Run every selection method, score each on held-out rows, and recommend a model."""
+    """Choose a small model that predicts well.
+
+    Every method of selection is scored on the same held-out rows.
+    """
     for source in (data, new):
         check_output(output, source)
     if new and as_json:

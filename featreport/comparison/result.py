@@ -26,7 +26,11 @@ class Comparison(Result):
     criterion : str
         The column of `table` that ranks the models.
     best : str or None
-        The winner's name; None if the criterion cannot rank these models, and `reason` says why.
+        The winner's name; None if the criterion cannot rank these models.
+    reason : str or None
+        Why there is no `best`.
+    notes : tuple of str
+        What a reader of `table` must know, such as which columns do not compare.
     overdispersion : float or None
         How many times as much as the family allows the counts vary, if that is clearly more.
     """
@@ -46,7 +50,9 @@ class Comparison(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each model, in the order given and indexed by name."""
+        """By model's name, in the order given: formula, nobs, df, r_squared, adj_r_squared,
+        mallows_cp, aic, aicc, bic, delta and weight; and any held-out errors and tests.
+        """
         return self._table.copy()
 
     @property

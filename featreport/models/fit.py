@@ -45,7 +45,9 @@ class Fit(Estimate, Result):
     dispersion : float
         The variance of the noise in an lm; 1 for the binomial and Poisson families.
     iterations : int
+        How many the fit took.
     converged : bool
+        Whether the iteration met its stopping rule.
     warnings : tuple of str
         About the fit itself: separation, no convergence, a boundary.
     """
@@ -313,7 +315,8 @@ class Fit(Estimate, Result):
         Returns
         -------
         DataFrame
-            term, estimate, std_error, statistic and p_value; conf_low and conf_high if asked for.
+            Its columns are term, estimate, std_error, statistic and p_value; with `conf_int`, also
+            conf_low and conf_high.
         """
         return broom.tidy(self, conf_int, level, exponentiate)
 

@@ -21,7 +21,14 @@ if TYPE_CHECKING:
 class Summary(Result):
     """`str()` is R's print-out, followed by any warnings and cautions.
 
-    For a glm, R² is the share of the null deviance that the model explains.
+    Attributes
+    ----------
+    r_squared : float
+        R². For a glm, the share of the null deviance that the model explains.
+    adj_r_squared : float
+        R², adjusted for the number of coefficients.
+    fstatistic : tuple or None
+        Of an lm with terms: F and its two degrees of freedom.
     """
 
     fit: "Fit"

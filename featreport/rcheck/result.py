@@ -14,14 +14,20 @@ _MOST_PRINTED_ROWS = 40
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RCheck(Result):
-    """The result of `check_against_r`. It is true if every quantity compared agrees."""
+    """The result of `check_against_r`. It is true if every quantity compared agrees.
+
+    Attributes
+    ----------
+    unchecked : tuple of str
+        The parts of the results that were not compared.
+    """
 
     _table: pd.DataFrame
     r_version: str
     recorded: bool  # whether R's answers came from a file
     tolerance: float = 1e-8  # relative, as asked for
     widened: tuple[float, ...] = ()  # the relative tolerance of each quantity that needed more
-    unchecked: tuple[str, ...] = ()  # the parts of the results that were not compared
+    unchecked: tuple[str, ...] = ()
     is_reordered: bool = False  # whether what differs was recorded with the rows in another order
 
     @property

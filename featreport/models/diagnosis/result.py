@@ -51,7 +51,7 @@ class Diagnosis(Result):
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each check: its status, its most telling statistic, and what to do."""
+        """By check: status, test, statistic, df, p_value, size, finding and advice."""
         rows = [
             {"status": found.status, **found.evidence._asdict(), "size": found.size}
             | {"finding": found.text, "advice": found.advice}

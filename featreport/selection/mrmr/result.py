@@ -13,7 +13,14 @@ from featreport.selection.result import names_of
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MrmrResult(Ranked):
-    """The result of `mrmr`. `table` holds the features placed: `n_features`, or else all."""
+    """The result of `mrmr`.
+
+    Attributes
+    ----------
+    table : DataFrame
+        The features placed (`n_features`, or else all): feature, relevance, redundancy, score and
+        stage.
+    """
 
     method: ClassVar[str] = "mRMR"
 

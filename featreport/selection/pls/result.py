@@ -23,6 +23,11 @@ class VipResult(Ranked):
     """The result of `pls_vip`.
 
     Weights, loadings and scores refer to the centred (and scaled) predictors, as in R's pls.
+
+    Attributes
+    ----------
+    table : DataFrame
+        Best first: feature, vip and selectivity_ratio.
     """
 
     method: ClassVar[str] = "PLS-VIP"

@@ -39,7 +39,13 @@ class Move(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class StepwiseByP(Selection):
-    """The result of `step` by p-value. `table` has a row for the start, and one for each step."""
+    """The result of `step` by p-value.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for the start, and one for each step, with its test.
+    """
 
     method: ClassVar[str] = "Stepwise by p-value"
 

@@ -32,9 +32,12 @@ class Round:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Stepwise(Searched):
-    """The result of `step`.
+    """The result of `step`. `str()` is R's trace.
 
-    `str()` is R's trace, and `table` is R's `$anova`, whose last column is the criterion.
+    Attributes
+    ----------
+    table : DataFrame
+        R's `$anova`, whose last column is the criterion.
     """
 
     method: ClassVar[str] = "Stepwise"

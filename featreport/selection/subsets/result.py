@@ -21,8 +21,12 @@ from featreport.selection.subsets.every_subset import every_subset
 class BestSubsets(Searched):
     """The result of `best_subsets`.
 
-    `table` has a row for each subset: by size and deviance, or best first if `best_only`. `best`
-    is the winner's row, and `proven` is False if the search was stopped early.
+    Attributes
+    ----------
+    best : int
+        The winner's row of `table`.
+    proven : bool
+        False if the search was stopped early.
     """
 
     method: ClassVar[str] = "Best subsets"
@@ -33,7 +37,7 @@ class BestSubsets(Searched):
     best_only: bool
     candidates: tuple[str, ...]  # every term or column, in the formula's order
     include: tuple[str, ...]  # those in every subset
-    best: int  # the winner's row in `table`
+    best: int
     proven: bool  # False if the search was stopped early
     space: tuple[Submodels, Units, Scoring]  # what was searched
 
@@ -50,7 +54,12 @@ class BestSubsets(Searched):
 
     @property
     def table(self) -> pd.DataFrame:
-        """`weight` is a share of all subsets, listed or not, so it is absent if they are many."""
+        """A row for each subset: size, terms, rss or deviance, coefficients, every criterion, and
+        delta from the winner.
+
+        They go by size and deviance, or best first if `best_only`. `weight` is a share of all
+        subsets, listed or not, so it is absent if they are many.
+        """
         if self._evidence is None:
             return self._table.copy()
         return self._table.assign(weight=np.exp(-self._table["delta"] / 2) / self._evidence)

@@ -32,6 +32,8 @@ class MarginalMeans(Effects):
 
     Attributes
     ----------
+    table : DataFrame
+        For each mean: the variables, estimate, std_error, df, conf_low and conf_high.
     specs, by : tuple of str
         The variables that are compared, and those within which they are.
     grid : dict

@@ -42,7 +42,13 @@ _MOST_PAIRS = 20_000
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Pairs(Effects):
-    """The result of `MarginalMeans.pairs`. `str()` is R's print-out."""
+    """The result of `MarginalMeans.pairs`. `str()` is R's print-out.
+
+    Attributes
+    ----------
+    table : DataFrame
+        For each pair: contrast, any `by` variables, estimate, std_error, statistic and p_value.
+    """
 
     means: "MarginalMeans"
     adjust: str
@@ -54,7 +60,8 @@ class Pairs(Effects):
         Returns
         -------
         DataFrame
-            contrast, any `by` variables, estimate, std_error, df, conf_low and conf_high.
+            Its columns are contrast, any `by` variables, estimate, std_error, df, conf_low and
+            conf_high.
         """
         return self._labelled(self.figures.drop(columns=["statistic", "p_value"]))
 

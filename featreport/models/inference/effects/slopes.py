@@ -33,7 +33,14 @@ class _Row(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class AverageSlopes(Effects):
-    """The result of `Fit.avg_slopes`. `str()` is R's print-out."""
+    """The result of `Fit.avg_slopes`. `str()` is R's print-out.
+
+    Attributes
+    ----------
+    table : DataFrame
+        For each effect: term, contrast, estimate, std_error, statistic, p_value, conf_low and
+        conf_high.
+    """
 
     units: Floats  # a standard deviation of each slope's variable, and 1 for a contrast
 
