@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from featreport.core.arrays import Floats
+from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, check_choice
 from featreport.numerics.polynomials import OrthogonalPolynomials
 
@@ -25,6 +25,16 @@ class Contrast:
         if self.kind == "matrix":
             return min(len(self.rows[0]), levels - 1)
         return levels - (self.kind != "dummy")
+
+    @property
+    def is_dummies(self) -> bool:
+        """Whether each column marks one level."""
+        return self.kind in ("treatment", "SAS", "dummy")
+
+    def dummy_columns(self, levels: int) -> Ints:
+        """Under such contrasts, each level's column, or -1 for the baseline."""
+        base = {"treatment": self.base, "SAS": levels - 1}.get(self.kind, levels)
+        return np.insert(np.arange(levels), base, -1)[:levels]
 
     def suffixes(self, levels: Sequence[str]) -> list[str]:
         """What follows the variable's label in each column's name."""

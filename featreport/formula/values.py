@@ -14,13 +14,14 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.formatting import format_number
-from featreport.formula.collation import collation_key
+from featreport.formula.collation import collated
 from featreport.formula.contrasts import Contrast
 
 SECONDS_PER_DAY = 86_400
 TIME_UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": SECONDS_PER_DAY, "weeks": 604_800}
-MAX_LEVELS = 10_000  # in the rows that a model uses
-MAX_LABELS = 100_000  # made by one call, before a subset is taken
+MAX_LEVELS = 10_000  # in the rows that a model uses, if their dummies are written out
+MAX_LABELS = 100_000  # pasted together by one call, before a subset is taken
+MAX_DISTINCT = 5_000_000  # numbers that become levels
 LONG = 10**15  # from here on, R's 15 digits no longer tell whole numbers apart
 
 
@@ -180,7 +181,7 @@ def text_vector(strings: Sequence[str | None] | pd.Series) -> Factor:
         strings if isinstance(strings, pd.Series) else np.array(strings, "O")
     )
     unsorted = Factor(codes, tuple(map(str, found.tolist())), is_text=True)
-    return unsorted.with_levels(sorted(unsorted.levels, key=collation_key))
+    return unsorted.with_levels(collated(unsorted.levels))
 
 
 def as_factor(value: Value) -> Factor:
@@ -192,9 +193,10 @@ def as_factor(value: Value) -> Factor:
         codes[present], found = pd.factorize(value.exact[present], sort=True)
     else:
         codes, found = pd.factorize(numbers(value), sort=True)
-    if len(found) > MAX_LABELS:
+    if len(found) > MAX_DISTINCT:
         raise FeatreportError(
-            f"{len(found):,} distinct values are too many for levels; the limit is {MAX_LEVELS:,}."
+            f"{len(found):,} distinct values are too many for levels; the limit is "
+            f"{MAX_DISTINCT:,}."
         )
     if isinstance(value, Logical):
         labels = ["TRUE" if number else "FALSE" for number in found]
@@ -206,11 +208,14 @@ def as_factor(value: Value) -> Factor:
     else:
         labels = list(map(_number_label, found.tolist()))
     # Numbers that print alike, such as 0.3 and 0.1 + 0.2, are one level.
-    return Factor(codes, ()).relabel(labels)
+    is_distinct = len(set(labels)) == len(labels)
+    return Factor(codes, tuple(labels)) if is_distinct else Factor(codes, ()).relabel(labels)
 
 
 def _number_label(number: float) -> str:
     """R's 15 digits; but all those of a whole number that is known to be exact."""
+    if abs(number) < LONG and number % 1 == 0 and number % 10_000:
+        return str(int(number))  # too few zeros for R to prefer an exponent
     label = format_number(float(number), 15)
     is_exact = isinstance(number, int) or (LONG <= abs(number) <= 2**53 and number.is_integer())
     return str(int(number)) if is_exact and Decimal(label) != number else label
@@ -219,6 +224,4 @@ def _number_label(number: float) -> str:
 def as_text(value: Value) -> Factor:
     """R's `as.character()`."""
     factor = as_factor(value)
-    return Factor(factor.codes, factor.levels, is_text=True).with_levels(
-        sorted(factor.levels, key=collation_key)
-    )
+    return Factor(factor.codes, factor.levels, is_text=True).with_levels(collated(factor.levels))

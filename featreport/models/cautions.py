@@ -90,9 +90,9 @@ def remedy(fit: "Fit") -> str:
 def lost_to_origin(fit: "Fit") -> list[str]:
     """R's rule for rank takes a column such as a timestamp for a constant."""
     lost = []
-    is_aliased = np.isnan(fit.estimates[: len(fit.design.columns)])
+    is_aliased = np.isnan(fit.estimates[: len(fit.design.columns)]) & ~fit.design.is_coded
     for column in np.flatnonzero(is_aliased) if fit.frame.terms.intercept else ():
-        values = fit.design.matrix[:, column]
+        values = fit.design.stored[:, column]
         if 1e-14 < values.std() / (abs(values.mean()) or 1) < 2 * fit.kind.rank_tolerance:
             lost.append(fit.design.columns[column])
     if not lost:

@@ -23,7 +23,7 @@ from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Estimate, Kind
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.distributions import ratio
-from featreport.numerics.linear.least_squares import leverages
+from featreport.numerics.levels.regression import leverages
 
 if TYPE_CHECKING:
     from featreport.models.inference.effects.means import MarginalMeans
@@ -269,6 +269,7 @@ class Fit(Estimate, Result):
     @cached_property
     def statsmodels(self) -> Any:
         """statsmodels' results for this fit, without aliased columns and rows of zero weight."""
+        self.solution.check_square()
         return self.kind.statsmodels(self)
 
     def summary(self) -> Summary:
@@ -582,7 +583,7 @@ class Fit(Estimate, Result):
     def leverages(self) -> Floats:
         """The diagonal of the hat matrix, as an array."""
         check_one_equation(self, "Leverage")
-        values = leverages(self.solution, self.design.matrix, self.working_weights)
+        values = leverages(self.solution, self.design.stored, self.working_weights)
         values[values > 1 - 1e-11] = 1  # the row alone sets a coefficient
         values.flags.writeable = False
         return values

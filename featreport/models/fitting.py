@@ -195,8 +195,8 @@ def fit_frame(
     """With `quiet`, warnings are only recorded. A searched model may find its own start."""
     response = kind.read_response(frame)
     try:
-        design = build_design(frame, for_fit=True)
-        estimate = kind.fit(response, design.matrix, _check_start(start, design), was_searched)
+        design = build_design(frame, for_fit=True, may_code=kind.takes_codes)
+        estimate = kind.fit(response, design.stored, _check_start(start, design), was_searched)
     except MemoryError:
         raise FeatreportError(
             f"There is not enough memory to fit this model to {len(frame):,} rows."

@@ -14,7 +14,8 @@ from featreport.formula.design.arguments import numeric_argument, row_argument
 from featreport.formula.design.new_data import NewRows, code_new_rows, own_rows
 from featreport.formula.evaluation import Evaluator
 from featreport.numerics.distributions import critical_value, ratio
-from featreport.numerics.linear.least_squares import inestimable_rows
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.regression import inestimable_rows
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -48,13 +49,13 @@ def predict(
     coef = np.nan_to_num(fit.estimates)
     rows, eta = linear_predictor(fit, new, offset, coef)
     if kind == "terms":
-        return on_rows(_term_effects(fit, rows.matrix, coef), rows)
+        return on_rows(_term_effects(fit, rows.stored, coef), rows)
 
     family = fit.family
     columns = {"fit": family.mean(eta) if kind == "response" else eta}
     if interval == "none" and not se_fit:
         return on_rows(columns, rows)["fit"].rename(None)
-    variance = fit.covariance.variances(rows.matrix)
+    variance = fit.covariance.variances(rows.stored)
     if interval != "none":
         noise = _noise(fit, new, weights, rows) if interval == "prediction" else 0
         reach = critical_value(level, fit.covariance.df) * np.sqrt(variance + noise)
@@ -74,17 +75,17 @@ def linear_predictor(
     if new is None:
         if offset is not None:
             raise FeatreportError("offset= goes with new data.")
-        return own_rows(fit.frame, fit.design.matrix), fit.eta
-    rows = code_new_rows(fit.frame, fit.design.codings, new, offset)
+        return own_rows(fit.frame, fit.design.stored), fit.eta
+    rows = code_new_rows(fit.frame, fit.design.codings, new, offset, fit.design.coded)
     if fit.rank < len(coef):
         _warn_of_inestimable(fit, rows)
-    eta = fit.kind.predictor(fit.response, rows.matrix, coef)
+    eta = fit.kind.predictor(fit.response, rows.stored, coef)
     return rows, eta if rows.offset is None else eta + rows.offset
 
 
 def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
     doubtful = inestimable_rows(
-        fit.design.matrix, fit.response.weights, rows.matrix, fit.kind.rank_tolerance
+        fit.design.stored, fit.response.weights, rows.stored, fit.kind.rank_tolerance
     )
     if len(names := rows.index[rows.complete][doubtful]):
         warn(
@@ -125,14 +126,19 @@ def _new_weights(fit: "Fit", new: Data | None, weights: PerRow | float, rows: Ne
     return np.asarray(values[fit.frame.rows if new is None else rows.complete])
 
 
-def _term_effects(fit: "Fit", matrix: Floats, coef: Floats) -> dict[str, Floats]:
+def _term_effects(fit: "Fit", matrix: Matrix, coef: Floats) -> dict[str, Floats]:
     """Each term's part of the linear predictor, centred if there is an intercept."""
-    centres = fit.design.matrix.mean(axis=0) * fit.frame.terms.intercept
+    centres = np.ones(len(fit.eta)) @ fit.design.stored / len(fit.eta) * fit.frame.terms.intercept
     owners = (fit.design.assign == term for term in range(1, len(fit.frame.terms.terms) + 1))
     return {
-        label: (matrix[:, own] - centres[own]) @ coef[own]
+        label: _centred(matrix[:, own], centres[own], coef[own])
         for label, own in zip(fit.frame.terms.labels, owners, strict=True)
     }
+
+
+def _centred(part: Matrix, centres: Floats, coef: Floats) -> Floats:
+    # Centring first keeps the digits of a column with a far origin. Dummies have none.
+    return (part - centres) @ coef if isinstance(part, np.ndarray) else part @ coef - centres @ coef
 
 
 def on_rows(columns: dict[str, Floats], rows: NewRows) -> pd.DataFrame:

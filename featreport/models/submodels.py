@@ -10,6 +10,7 @@ import numpy as np
 from featreport.core.arrays import Floats, Ints
 from featreport.models.kinds.response import Response
 from featreport.numerics.blocks import one_blas_thread
+from featreport.numerics.levels.matrix import Matrix, as_array
 from featreport.numerics.linear.submodels import LinearSubmodels
 
 if TYPE_CHECKING:
@@ -73,11 +74,15 @@ class FullModel(NamedTuple):
 class Submodels:
     """Fits each model by itself. A kind that knows a quicker way overrides these methods."""
 
-    def __init__(self, response: Response, matrix: Floats, whole: "Estimate | None") -> None:
-        self.response, self.matrix, self.whole = response, matrix, whole
+    def __init__(self, response: Response, matrix: Matrix, whole: "Estimate | None") -> None:
+        self.response, self.stored, self.whole = response, matrix, whole
         self.work = 0  # so far, in units of roughly one multiply-add
         self.may_share = True  # if not, every model gets R's very digits
         self._neighbours: dict[bytes, Submodel] = {}
+
+    @property
+    def matrix(self) -> Floats:
+        return as_array(self.stored)
 
     @property
     def least_squares(self) -> LinearSubmodels | None:
@@ -85,20 +90,20 @@ class Submodels:
         return None
 
     @staticmethod
-    def threads_for(matrix: Floats) -> AbstractContextManager[object]:
+    def threads_for(matrix: Matrix) -> AbstractContextManager[object]:
         """Threads only slow small products down, and by a lot on a busy machine."""
         return one_blas_thread() if matrix.size < _FEWEST_THREADED_CELLS else nullcontext()
 
     def threads(self) -> AbstractContextManager[object]:
-        return self.threads_for(self.least_squares.factor if self.least_squares else self.matrix)
+        return self.threads_for(self.least_squares.factor if self.least_squares else self.stored)
 
     def estimate(self, columns: Ints) -> "Estimate":
-        if self.whole and np.array_equal(columns, np.arange(self.matrix.shape[1])):
+        if self.whole and np.array_equal(columns, np.arange(self.stored.shape[1])):
             return self.whole
         # R refits from the proportions, which changes its starting values.
         response = replace(self.response, trials=None)
-        found = response.kind.solve(response, self.matrix[:, columns])
-        each = 600_000 + len(self.matrix) * (150 * response.equations + len(found.estimates) ** 2)
+        found = response.kind.solve(response, self.stored[:, columns])
+        each = 600_000 + len(self.stored) * (150 * response.equations + len(found.estimates) ** 2)
         self.work += max(found.iterations, 1) * each
         return replace(found, response=replace(self.response, kind=found.response.kind))
 
@@ -125,9 +130,9 @@ class Submodels:
 
     def predictor(self, model: Submodel) -> Floats:
         response = self.response
-        coef = np.zeros((response.equations, self.matrix.shape[1]))
+        coef = np.zeros((response.equations, self.stored.shape[1]))
         coef[:, model.columns] = np.reshape(np.asarray(model.coef), (len(coef), -1))
-        eta = response.kind.predictor(response, self.matrix, coef.ravel())
+        eta = response.kind.predictor(response, self.stored, coef.ravel())
         return eta if response.offset is None else eta + response.offset
 
     def log_likelihood(self, model: Submodel) -> float:

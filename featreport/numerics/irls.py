@@ -8,7 +8,9 @@ import numpy as np
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError
 from featreport.numerics.blocks import map_blocks
-from featreport.numerics.linear.least_squares import Solution, solve_in_order, triangular_factor
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.regression import regress
+from featreport.numerics.linear.least_squares import Solution
 
 _BLOCK_ROWS = 2**15
 
@@ -61,7 +63,7 @@ class IrlsFit:
 
 
 def irls(
-    matrix: Floats,
+    matrix: Matrix,
     y: Floats,
     weights: Floats | None,
     offset: Floats | None,
@@ -100,10 +102,10 @@ def irls(
         while not converged and iterations < control.maxit:
             iterations += 1
             before, previous_mu, used = current.deviance, current.mu, current.working_weights
-            factor = triangular_factor(matrix, current.working_response, used)
-            if not np.isfinite(factor).all():
-                raise FeatreportError(_DIVERGED)
-            solution = solve_in_order(factor, control.tol)
+            try:
+                solution = regress(matrix, current.working_response, used, control.tol)
+            except FeatreportError:  # its values are not finite
+                raise FeatreportError(_DIVERGED) from None
             proposal = solution.coef
             current = evaluate(proposal)
             halvings = 0

@@ -53,8 +53,8 @@ def test_an_unknown_column_is_marked_and_the_nearest_offered(air):
         ("Temp ~ I(Wind + 1e308)", "Rescale"),
         ("Temp ~ I(1:99999999)", "at most 1,000,000 values"),
         ("Temp ~ rep(Wind, 1e6)", "more than 1,000,000 values"),
-        ("Temp ~ factor(1:999999)", "too many for levels"),
-        ("Temp ~ factor(Day):factor(Wind):factor(Temp)", "coefficients; the limit"),
+        ("Temp ~ factor(1:999999)", "has length 999,999"),
+        ("Temp ~ factor(Day):factor(Wind):factor(Temp):Month", "coefficients; the limit"),
         ("Temp ~ interaction(Day, Wind, Ozone, Solar.R)", "drop = TRUE"),
         ("Temp ~ ns(Day, knots = 31)", "upper boundary"),
         ("Temp ~ bs(Day, knots = 20, Boundary.knots = c(1, 20))", "cannot go beyond"),
@@ -132,9 +132,9 @@ def test_bad_tables(air):
 
 def test_a_vast_design_is_refused_before_it_is_built():
     rows = np.arange(50_000)
-    data = {"y": rows * 1.0, "a": rows % 999, "b": rows % 1000}
+    data = {"y": rows * 1.0, "a": rows % 999, "b": rows % 1000, "x": rows % 7}
     with pytest.raises(fr.FeatreportError, match="limits are"):
-        fr.lm("y ~ factor(a) * factor(b)", data)
+        fr.lm("y ~ factor(a) * factor(b) * x", data)
 
 
 def test_the_log_of_a_negative_warns_and_drops_the_row(air):

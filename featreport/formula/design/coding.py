@@ -34,7 +34,7 @@ class Coding:
 TermCoding = tuple[Coding, ...]  # the intercept's is empty
 
 
-def code_terms(frame: ModelFrame) -> tuple[TermCoding, ...]:
+def code_terms(frame: ModelFrame, *, any_size: bool = False) -> tuple[TermCoding, ...]:
     """A factor gets contrasts if the rest of its term lies within an earlier term; else dummies."""
     contrasts = _contrasts(frame)
     earlier: defaultdict[str, set[int]] = defaultdict(set)  # the terms that hold each variable
@@ -56,7 +56,19 @@ def code_terms(frame: ModelFrame) -> tuple[TermCoding, ...]:
         codings.append(tuple(parts))
         for label in term.variables:
             earlier[label].add(position)
+    if not any_size:
+        check_levels(tuple(codings))
     return tuple(codings)
+
+
+def check_levels(codings: tuple[TermCoding, ...], hint: str = "") -> None:
+    """Refuse a factor whose dummies are too many to write out."""
+    for part in (part for coding in codings for part in coding):
+        if part.contrast and part.size > MAX_LEVELS:
+            hint = hint or "Only lm() and glm(), for one equation, take more."
+            raise FeatreportError(
+                f"{part.label} has {part.size:,} levels; the limit is {MAX_LEVELS:,}. {hint}"
+            )
 
 
 def term_width(coding: TermCoding) -> int:
@@ -73,6 +85,8 @@ def column_names(coding: TermCoding, values: Mapping[str, Variable]) -> list[str
         else:
             suffixes = list(value.names) if isinstance(value, Matrix) else [""]
         names.append([part.label + suffix for suffix in suffixes])
+    if len(names) == 1:
+        return names[0]
     return [":".join(reversed(parts)) or "(Intercept)" for parts in product(*names)]
 
 
@@ -112,5 +126,3 @@ def _check_factor(label: str, factor: Factor, frame: ModelFrame) -> None:
                 f"{label} is different in every row, like an ID, so it would fit any response "
                 f"exactly. Leave it out, as in y ~ . - {label}. {insist}"
             )
-    if count > MAX_LEVELS:
-        raise FeatreportError(f"{label} has {count:,} levels; the limit is {MAX_LEVELS:,}.")

@@ -3,7 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
@@ -11,21 +11,23 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from featreport.core.arrays import Floats, Ints
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
+from featreport.formula.design import levels
 from featreport.formula.design.coding import (
     Coding,
     TermCoding,
+    check_levels,
     code_terms,
     column_names,
     term_width,
 )
 from featreport.formula.design.frame import ModelFrame, Variable
 from featreport.formula.values import Factor, storage
+from featreport.numerics.levels.matrix import MAX_CELLS, LevelMatrix, Matrix, as_array
+from featreport.numerics.linear.least_squares import MAX_COEFFICIENTS
 
-MAX_CELLS = 1_000_000_000
 MAX_COLUMNS = 200_000
-MAX_COEFFICIENTS = 10_000
 _BLOCK_CELLS = 2**16  # a block of one term's rows stays in the cache
 _FEWEST_BLOCK_ROWS = 2_048
 _MOST_CACHED_LEVELS = 100
@@ -33,34 +35,58 @@ _MOST_CACHED_LEVELS = 100
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    matrix: Floats  # read-only, in column order
+    stored: Matrix  # read-only, in column order
     columns: tuple[str, ...]
     assign: Ints  # each column's term, counted from 1; 0 for the intercept
     codings: tuple[TermCoding, ...]
+    coded: tuple[int, ...] = ()  # the places in `codings` of the terms that are stored as codes
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """With every dummy written out, which may be refused. Use `stored` if that will do."""
+        matrix = as_array(self.stored)
+        matrix.flags.writeable = False
+        return matrix
+
+    @cached_property
+    def is_coded(self) -> Bools:
+        """For each column."""
+        widths = [*map(term_width, self.codings)]
+        return np.isin(np.arange(len(widths)), self.coded).repeat(widths)
 
 
-def build_design(frame: ModelFrame, *, for_fit: bool = False) -> Design:
-    """With `for_fit`, every column is to get a coefficient, and so fewer are allowed."""
-    codings = code_terms(frame)
+def build_design(frame: ModelFrame, *, for_fit: bool = False, may_code: bool = False) -> Design:
+    """With `for_fit`, every column is to get a coefficient, and so fewer are allowed. With
+    `may_code`, factors with many levels are stored as codes."""
+    codings = code_terms(frame, any_size=may_code)
     widths = [term_width(coding) for coding in codings]
-    if sum(widths) > MAX_COLUMNS or sum(widths) * len(frame) > MAX_CELLS:
-        widest = ":".join(part.label for part in codings[widths.index(max(widths))])
+    coded = levels.terms_to_code(codings, len(frame)) if may_code else ()
+    dense = tuple(coding for at, coding in enumerate(codings) if at not in coded)
+    hint = levels.why_not_coded(codings) if may_code and codings and not coded else ""
+    _check_size(dense, len(frame), for_fit, hint)
+    names = [name for coding in codings for name in column_names(coding, frame.values)]
+    assign = np.arange(len(codings)).repeat(widths) + (not frame.terms.intercept)
+    matrix = build_stored(codings, coded, frame.values, len(frame))
+    if for_fit and frame.data.is_shared and isinstance(frame.values, dict):
+        _detach(frame.values, dense, matrix.numbers if isinstance(matrix, LevelMatrix) else matrix)
+    return Design(matrix, tuple(names), assign, codings, coded)
+
+
+def _check_size(codings: tuple[TermCoding, ...], rows: int, for_fit: bool, hint: str) -> None:
+    check_levels(codings, hint)
+    widths = [term_width(coding) for coding in codings]
+    if sum(widths) > MAX_COLUMNS or sum(widths) * rows > MAX_CELLS:
+        widest = levels.label(codings[widths.index(max(widths))])
         cause = f" The term {widest} alone makes {max(widths):,}." if max(widths) > 1 else ""
         raise FeatreportError(
-            f"The design matrix would have {len(frame):,} rows and {sum(widths):,} columns; the "
-            f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns.{cause}"
+            f"The design matrix would have {rows:,} rows and {sum(widths):,} columns; the "
+            f"limits are {MAX_CELLS:,} cells and {MAX_COLUMNS:,} columns.{cause} {hint}".strip()
         )
     if for_fit and sum(widths) > MAX_COEFFICIENTS:
         raise FeatreportError(
             f"The model has {sum(widths):,} coefficients; the limit is {MAX_COEFFICIENTS:,}. "
-            "Choose among so many with mrmr(), pls_vip() or select()."
+            + (hint or "Choose among so many with mrmr(), pls_vip() or select().")
         )
-    names = [name for coding in codings for name in column_names(coding, frame.values)]
-    assign = np.arange(len(codings)).repeat(widths) + (not frame.terms.intercept)
-    matrix = build_matrix(codings, frame.values, len(frame))
-    if for_fit and frame.data.is_shared and isinstance(frame.values, dict):
-        _detach(frame.values, codings, matrix)
-    return Design(matrix, tuple(names), assign, codings)
 
 
 def _detach(values: dict[str, Variable], codings: tuple[TermCoding, ...], matrix: Floats) -> None:
@@ -70,6 +96,27 @@ def _detach(values: dict[str, Variable], codings: tuple[TermCoding, ...], matrix
     for label in {part.label for coding in codings for part in coding}:
         if isinstance(value := values[label], np.ndarray) and value.base is not None:
             values[label] = matrix[:, alone[label]] if label in alone else value.copy()
+
+
+def build_stored(
+    codings: tuple[TermCoding, ...],
+    coded: tuple[int, ...],
+    values: Mapping[str, Variable],
+    rows: int,
+) -> Matrix:
+    """The matrix, with the terms at the places `coded` left as codes."""
+    if not coded:
+        return build_matrix(codings, values, rows)
+    widths = [term_width(coding) for coding in codings]
+    starts = [0, *accumulate(widths)]
+    dense = tuple(coding for at, coding in enumerate(codings) if at not in coded)
+    return LevelMatrix(
+        build_matrix(dense, values, rows),
+        np.flatnonzero(~np.isin(np.arange(len(codings)), coded).repeat(widths)),
+        tuple(levels.code_term(codings[at], values, starts[at]) for at in coded),
+        starts[-1],
+        levels.label(codings[coded[0]]),
+    )
 
 
 def build_matrix(

@@ -12,7 +12,7 @@ from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import numeric_argument, row_argument
 from featreport.formula.design.coding import TermCoding
 from featreport.formula.design.frame import ModelFrame, Variable, as_variable, total_offset
-from featreport.formula.design.matrix import build_matrix
+from featreport.formula.design.matrix import build_stored
 from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Node
 from featreport.formula.values import (
@@ -25,17 +25,22 @@ from featreport.formula.values import (
     storage,
     take_rows,
 )
+from featreport.numerics.levels.matrix import Matrix, as_array
 
 
 @dataclass(frozen=True, eq=False)
 class NewRows:
-    matrix: Floats  # the complete rows only
+    stored: Matrix  # the complete rows only
     offset: Floats | None
     complete: Bools
     index: pd.Index
 
+    @property
+    def matrix(self) -> Floats:
+        return as_array(self.stored)
 
-def own_rows(frame: ModelFrame, matrix: Floats) -> NewRows:
+
+def own_rows(frame: ModelFrame, matrix: Matrix) -> NewRows:
     """The rows of the fit, and any that it excluded."""
     present, index = frame.padded(np.ones(len(frame)), fill=0)
     return NewRows(matrix, frame.offset, present > 0, index)
@@ -46,6 +51,7 @@ def code_new_rows(
     codings: tuple[TermCoding, ...],
     data: Data | Columns,
     offset: PerRow | None = None,
+    coded: tuple[int, ...] = (),
 ) -> NewRows:
     columns, terms = Columns.of(data), frame.terms
     evaluator = Evaluator(columns, frame.options.functions, frame.state)
@@ -69,7 +75,7 @@ def code_new_rows(
         values = {label: take_rows(value, complete) for label, value in values.items()}
     variables = {label: as_variable(value) for label, value in values.items()}
     return NewRows(
-        build_matrix(codings, variables, int(complete.sum())),
+        build_stored(codings, coded, variables, int(complete.sum())),
         total_offset(terms, values, values.get("(offset)")),
         complete,
         columns.index,

@@ -74,7 +74,8 @@ def _inflation(fit: "Fit", groups: dict[str, Ints]) -> dict[str, float]:
     """GVIF^(1/df), which for one column is the VIF."""
     columns = np.concatenate(list(groups.values()))
     if fit.frame.terms.intercept:
-        factor = np.column_stack([fit.solution.triangle, fit.solution.effects])
+        whole = fit.solution.in_order()
+        factor = np.column_stack([whole.triangle, whole.effects])
     else:
         matrix = np.column_stack([np.ones(len(fit.eta)), fit.design.matrix])
         factor, columns = triangular_factor(matrix, fit.eta, fit.working_weights), columns + 1

@@ -24,8 +24,9 @@ def variance_inflation(fit: "Fit") -> pd.Series | pd.DataFrame:
     if not intercept:
         warn("No intercept: variance inflation may not be sensible.")
     # Leaving out the intercept's row of the factor centres the other columns.
-    centred = fit.solution.triangle[intercept:, intercept:]
-    inverse, assign = fit.solution.inverse[intercept:, intercept:], fit.design.assign[intercept:]
+    solution = fit.solution.in_order()
+    centred = solution.triangle[intercept:, intercept:]
+    inverse, assign = solution.inverse[intercept:, intercept:], fit.design.assign[intercept:]
     logs = [
         np.linalg.slogdet(centred[:, own].T @ centred[:, own])[1]
         + np.linalg.slogdet(inverse[own] @ inverse[own].T)[1]

@@ -9,7 +9,8 @@ import numpy as np
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError
 from featreport.numerics.distributions import critical_value
-from featreport.numerics.linear.least_squares import Solution, quadratic_forms
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.linear.least_squares import Solution
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -37,13 +38,19 @@ class Covariance:
         return self.solution.inverse @ self.middle @ self.solution.inverse.T
 
     @property
-    def standard_errors(self) -> Floats:
-        return self.solution.spread(np.sqrt(_unless_negative(self.matrix.diagonal())))
+    def diagonal(self) -> Floats:
+        if isinstance(self.middle, float):
+            return self.solution.unscaled_variances * self.middle
+        return self.matrix.diagonal()
 
-    def variances(self, rows: Floats) -> Floats:
+    @property
+    def standard_errors(self) -> Floats:
+        return self.solution.spread(np.sqrt(_unless_negative(self.diagonal)))
+
+    def variances(self, rows: Matrix) -> Floats:
         """Of the linear combination of the estimates that each row gives."""
         if isinstance(self.middle, float):
-            return quadratic_forms(self.solution, rows) * self.middle
+            return self.solution.quadratic_forms(rows) * self.middle
         whitened = self.solution.whiten(rows)
         return _unless_negative(np.einsum("ij,ij->i", whitened @ self.middle, whitened))
 

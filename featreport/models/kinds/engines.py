@@ -11,7 +11,9 @@ from statsmodels.regression.linear_model import WLS
 from featreport.core.arrays import Floats
 from featreport.models.kinds.response import Response
 from featreport.numerics.irls import IrlsFit
-from featreport.numerics.linear.least_squares import Solution, least_squares
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.regression import least_squares
+from featreport.numerics.linear.least_squares import Solution
 
 
 class _LeanWLS(WLS):
@@ -24,14 +26,17 @@ class _LeanGLM(GLM):
         """statsmodels would take the matrix's singular values here."""
 
 
-def fit_linear(response: Response, matrix: Floats, tol: float) -> tuple[Solution, Floats, Floats]:
+def fit_linear(
+    response: Response, matrix: Matrix, tol: float
+) -> tuple[Solution, Floats, Floats | None]:
     """The solution, the residuals, and the triangular factor of [X y]."""
-    model = _LeanWLS(response.less_offset, matrix, response.full_weights, hasconst=False)
+    model = _LeanWLS(response.less_offset, matrix[:, :0], response.full_weights, hasconst=False)
+    model.exog = matrix
     return least_squares(model.exog, model.endog, response.weights, tol)
 
 
 def fit_generalized(
-    response: Response, matrix: Floats, iterate: Callable[[Response, Floats], IrlsFit]
+    response: Response, matrix: Matrix, iterate: Callable[[Response, Matrix], IrlsFit]
 ) -> IrlsFit:
     # The constructor allocates scratch space as large as its matrix, and warns of links that can
     # leave the family's range, where we halve the step. So it is given neither.

@@ -12,6 +12,7 @@ from featreport.formula.language.syntax import Node
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.response import Response
 from featreport.models.submodels import Spread, Submodels
+from featreport.numerics.levels.matrix import Matrix
 from featreport.numerics.linear.least_squares import Solution
 
 if TYPE_CHECKING:
@@ -96,6 +97,7 @@ class Kind(ABC):
     package: ClassVar[str | None] = None  # that R needs for the call
     takes_offset: ClassVar[bool] = True  # as an argument of that call, and not only as a term
     result_type: ClassVar["type[Fit] | None"] = None  # if a plain `Fit` will not do
+    takes_codes: ClassVar[bool] = False  # whether its matrix may be a `LevelMatrix`
     estimates_shape: ClassVar[bool] = False  # so that each model's deviance has its own scale
     residual_type: ClassVar[str]  # R's default
     deviance_key: ClassVar[str]  # in the glossary
@@ -142,7 +144,7 @@ class Kind(ABC):
     @abstractmethod
     def read_response(self, frame: ModelFrame) -> Response: ...
 
-    def predictor(self, response: Response, matrix: Floats, coef: Floats) -> Floats:
+    def predictor(self, response: Response, matrix: Matrix, coef: Floats) -> Floats:
         """The linear predictor of these rows, without the offset."""
         return matrix @ coef
 
@@ -152,18 +154,18 @@ class Kind(ABC):
 
     @abstractmethod
     def solve(
-        self, response: Response, matrix: Floats, start_eta: Floats | None = None
+        self, response: Response, matrix: Matrix, start_eta: Floats | None = None
     ) -> Estimate:
         """One of the many fits behind a table, a search or a fold."""
 
     def fit(
-        self, response: Response, matrix: Floats, start: Floats | None = None, rescue: bool = False
+        self, response: Response, matrix: Matrix, start: Floats | None = None, rescue: bool = False
     ) -> Estimate:
         """The fit that the user gets, with its warnings. `rescue` may look for a better start."""
         return self.solve(response, matrix)
 
     def submodels(
-        self, response: Response, matrix: Floats, whole: Estimate | None = None
+        self, response: Response, matrix: Matrix, whole: Estimate | None = None
     ) -> Submodels:
         """Fits of some of the matrix's columns. `whole` is that of them all, if it is known."""
         return Submodels(response, matrix, whole)

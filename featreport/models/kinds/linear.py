@@ -19,6 +19,7 @@ from featreport.models.kinds.response import Response, numeric_response
 from featreport.models.printing import printouts
 from featreport.models.submodels import FullModel, Submodel, Submodels
 from featreport.numerics.distributions import normal_log_likelihood, ratio
+from featreport.numerics.levels.matrix import LevelMatrix, Matrix
 from featreport.numerics.linear.least_squares import triangular_factor
 from featreport.numerics.linear.submodels import LinearSubmodels
 
@@ -35,6 +36,7 @@ class Linear(Kind):
     tol: float = _USUAL_TOLERANCE
 
     function: ClassVar = "lm"
+    takes_codes: ClassVar = True
     residual_type: ClassVar = "response"
     deviance_key: ClassVar = "rss"
     loss_key: ClassVar = "mse"
@@ -55,7 +57,7 @@ class Linear(Kind):
         return Response(self, numeric_response(frame), frame.weights, frame.offset)
 
     def solve(
-        self, response: Response, matrix: Floats, start_eta: Floats | None = None
+        self, response: Response, matrix: Matrix, start_eta: Floats | None = None
     ) -> Estimate:
         solution, residuals, factor = fit_linear(response, matrix, self.tol)
         fitted, df_residual = response.y - residuals, response.nobs - solution.rank
@@ -78,8 +80,10 @@ class Linear(Kind):
         )
 
     def submodels(
-        self, response: Response, matrix: Floats, whole: Estimate | None = None
+        self, response: Response, matrix: Matrix, whole: Estimate | None = None
     ) -> Submodels:
+        if isinstance(matrix, LevelMatrix):
+            return Submodels(response, matrix, whole)
         return LeastSquaresSubmodels(response, matrix, whole)
 
     def null_deviance(

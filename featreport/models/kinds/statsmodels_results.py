@@ -49,7 +49,7 @@ def linear_result(fit: "Fit") -> Any:
         model = OLS(data.endog, data.exog, hasconst=False)
     else:
         model = WLS(data.endog, data.exog, weights[data.used], hasconst=False)
-    model.data, model.triangle = data, fit.solution.triangle.copy()
+    model.data, model.triangle = data, fit.solution.in_order().triangle.copy()
     model.pinv_wexog = fit.solution.inverse @ (model.wexog @ fit.solution.inverse).T
     model.wexog_singular_values = np.linalg.svd(model.triangle, compute_uv=False)
     return _results(fit, model, data.k_constant)

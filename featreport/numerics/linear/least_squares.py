@@ -11,7 +11,9 @@ from scipy.linalg import blas, lapack, qr, solve_triangular
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.numerics.blocks import map_blocks
+from featreport.numerics.levels.matrix import Matrix, as_array
 
+MAX_COEFFICIENTS = 10_000  # with a dense factor
 _BLOCK_CELLS = 2**16
 _BLOCKS_PER_TASK = 16
 _FEWEST_GRAM_CELLS = 2**14
@@ -20,7 +22,7 @@ _GRAM_CONDITION = 300
 _MOST_PAIRWISE_COLUMNS = 16
 _MOST_CANCELLATION = 1e5  # which leaves eleven digits
 _LARGEST = 1e145
-_OUT_OF_RANGE = "The model's values are too large or too small to compute with. Rescale them."
+OUT_OF_RANGE = "The model's values are too large or too small to compute with. Rescale them."
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +47,29 @@ class Solution:
         """(X'WX)⁻¹ of the kept columns."""
         return self.inverse @ self.inverse.T
 
+    @property
+    def unscaled_variances(self) -> Floats:
+        """Its diagonal."""
+        return self.unscaled_covariance.diagonal()
+
+    @property
+    def pivots(self) -> Floats:
+        return abs(self.triangle.diagonal())
+
+    def in_order(self) -> "Solution":
+        """This solution with a factor that is triangular in the order of the columns."""
+        return self
+
+    def check_square(self) -> None:
+        """Refuse what needs a row and a column for every coefficient, if they are too many."""
+
     def check_range(self) -> None:
         """Refuse values whose squares, in the variances, would overflow or vanish."""
         response = math.hypot(*self.effects.tolist(), math.sqrt(self.rss)) or 1.0
-        columns = [abs(size) for size in self.triangle.diagonal().tolist()]
+        columns = self.pivots.tolist()
         sizes = [response, *columns, *(response / size for size in columns)]
         if not 1 / _LARGEST < min(sizes) <= max(sizes) < _LARGEST:
-            raise FeatreportError(_OUT_OF_RANGE)
+            raise FeatreportError(OUT_OF_RANGE)
 
     def spread(self, values: Floats, fill: float = np.nan) -> Floats:
         """A vector or square matrix over the kept columns, with `fill` put in for the aliased."""
@@ -61,9 +79,30 @@ class Solution:
         full[np.ix_(*(self.kept,) * values.ndim)] = values
         return full
 
-    def whiten(self, matrix: Floats) -> Floats:
+    def whiten(self, matrix: Matrix) -> Floats:
         """X R⁻¹: the rows in coordinates where the weighted kept columns are orthonormal."""
-        return (matrix if self.rank == len(self.coef) else matrix[:, self.kept]) @ self.inverse
+        rows = as_array(matrix)
+        return (rows if self.rank == len(self.coef) else rows[:, self.kept]) @ self.inverse
+
+    def unwhiten(self, directions: Floats) -> Floats:
+        """The coefficients of all the columns that give these whitened directions (columns)."""
+        coef = np.zeros((len(self.coef), *directions.shape[1:]))
+        coef[self.kept] = self.inverse @ directions
+        return coef
+
+    def solve(self, products: Floats) -> Floats:
+        """(X'WX)⁻¹ times each row, which like its answer has a value for every column."""
+        return self.unwhiten(self.whiten(products).T).T
+
+    def quadratic_forms(self, matrix: Matrix) -> Floats:
+        """x'(X'WX)⁻¹x for each row x of `matrix`."""
+
+        def work(rows: slice) -> Floats:
+            whitened = self.whiten(matrix[rows])
+            return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+        block_rows = max(1024, 2 * _BLOCK_CELLS // max(1, self.rank))
+        return np.concatenate([np.empty(0), *map_blocks(work, len(matrix), block_rows)])
 
 
 def triangular_factor(matrix: Floats, response: Floats, weights: Floats | None = None) -> Floats:
@@ -115,7 +154,7 @@ def merge_factors(triangles: Sequence[Floats]) -> Floats:
     return triangles[0] if len(triangles) == 1 else triangularise(np.vstack(triangles))
 
 
-def _norms(matrix: Floats) -> Floats:
+def column_norms(matrix: Floats) -> Floats:
     """Of each column, with no overflow from squaring."""
     return np.asarray(np.hypot.reduce(matrix, axis=0, initial=0.0))
 
@@ -145,17 +184,17 @@ def _condition(scaled: Floats) -> float:
     return float(estimate)
 
 
-def solve_in_order(factor: Floats, tol: float = 1e-7) -> Solution:
+def solve_in_order(factor: Floats, tol: float = 1e-7, floors: Floats | None = None) -> Solution:
     """Regress the last column of a triangular factor on the others.
 
     As in R, columns are taken in order, and one is aliased if the earlier ones leave less than
-    `tol` of its norm.
+    `tol` of its norm; or if `floors` are given, no more than its own.
     """
     count = factor.shape[1] - 1
-    norms = _norms(factor)
+    norms = column_norms(factor)
     if not np.isfinite(norms).all():
-        raise FeatreportError(_OUT_OF_RANGE)
-    floors = tol * norms[:count]
+        raise FeatreportError(OUT_OF_RANGE)
+    floors = tol * norms[:count] if floors is None else floors
     kept = np.arange(count)
     if len(factor) < count or not (abs(factor.diagonal()[:count]) > floors).all():
         factor, kept = _without_aliased(factor, floors)
@@ -205,7 +244,9 @@ def least_squares(
     if solution.rank == (len(matrix) if weights is None else np.count_nonzero(weights)):
         residuals[... if weights is None else weights > 0] = 0
         solution = replace(solution, rss=0.0)
-    elif abs(solution.coef) @ _norms(factor)[:-1] > _MOST_CANCELLATION * math.sqrt(solution.rss):
+    elif abs(solution.coef) @ column_norms(factor)[:-1] > _MOST_CANCELLATION * math.sqrt(
+        solution.rss
+    ):
         # Xb is a small difference of vast terms. Projecting y needs no coefficients.
         used, root = (..., 1.0) if weights is None else (weights > 0, np.sqrt(weights[weights > 0]))
         basis, rest = orthonormal_basis(solution, matrix, weights)[used], response[used] * root
@@ -247,22 +288,11 @@ def orthonormal_basis(solution: Solution, matrix: Floats, weights: Floats | None
 
 def leverages(solution: Solution, matrix: Floats, weights: Floats | None) -> Floats:
     """The diagonal of the hat matrix."""
-    inflation = abs(solution.inverse * _norms(solution.triangle)[:, None]).max(initial=0)
+    inflation = abs(solution.inverse * column_norms(solution.triangle)[:, None]).max(initial=0)
     if inflation > _MOST_CANCELLATION:
         basis = orthonormal_basis(solution, matrix, weights)
         return np.asarray(np.einsum("ij,ij->i", basis, basis))
-    return quadratic_forms(solution, matrix) * (1 if weights is None else weights)
-
-
-def quadratic_forms(solution: Solution, matrix: Floats) -> Floats:
-    """x'(X'WX)⁻¹x for each row x of `matrix`."""
-
-    def work(rows: slice) -> Floats:
-        whitened = solution.whiten(matrix[rows])
-        return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
-
-    block_rows = max(1024, 2 * _BLOCK_CELLS // max(1, solution.rank))
-    return np.concatenate([np.empty(0), *map_blocks(work, len(matrix), block_rows)])
+    return solution.quadratic_forms(matrix) * (1 if weights is None else weights)
 
 
 def inestimable_rows(

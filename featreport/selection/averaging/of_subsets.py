@@ -16,7 +16,7 @@ from featreport.formula.design.new_data import code_new_rows, own_rows
 from featreport.models.fitting import fit_frame
 from featreport.models.submodels import Submodels
 from featreport.numerics.distributions import ratio
-from featreport.numerics.linear.least_squares import Solution, quadratic_forms, solve_columns
+from featreport.numerics.linear.least_squares import Solution, solve_columns
 from featreport.numerics.subsets.leaders import Units
 from featreport.selection.averaging.members import Members, Predictions, Request, mixing_notes
 from featreport.selection.subsets.candidates import column_candidates, term_candidates
@@ -185,4 +185,4 @@ class _Subsets:
 
     def _variances(self, number: int, matrix: Floats) -> Floats:
         solved = self._solve(columns := self._columns(number))
-        return quadratic_forms(solved.solution, matrix[:, columns]) * solved.dispersion
+        return solved.solution.quadratic_forms(matrix[:, columns]) * solved.dispersion

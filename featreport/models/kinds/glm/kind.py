@@ -23,6 +23,8 @@ from featreport.models.kinds.response import Response
 from featreport.models.printing import printouts
 from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.irls import Control, IrlsFit, irls
+from featreport.numerics.levels.matrix import LevelMatrix, Matrix
+from featreport.numerics.levels.regression import regress
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -35,6 +37,7 @@ class Generalized(Kind):
     event: EventLabel | None = None
 
     function: ClassVar = "glm"
+    takes_codes: ClassVar = True
     residual_type: ClassVar = "deviance"
     deviance_key: ClassVar = "deviance"
     tests: ClassVar[tuple[str, ...]] = ("F", "Chisq", "LRT", "none", "Rao")
@@ -68,7 +71,7 @@ class Generalized(Kind):
     def iterate(
         self,
         response: Response,
-        matrix: Floats,
+        matrix: Matrix,
         *,
         start: Floats | None = None,
         start_eta: Floats | None = None,
@@ -80,7 +83,7 @@ class Generalized(Kind):
         return irls(*arrays, self.family, start_eta, start=start, control=self.control)
 
     def solve(
-        self, response: Response, matrix: Floats, start_eta: Floats | None = None
+        self, response: Response, matrix: Matrix, start_eta: Floats | None = None
     ) -> Estimate:
         try:
             outcome = self.iterate(response, matrix, start_eta=start_eta)
@@ -94,7 +97,7 @@ class Generalized(Kind):
         return self._estimate(response, outcome)
 
     def fit(
-        self, response: Response, matrix: Floats, start: Floats | None = None, rescue: bool = False
+        self, response: Response, matrix: Matrix, start: Floats | None = None, rescue: bool = False
     ) -> Estimate:
         try:
             outcome = fit_generalized(response, matrix, partial(self.iterate, start=start))
@@ -107,10 +110,12 @@ class Generalized(Kind):
         warnings = tuple(trouble.warnings_of(response, matrix, outcome))
         return replace(self._estimate(response, outcome), warnings=warnings, start=start)
 
-    def _level_start(self, response: Response, matrix: Floats) -> Floats:
+    def _level_start(self, response: Response, matrix: Matrix) -> Floats:
         """Coefficients that give every row one mean."""
         level = self.family.predictor(np.average(response.y, weights=response.weights))
         target = level - (np.zeros(len(matrix)) if response.offset is None else response.offset)
+        if isinstance(matrix, LevelMatrix):
+            return regress(matrix, target, None).coef
         return np.linalg.lstsq(matrix, target)[0]
 
     def _estimate(self, response: Response, outcome: IrlsFit) -> Estimate:
@@ -129,8 +134,10 @@ class Generalized(Kind):
         )
 
     def submodels(
-        self, response: Response, matrix: Floats, whole: Estimate | None = None
+        self, response: Response, matrix: Matrix, whole: Estimate | None = None
     ) -> Submodels:
+        if isinstance(matrix, LevelMatrix):
+            return Submodels(response, matrix, whole)
         quickest = LeastSquaresSubmodels if self.family.is_linear else GeneralizedSubmodels
         return quickest(response, matrix, whole)
 

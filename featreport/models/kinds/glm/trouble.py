@@ -10,7 +10,8 @@ from featreport.models.kinds.response import Response
 from featreport.models.submodels import Spread
 from featreport.numerics.distributions import chi_squared_p
 from featreport.numerics.irls import IrlsFit
-from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.regression import regress
 
 _EDGE = 10 * EPSILON
 # The deviance of one trial whose fitted probability has been driven to the wrong end of its range.
@@ -44,7 +45,7 @@ def _gap(response: Response, mu: Floats) -> Floats:
     return np.minimum(mu, response.family.mean_range[1] - mu)
 
 
-def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[str]:
+def warnings_of(response: Response, matrix: Matrix, outcome: IrlsFit) -> list[str]:
     family, messages = response.family, []
     if has_fractional_counts(response):
         quasi = "quasibinomial" if family.is_binomial else "quasipoisson"
@@ -79,12 +80,12 @@ def warnings_of(response: Response, matrix: Floats, outcome: IrlsFit) -> list[st
     return messages
 
 
-def _alone_set_a_coefficient(rows: Bools, used: Bools, matrix: Floats, outcome: IrlsFit) -> bool:
+def _alone_set_a_coefficient(rows: Bools, used: Bools, matrix: Matrix, outcome: IrlsFit) -> bool:
     """Means that have reached the edge no longer race, however long the iteration runs."""
     if not rows.any():
         return False
-    factor = triangular_factor(matrix, np.zeros(len(matrix)), (used & ~rows).astype(float))
-    return solve_in_order(factor, 1e-11).rank < outcome.solution.rank
+    rest = regress(matrix, np.zeros(len(matrix)), (used & ~rows).astype(float), 1e-11)
+    return rest.rank < outcome.solution.rank
 
 
 def spread_of_counts(estimate: Estimate) -> Spread:

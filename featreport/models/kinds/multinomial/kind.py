@@ -25,6 +25,7 @@ from featreport.models.kinds.multinomial.spread import spread_of_counts
 from featreport.models.kinds.response import Response
 from featreport.models.submodels import Spread
 from featreport.numerics.irls import Control
+from featreport.numerics.levels.matrix import Matrix, as_array
 from featreport.numerics.linear.least_squares import Solution, solve_in_order, triangular_factor
 
 if TYPE_CHECKING:
@@ -59,15 +60,16 @@ class Multinomial(Kind):
     def read_response(self, frame: ModelFrame) -> Response:
         return read_classes(self, frame)
 
-    def predictor(self, response: Response, matrix: Floats, coef: Floats) -> Floats:
-        return log_odds(matrix, coef.reshape(response.equations, matrix.shape[1])).T
+    def predictor(self, response: Response, matrix: Matrix, coef: Floats) -> Floats:
+        return log_odds(as_array(matrix), coef.reshape(response.equations, matrix.shape[1])).T
 
     def means(self, eta: Floats) -> Floats:
         return self.family.mean(eta.T).T
 
     def solve(
-        self, response: Response, matrix: Floats, start_eta: Floats | None = None
+        self, response: Response, matrix: Matrix, start_eta: Floats | None = None
     ) -> Estimate:
+        matrix = as_array(matrix)
         weights, count, width = response.full_weights, response.equations, matrix.shape[1]
         if count * min(matrix.shape) > _MOST_COEFFICIENTS:
             raise FeatreportError(
@@ -114,7 +116,7 @@ class Multinomial(Kind):
         )
 
     def fit(
-        self, response: Response, matrix: Floats, start: Floats | None = None, rescue: bool = False
+        self, response: Response, matrix: Matrix, start: Floats | None = None, rescue: bool = False
     ) -> Estimate:
         if start is not None:
             raise FeatreportError("A multinomial model takes no start: any leads to the same fit.")

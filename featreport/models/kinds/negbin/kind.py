@@ -21,6 +21,7 @@ from featreport.models.kinds.negbin.maximum import Maximum, maximise
 from featreport.models.kinds.response import Response
 from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.irls import Control
+from featreport.numerics.levels.matrix import Matrix
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -94,7 +95,7 @@ class NegativeBinomial(KnownTheta):
         return response
 
     def solve(
-        self, response: Response, matrix: Floats, start_eta: Floats | None = None
+        self, response: Response, matrix: Matrix, start_eta: Floats | None = None
     ) -> Estimate:
         found = self._maximum(response, matrix, None, start_eta)
         held = self._at(found.family.theta)
@@ -103,7 +104,7 @@ class NegativeBinomial(KnownTheta):
         return replace(self._adopted(estimate, found), iterations=found.rounds)
 
     def fit(
-        self, response: Response, matrix: Floats, start: Floats | None = None, rescue: bool = False
+        self, response: Response, matrix: Matrix, start: Floats | None = None, rescue: bool = False
     ) -> Estimate:
         found = self._maximum(response, matrix, start, None)
         held = self._at(found.family.theta)
@@ -114,7 +115,7 @@ class NegativeBinomial(KnownTheta):
         )
 
     def _maximum(
-        self, response: Response, matrix: Floats, start: Floats | None, start_eta: Floats | None
+        self, response: Response, matrix: Matrix, start: Floats | None, start_eta: Floats | None
     ) -> Maximum:
         """The climb starts from the Poisson fit."""
         poisson = self._at(np.inf)
@@ -135,7 +136,7 @@ class NegativeBinomial(KnownTheta):
         )
 
     def submodels(
-        self, response: Response, matrix: Floats, whole: Estimate | None = None
+        self, response: Response, matrix: Matrix, whole: Estimate | None = None
     ) -> Submodels:
         return Submodels(response, matrix, whole)
 

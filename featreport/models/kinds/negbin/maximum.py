@@ -14,7 +14,8 @@ from featreport.models.kinds.negbin.family import NegativeBinomialFamily
 from featreport.models.kinds.negbin.likelihood import Counts
 from featreport.models.kinds.response import Response
 from featreport.numerics.irls import Control
-from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.regression import regress
 
 _ROUNDS_PER_ITERATION = 8  # `maxit` counts R's iterations, each of which is a whole fit
 _MOST_HALVINGS = 40
@@ -30,7 +31,7 @@ class Maximum(NamedTuple):
 @np.errstate(all="ignore")
 def maximise(
     response: Response,
-    matrix: Floats,
+    matrix: Matrix,
     family: NegativeBinomialFamily,
     coef: Floats,
     control: Control,
@@ -48,8 +49,7 @@ def maximise(
         curvature = slope * slope / family.variance(mu)
         if family.link == "log":  # Newton's step, since scoring crawls where theta is small
             curvature *= (1 + y / family.theta) / (1 + mu / family.theta)
-        factor = triangular_factor(matrix, pull / curvature, curvature * weights)
-        solution = solve_in_order(factor, control.tol)
+        solution = regress(matrix, pull / curvature, curvature * weights, control.tol)
         step, move = solution.coef, matrix @ solution.coef
         size = deviance + weights.sum()
         for _ in range(_MOST_HALVINGS):
