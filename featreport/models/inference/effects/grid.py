@@ -16,6 +16,7 @@ from featreport.formula.values import Dates, as_factor, storage
 from featreport.models.inference.effects.variables import Variables
 
 _MOST_CELLS = 50_000_000
+_CELLS_AT_ONCE = 2**22
 
 
 class Axis(NamedTuple):
@@ -93,26 +94,35 @@ def averaged_design(
             linked = linked.union(*(group for group in groups if group & linked))
             groups = [*(group for group in groups if not group & linked), linked]
 
-    def over(group: Iterable[str]) -> Floats:
-        names = [*shown, *sorted(group)]
-        count = math.prod(len(axes[name].labels) for name in names)
-        if count * (len(variables.fit.estimates) + len(axes)) > _MOST_CELLS:
+    grids = [[*shown, *sorted(group)] for group in (set(), *groups)]
+    counts = [math.prod(len(axes[name].labels) for name in names) for names in grids]
+    width = len(variables.fit.estimates) + len(axes)
+    for names, count in zip(grids, counts, strict=True):
+        if count * width > _MOST_CELLS:
             raise FeatreportError(
                 f"{listing(names)} make {count:,} combinations, too many to average over. "
                 "Choose some of their values with at=."
             )
-        places, first = crossed(axes, names), np.zeros(count, int)
-        columns = {k: axis.values.array[places.get(k, first)] for k, axis in axes.items()}
-        both = np.column_stack(variables.design(pd.DataFrame(columns, range(count))))
+
+    def means(part: slice) -> list[Floats]:
+        """Several grids are coded as one table, since each table has a cost for every column."""
+        ends = np.cumsum(counts[part])
+        places = {name: np.zeros(ends[-1], int) for name in axes}
+        for names, count, end in zip(grids[part], counts[part], ends, strict=True):
+            for name, place in crossed(axes, names).items():
+                places[name][end - count : end] = place
+        columns = {name: axis.values.array[places[name]] for name, axis in axes.items()}
+        both = np.column_stack(variables.design(pd.DataFrame(columns, range(ends[-1]))))
         if not np.isfinite(both).all():
             raise FeatreportError(
                 "Some term of the model has no finite value on the grid. Choose others with at=."
             )
-        cells = math.prod(len(axes[name].labels) for name in shown)
-        return np.asarray(both.reshape(-1, cells, both.shape[1]).mean(axis=0))
+        shape = (-1, counts[0], both.shape[1])
+        return [each.reshape(shape).mean(axis=0) for each in np.split(both, ends[:-1])]
 
-    base = over(())
-    both = base + sum(over(group) - base for group in groups)
+    step = max(1, _CELLS_AT_ONCE // (max(counts) * max(width, 1)))
+    base, *averaged = (m for at in range(0, len(grids), step) for m in means(slice(at, at + step)))
+    both = base + sum(each - base for each in averaged)
     held = 0 if variables.follows_offset else mean_given_offset(variables.fit.frame)
     return both[:, :-1], both[:, -1] + held
 

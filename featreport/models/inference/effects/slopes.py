@@ -121,6 +121,7 @@ class _Averages:
     def __init__(self, variables: Variables, name: str) -> None:
         self.variables, self.name, self.fit = variables, name, variables.fit
         self.columns = variables.columns_of(name)
+        self.partners = {other: variables.rows[other] for other in variables.read_with(name)}
         self.coef = np.append(np.nan_to_num(self.fit.estimates[self.columns]), 1)
 
     def rows(self) -> Iterator[_Row]:
@@ -131,15 +132,23 @@ class _Averages:
                 yield self._slope(numbers)
                 return
         levels, firsts = variables.levels(name)
-        own = self._design(variables.rows[name], slice(None))
-        (base, base_gradient), *others = (self._mean_at(first, own) for first in firsts)
+        values, everyone = variables.rows[name], slice(None)
+        own = self._design(values, everyone)
+        settings = (
+            self._design(values.iloc[np.full(len(own), first)], everyone)
+            if self.partners
+            else own[first]  # nothing else in these columns differs from row to row
+            for first in firsts
+        )
+        (base, base_gradient), *others = (self._mean_after(each - own) for each in settings)
         for level, (mean, gradient) in zip(levels[1:], others, strict=True):
             yield _Row(name, f"{level} - {levels[0]}", mean - base, gradient - base_gradient)
 
     def _design(self, values: pd.Series, rows: Ints | slice) -> Floats:
         """The columns that depend on the variable, and last the offset."""
-        table = self.variables.rows.iloc[rows].copy(deep=False)
-        table[self.name] = values.array
+        columns = {name: column.array[rows] for name, column in self.partners.items()}
+        table = pd.DataFrame(columns | {self.name: values.array}, copy=False)
+        table.attrs = self.variables.rows.attrs
         return np.column_stack(self.variables.design(table, self.name))
 
     def _gradient(self, weights: Floats, extra: Floats) -> Floats:
@@ -148,11 +157,9 @@ class _Averages:
         gradient[self.columns] += extra[:-1]
         return np.asarray(gradient / len(weights))
 
-    def _mean_at(self, row: int, own: Floats) -> tuple[float, Floats]:
-        """The mean prediction if every row had this one's value, and its gradient."""
-        values = self.variables.rows[self.name].iloc[np.full(len(own), row)]
-        change, family = self._design(values, slice(None)) - own, self.fit.family
-        eta = self.fit.eta + change @ self.coef
+    def _mean_after(self, change: Floats) -> tuple[float, Floats]:
+        """The mean prediction after a change in this variable's columns, and its gradient."""
+        eta, family = self.fit.eta + change @ self.coef, self.fit.family
         with np.errstate(all="ignore"):
             means = family.mean(eta)
             slopes = np.broadcast_to(family.slope(eta, means), eta.shape)

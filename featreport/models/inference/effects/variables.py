@@ -125,6 +125,11 @@ class Variables:
         terms = [number for number, names in enumerate(self.of_terms, first) if name in names]
         return np.isin(self.fit.design.assign, terms)
 
+    def read_with(self, name: str) -> list[str]:
+        """The other columns that `design` needs for the terms that depend on this one."""
+        readers = [*(names for names in self.of_terms if name in names), *self.of_offsets]
+        return [*dict.fromkeys(other for names in readers for other in names if other != name)]
+
     def design(self, rows: pd.DataFrame, only: str | None = None) -> tuple[Floats, Floats]:
         """The matrix, or just its columns that depend on `only`; and the offset. NaN if unknown."""
         frame = self.fit.frame
