@@ -1,5 +1,6 @@
 """The deviance of every subset, for figures that weigh them all against each other."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from math import comb
 
@@ -12,6 +13,7 @@ from featreport.numerics.subsets.leaders import Units
 
 _MOST_LEAST_SQUARES_CELLS, _MOST_CELLS_WITH_ESTIMATES = 2**23, 2**25
 _MOST_ITERATED, _MOST_ITERATED_CELLS = 2**11, 2**23
+_MOST_VARIED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,19 +26,28 @@ class EverySubset:
     unscaled_variances: Floats | None = None
 
 
-def every_subset(models: Submodels, units: Units) -> EverySubset | None:
-    """Those that marginality and `max_size` allow; None if they would take over a few seconds."""
+def every_subset(
+    models: Submodels, units: Units, minor: Collection[int] = ()
+) -> EverySubset | None:
+    """Those that marginality and `max_size` allow; None if they would take over a few seconds.
+
+    `minor` names units that change a fit little. It affects only the speed.
+    """
     if models.least_squares:
         return by_projection(models.least_squares, units)
     held = allowed_subsets(units, min(_MOST_ITERATED, _MOST_ITERATED_CELLS // len(models.matrix)))
     if held is None:
         return None
-    # Each subset is near the one without its last unit, which comes before it.
+    # Each subset is near a smaller one, which comes before it. Many that are near the same one
+    # are fitted together, at far less cost.
+    varied = {unit for unit in minor if not units.needs[:, unit].any()}
+    varied = set(sorted(varied)[:_MOST_VARIED])
     fits: dict[tuple[int, ...], Submodel] = {(): models.fit(units.columns(()))}
     subsets = [tuple(row.nonzero()[0].tolist()) for row in held]
     children: dict[tuple[int, ...], list[tuple[int, ...]]] = {}
     for subset in subsets[1:]:
-        children.setdefault(subset[:-1], []).append(subset)
+        core = tuple(unit for unit in subset if unit not in varied)
+        children.setdefault(subset[:-1] if core == subset else core, []).append(subset)
     for parent in filter(children.__contains__, subsets):
         found = models.fit_near(fits[parent], list(map(units.columns, children[parent])))
         fits.update(zip(children[parent], found, strict=True))

@@ -71,8 +71,11 @@ class BestSubsets(Searched):
         if not (self.proven and uses_likelihood(self.criterion)):
             return None
         lowest = float(self._table[self.criterion].iloc[self.best])
+        optional = [label for label in self.candidates if label not in self.include]
+        chosen = set(self.selected)
+        left_out = [unit for unit, label in enumerate(optional) if label not in chosen]
         with models.threads():
-            every = every_subset(models, units) if np.isfinite(lowest) else None
+            every = every_subset(models, units, left_out) if np.isfinite(lowest) else None
         if every is None or every.deviances.min() <= scoring.response.exact_deviance:
             return None
         values = scoring.score(self.criterion, every.deviances, every.ranks)
