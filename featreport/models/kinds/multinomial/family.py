@@ -50,8 +50,10 @@ class MultinomialFamily(Family):
 
     def mean(self, eta: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
-            odds = np.exp(eta - eta.max(axis=-2, keepdims=True))
-            return np.maximum(odds / odds.sum(axis=-2, keepdims=True), _LEAST)
+            odds = eta - eta.max(axis=-2, keepdims=True)
+            np.exp(odds, out=odds)
+            odds /= odds.sum(axis=-2, keepdims=True)
+            return np.asarray(np.maximum(odds, _LEAST, out=odds))
 
     def slope(self, eta: Floats, mu: Floats) -> Floats:
         """Of each class's mean in its own predictor."""

@@ -77,13 +77,14 @@ class Multinomial(Kind):
                 f"{count * width:,} coefficients; a multinomial model takes up to "
                 f"{_MOST_COEFFICIENTS:,}. Merge some classes, or use fewer terms."
             )
-        factor = triangular_factor(matrix, np.ones(len(matrix)), response.weights)
+        # Only the columns' factor is wanted. A constant response would make that slow to find.
+        factor = triangular_factor(matrix, response.y[:, 0], response.weights)
         design = solve_in_order(factor, self.rank_tolerance)
         design.check_range()
         basis = design.whiten(matrix)
         if start_eta is None:  # the classes' shares, as nearly as the columns can give them
             shares = np.log(np.maximum(weights @ response.y / weights.sum(), 1e-10))
-            start = np.outer(shares[1:] - shares[0], design.effects)
+            start = np.outer(shares[1:] - shares[0], weights @ basis)
         else:
             start = ((start_eta[:, 1:] - start_eta[:, :1]).T * weights) @ basis
         found = climb(basis, np.ascontiguousarray(response.y.T), weights, start, self.control)

@@ -1,5 +1,6 @@
 """Newton's method for the multinomial likelihood, on orthonormal columns."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,13 @@ from scipy.linalg import lapack
 
 from featreport.core.arrays import Floats
 from featreport.models.kinds.multinomial.family import MULTINOMIAL
+from featreport.numerics.blocks import map_blocks
 from featreport.numerics.irls import Control
 
 _STEPS_PER_ITERATION = 8  # separated classes take far more steps than a glm's `maxit` allows
 _MOST_HALVINGS = 40
 _BLOCK_CELLS = 2**18
+_TASKS = 8
 _RACING = 0.01  # a change in log odds that a step to a true maximum has long since left behind
 
 
@@ -41,7 +44,13 @@ def climb(basis: Floats, y: Floats, weights: Floats, coef: Floats, control: Cont
         return Climb(coef, deviance, np.empty((0, 0)), 0, True, False)
     settled, most = 0, _STEPS_PER_ITERATION * control.maxit
     for steps in range(most + 1):
-        root = _factor(_information(basis, mu[1:], weights))
+        if not steps and np.ptp(mu, axis=1).max() < 1e-9:  # the usual start needs no pass
+            shares = mu[1:, 0]
+            root = _factor(
+                np.kron(np.diag(shares) - np.outer(shares, shares), np.eye(coef.shape[1]))
+            )
+        else:
+            root = _factor(_information(basis, mu[1:], weights))
         score = (((y - mu)[1:] * weights) @ basis).ravel()
         step = lapack.dpotrs(root, score)[0].reshape(coef.shape)
         size = deviance + 0.1 * weights.mean()
@@ -62,17 +71,26 @@ def climb(basis: Floats, y: Floats, weights: Floats, coef: Floats, control: Cont
 
 def _information(basis: Floats, mu: Floats, weights: Floats) -> Floats:
     count, width = len(mu), basis.shape[1]
-    whole, own = np.zeros((count * width,) * 2), np.zeros((count, width, width))
-    stride = max(_BLOCK_CELLS // len(whole), 256)
-    for first in range(0, len(basis), stride):
-        rows = slice(first, first + stride)
-        part, means = basis[rows] * np.sqrt(weights[rows])[:, None], mu[:, rows]
-        spread = (means.T[:, :, None] * part[:, None, :]).reshape(len(part), -1)
-        whole -= spread.T @ spread
-        own += (part.T * MULTINOMIAL.variance(means)[:, None, :]) @ part
-    for at, block in enumerate(own):  # as a difference, these would cancel where a mean is near 1
-        whole[at * width : (at + 1) * width, at * width : (at + 1) * width] = block
-    return whole
+    stride = max(_BLOCK_CELLS // (count * width), 256)
+
+    def share(task: slice) -> Floats:
+        whole, own = np.zeros((count * width,) * 2), np.zeros((count, width, width))
+        for first in range(task.start, min(task.stop, len(basis)), stride):
+            rows = slice(first, first + stride)
+            part = np.multiply(basis[rows].T, np.sqrt(weights[rows]), order="C")
+            means = mu[:, None, rows]
+            spread = (means * part).reshape(len(whole), -1)
+            whole -= spread @ spread.T
+            scaled = np.sqrt(MULTINOMIAL.variance(means)) * part
+            own += scaled @ scaled.swapaxes(1, 2)
+        for at, block in enumerate(own):  # as a difference, these would cancel near a mean of 1
+            whole[at * width : (at + 1) * width, at * width : (at + 1) * width] = block
+        return whole
+
+    # Each task's answer is kept until all are done, so a large one leaves BLAS to share the work.
+    tasks = _TASKS if (count * width) ** 2 <= _BLOCK_CELLS else 1
+    task_rows = stride * -(-len(basis) // (stride * tasks))
+    return reduce(np.add, map_blocks(share, len(basis), task_rows))
 
 
 def _factor(information: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """The likelihood in theta, in forms that keep their digits however large theta grows."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import special
@@ -81,6 +82,7 @@ class Counts:
                 return np.inf
             near = self.weights @ mu**2 / excess
 
+        @cache  # brentq starts with the ends, which the search for a bracket has tried
         def slope(logarithm: float) -> float:
             return max(self.score(mu, np.exp(logarithm)) * np.exp(logarithm), -1e300)
 
