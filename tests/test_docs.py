@@ -1,21 +1,26 @@
-"""The examples in the README and the docs run, and their links lead somewhere."""
+"""The manual shows what the code gives, its links lead somewhere, and it leaves nothing out."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
+from reference import entries
+from refresh import PAGES, ROOT, refreshed
 
 import featreport as fr
-from featreport.cli import main
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_R = {"checking.md"}
+REFERENCE = (ROOT / "docs/reference.md").read_text("utf-8")
 
 
-@pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize(
     "page",
     [
@@ -23,25 +28,23 @@ NEEDS_R = {"checking.md"}
         for page in PAGES
     ],
 )
-def test_page(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    text, namespace = page.read_text("utf-8"), {}
-    for language, code in re.findall(r"^```(\w*)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        if language == "python":
-            exec(compile(code, str(page), "exec"), namespace)
-        for command in (
-            re.findall(r"^featreport (.*)", code, re.MULTILINE) if language == "sh" else ()
-        ):
-            result = CliRunner().invoke(main, shlex.split(command, comments=True))
-            assert result.exit_code == 0, result.output
-    for name, test in namespace.items():
-        if name.startswith("test_"):
-            test()
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+def test_a_page_shows_what_the_code_gives(page):
+    advice = f"Run python docs/tools/refresh.py {page.relative_to(ROOT)}, and read the page again."
+    assert page.read_text("utf-8") == refreshed(page), advice
 
 
-def test_the_reference_names_everything_public():
-    reference = (ROOT / "docs/reference.md").read_text("utf-8")
-    assert [name for name in fr.__all__ if f"`{name}" not in reference] == []
-    assert all(getattr(fr, name) for name in fr.__all__)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", prose(ROOT / "README.md")))
+    assert {page.name for page in PAGES} - linked == {"README.md"}
+
+
+def test_the_reference_has_every_public_name():
+    assert set(fr.__all__) - {name for _, name in entries(REFERENCE)} == set()

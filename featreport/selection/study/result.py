@@ -34,7 +34,8 @@ class Study(Selection):
     selected, formula : list of str, and str
         The recommended terms.
     table : DataFrame
-        For each method and yardstick: what it chose on all rows, and its error on new rows.
+        What each method and yardstick chose on all rows, and its error on new rows: method,
+        formula, size, cv_error, cv_se and cv_r_squared.
     fit : Fit
         The recommended terms refitted with no shrinking. Its p-values ignore the search.
     recommended, best : str
