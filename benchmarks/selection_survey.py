@@ -11,6 +11,8 @@ import sys
 import time
 import traceback
 import warnings
+from contextlib import redirect_stdout
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -46,10 +48,11 @@ def problem(number: int, package: str, item: str) -> tuple[str, pd.DataFrame, st
     return f"`{response}` ~ .", table, family
 
 
-def survey(formula: str, table: pd.DataFrame, family: str | None, page: Path | None) -> dict:
-    line: dict[str, object] = {"formula": formula, "family": family, "shape": table.shape}
+def survey(
+    line: dict, formula: str, table: pd.DataFrame, family: str | None, page: Path | None
+) -> None:
     start = time.process_time()
-    signal.setitimer(signal.ITIMER_PROF, LIMIT)
+    signal.setitimer(signal.ITIMER_PROF, LIMIT)  # which ends the process, even inside a kernel
     try:
         study = fr.select(formula, table, family=family)
         line |= {"verdict": study.verdict, "seconds": round(time.process_time() - start, 2)}
@@ -60,31 +63,29 @@ def survey(formula: str, table: pd.DataFrame, family: str | None, page: Path | N
             page.write_text(html)
     except fr.FeatreportError as error:
         line["refused"] = str(error)
-    except TimeoutError:
-        line["stalled"] = traceback.format_exc()
     except Exception:
         line["crash"] = traceback.format_exc(-3)
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-    return line | {"with_report": round(time.process_time() - start, 2)}
-
-
-def stop(*_: object) -> None:
-    raise TimeoutError
+    print(json.dumps(line | {"with_report": round(time.process_time() - start, 2)}), flush=True)
 
 
 def main(first: int, count: int, folder: Path | None) -> None:
     for family in (None, "binomial"):  # so that no table pays for imports and compiling
         fr.report(fr.select("am ~ .", fr.load_dataset("mtcars"), family=family)).html()
-    signal.signal(signal.SIGPROF, stop)
     for row in tables()[first : first + count].itertuples():
         try:
-            call = problem(row.Index, row.Package, row.Item)
+            with redirect_stdout(sys.stderr):
+                formula, table, family = problem(row.Index, row.Package, row.Item)
         except (ValueError, AttributeError):  # no such file, or no column to predict
             continue
-        line = survey(*call, folder and folder / f"{row.Index}.html")
-        name = {"number": row.Index, "data": f"{row.Package}/{row.Item}"}
-        print(json.dumps(name | line), flush=True)
+        line = {"number": row.Index, "data": f"{row.Package}/{row.Item}"}
+        line |= {"formula": formula, "family": family, "shape": table.shape}
+        page = folder and folder / f"{row.Index}.html"
+        child = get_context("fork").Process(None, survey, args=(line, formula, table, family, page))
+        child.start()
+        child.join()
+        if child.exitcode:
+            ending = "stalled" if child.exitcode == -signal.SIGPROF else "crash"
+            print(json.dumps(line | {ending: f"exit code {child.exitcode}"}), flush=True)
 
 
 if __name__ == "__main__":
