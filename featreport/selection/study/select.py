@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 
 import numpy as np
@@ -18,6 +19,7 @@ from featreport.selection.origins import blind_to_origins
 from featreport.selection.paths.method import Method
 from featreport.selection.paths.pool import Pool
 from featreport.selection.predictors import without_labels
+from featreport.selection.roles import find_roles
 from featreport.selection.study.choice import Pick, Rule, check_rule
 from featreport.selection.study.judgement import Judgement, judge
 from featreport.selection.study.predictor import Predictor
@@ -69,7 +71,8 @@ def select(
     Parameters
     ----------
     formula : str
-        The response and every candidate term. There may be more columns than rows.
+        The response and every candidate term. There may be more columns than rows. A dot leaves
+        out IDs and names, and `.notes` says which.
     data : DataFrame, dict of columns, or Polars or Arrow table
         The rows to learn from.
     family, link, variance, event : optional
@@ -117,22 +120,28 @@ def select(
     if n_jobs is not None and not check_integer("n_jobs", n_jobs, -1):
         raise FeatreportError("n_jobs must be a number of processes, or -1 for one on each core.")
     kind = resolve_kind(family, link, variance, event)
-    frame = model_frame(
+    read = partial(
+        model_frame,
         formula,
         data,
-        weights=weights,
         subset=subset,
         offset=offset,
         contrasts=contrasts,
         functions=functions,
         keep_missing_predictors=missing != "drop",
     )
-    pool = pool_of(without_labels(frame, folds, groups), kind, include, missing, seed)
+    frame = read(weights=weights)
+    is_random = isinstance(folds, Integral) and groups is None and time is None
+    roles = find_roles(frame, kind, (folds, groups, time, include), may_group=is_random)
+    frame, groups = read(weights=roles.weights) if roles.weights else frame, roles.groups or groups
+    frame = without_labels(frame, folds, groups, *roles.left_out)
+    pool = pool_of(frame, kind, include, missing, seed)
+    pool = replace(pool, notes=(*roles.notes, *pool.notes))
     if not isinstance(rule, str) and rule < len(pool.forced):
         raise FeatreportError(
             f"rule asks for {counted(rule, 'term')}, but include has {len(pool.forced)}."
         )
-    if isinstance(folds, Integral) and groups is None and time is None:
+    if is_random and groups is None:
         pool = as_cases(pool)
     check_rows(pool)
     splits = plan_splits(pool, folds, repeats, groups, time)
