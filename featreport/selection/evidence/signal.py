@@ -34,6 +34,7 @@ class Signal:
     is_serial: bool = False
     is_spurious: bool = False  # whether only that made the terms look related
     persistence: float = 0  # the autocorrelation of those errors
+    goes_by_file: bool = False  # whether no times were given, so the rows' order stood for them
 
     @property
     def is_persistent(self) -> bool:
@@ -150,7 +151,16 @@ def find_signal(
         return Signal(plain)
     p_value = max(plain, least_p(max(alone, within)))
     is_spurious = plain <= SIGNAL_LEVEL < p_value
-    return Signal(p_value, is_clear or is_spurious, is_spurious, within if is_clear else 0)
+    return Signal(
+        p_value, is_clear or is_spurious, is_spurious, within if is_clear else 0, not is_timed
+    )
+
+
+def drift_sentence(response: str) -> str:
+    return (
+        f"{response} changes slowly from row to row, as in a series or a file listed by group, and "
+        "such columns often look related by chance."
+    )
 
 
 def _share(size: int, candidates: int) -> float:

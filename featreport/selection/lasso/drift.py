@@ -6,7 +6,7 @@ from featreport.core.arrays import Ints
 from featreport.formula.design.frame import ModelFrame
 from featreport.models.kinds.response import Response
 from featreport.selection.evidence.row_order import drifts
-from featreport.selection.evidence.signal import find_signal
+from featreport.selection.evidence.signal import drift_sentence, find_signal
 from featreport.selection.paths.pool import Pool
 from featreport.selection.paths.training import Training
 
@@ -20,9 +20,8 @@ def drift_caution(frame: ModelFrame, response: Response, chosen: Ints, forced: I
         signal = find_signal(Training(pool), chosen, [], None, None)
     if signal.is_spurious:
         return (
-            f"{frame.terms.response} changes slowly from row to row, and such series often look "
-            "related by chance. Random folds cannot tell, so these terms may be noise and the "
-            "error below too low. Use select() with time= or groups=."
+            f"{drift_sentence(frame.terms.response)} Random folds cannot tell, so these terms may "
+            "be noise and the error below too low. Use select() with time= or groups=."
         )
     if signal.is_persistent:
         return (

@@ -55,6 +55,7 @@ class Contest:
     has_rows_to_spare: bool  # so that a search has less room for luck
     baseline: int  # its number
     baseline_error: float
+    perfect: float = 0  # an error so low that no further term is worth its place
 
     def among(self, kept: Bools) -> "Contest":
         some = {name: getattr(self, name)[kept] for name in ("numbers", "sizes", "is_steady")}
@@ -90,7 +91,8 @@ class Contest:
             self.ses[chosen],
             np.std(totals / sizes) / np.sqrt(math.e - 1) if error > self.errors[chosen] else 0,
         )
-        return Pick(int(self.numbers[chosen]), float(error), float(se))
+        # No mean of losses, which are never negative, has a standard error above itself.
+        return Pick(int(self.numbers[chosen]), float(error), float(min(se, error)))
 
     @property
     def _everyone(self) -> Floats:
@@ -121,7 +123,7 @@ class Contest:
         strict = 0 if self.has_rows_to_spare else -np.inf
         reach = np.where(is_trusted | is_overtaken[:, None], reach, strict)
         is_near = errors <= errors[rounds, anchor, None] + reach + _ROUNDING * self.baseline_error
-        return self._smallest(errors, is_near)
+        return self._smallest(errors, is_near | (errors <= self.perfect))
 
     def _smallest(self, errors: Floats, is_near: Bools) -> Ints:
         smallest = np.where(is_near, self.sizes, np.inf).min(axis=1, keepdims=True)

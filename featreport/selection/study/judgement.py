@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from featreport.selection.evidence.give_aways import GiveAway, find_give_away
 from featreport.selection.evidence.signal import SIGNAL_LEVEL, Signal, find_signal
 from featreport.selection.evidence.wild_values import WildValue, find_wild_value
 from featreport.selection.methods import BASELINE
+from featreport.selection.paths.path import Path
 from featreport.selection.paths.training import Training
 from featreport.selection.study.choice import Pick
 from featreport.selection.study.splits import Splits
@@ -25,6 +27,9 @@ class Judgement:
     few_events: int | None  # their number, if they are too few to trust any test
     gains_clearly: bool = False
     wild_value: WildValue | None = None  # in a term that matters, or might
+    give_away: GiveAway | None = None
+    is_perfect: bool = False
+    impossible: float = 0  # the share of rows whose prediction the response could never be
 
     @property
     def has_signal(self) -> bool:
@@ -62,5 +67,22 @@ def judge(standings: Standings, splits: Splits) -> Judgement:
     found = replace(
         found, pick=pick, gains_clearly=bool(is_clear and pick.error < contest.baseline_error)
     )
-    suspects = standings.terms(pick.candidate) if found.is_established else training.searched
-    return replace(found, wild_value=find_wild_value(pool, suspects))
+    chosen = standings.terms(pick.candidate)
+    run, place = standings.trials.locate(pick.candidate)
+    return replace(
+        found,
+        wild_value=find_wild_value(pool, chosen if found.is_established else training.searched),
+        give_away=find_give_away(pool, chosen) if found.has_signal or signal.is_spurious else None,
+        is_perfect=found.is_established and pick.error <= contest.perfect,
+        impossible=_share_impossible(training, run.path.take(np.array([place]))),
+    )
+
+
+def _share_impossible(training: Training, model: Path) -> float:
+    """Linear predictions below 0 if no value is, or past 1 if all values are 0 or 1."""
+    y = training.response.y
+    if not training.response.family.is_linear or y.min() < 0:
+        return 0
+    highest, rounding = 1 if np.isin(y, (0, 1)).all() else np.inf, 0.01 * y.std()
+    means = training.means(model, training.rows)
+    return float(np.mean((means < -rounding) | (means > highest + rounding)))

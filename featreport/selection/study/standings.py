@@ -15,6 +15,8 @@ from featreport.selection.study.choice import Contest, Pick, Rule, bootstraps
 from featreport.selection.study.trials import Trials
 
 _ROWS_TO_SPARE = 5  # for each column
+# Of the baseline's error. The ridge that keeps a fit finite leaves some where no class is missed.
+_PERFECT, _PERFECT_CLASSES = 1e-10, 0.01
 _WORST = 1e6  # times the baseline's whole loss. It stands in for an infinite one.
 
 
@@ -39,6 +41,7 @@ class Standings:
             fixed = len(self.pool.forced if run.method is BASELINE else self.pool.terms)
             sizes.append(run.held.marks.sum(axis=1) if run.held else np.full(len(run.path), fixed))
         total = trials.losses[:, self.baseline].sum()
+        baseline_error = float(total / trials.weights.sum())
         return Contest(
             numbers=np.arange(len(trials.owners)),
             losses=np.fmin(trials.losses, _WORST * total),
@@ -47,8 +50,14 @@ class Standings:
             is_steady=np.array([run.path.is_steady for run in trials.runs])[trials.owners],
             has_rows_to_spare=self.pool.informative_rows >= _ROWS_TO_SPARE * len(self.pool.owners),
             baseline=self.baseline,
-            baseline_error=float(total / trials.weights.sum()),
+            baseline_error=baseline_error,
+            perfect=baseline_error * (_PERFECT_CLASSES if self._has_classes else _PERFECT),
         )
+
+    @property
+    def _has_classes(self) -> bool:
+        response = self.pool.response
+        return response.family.mean_range[1] == 1 and bool(np.isin(response.y, (0, 1)).all())
 
     @cached_property
     def _has_terms(self) -> Bools:

@@ -2,29 +2,32 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, counted, silenced, spoken
 from featreport.core.tables import format_column, format_statistic
 from featreport.models.cautions import overdispersed
+from featreport.selection.evidence.signal import drift_sentence
 from featreport.selection.methods import BASELINE, BY_NAME
 
 if TYPE_CHECKING:
     from featreport.selection.study.result import Study
 
 _MOST_NAMED = 12
+_SMALL_GAIN, _OFTEN_IMPOSSIBLE = 0.05, 0.05
 
 
 def verdict_of(study: "Study") -> str:
     if study.recommended == BASELINE.name:
         body = [_nothing(study), _cost(study)]
-    elif _is_perfect(study):
-        body = [_choice(study), _too_good(study), _steadiness(study)]
+    elif study.judgement.is_perfect:
+        body = [_choice(study), _steadiness(study)]
     else:
         body = [_choice(study), _expectation(study), _neighbours(study), _grounds(study)]
-        body += [_steadiness(study), _cost(study)]
-    sentences = (_events(study), _drift(study), _dispersion(study), *body, _wild(study))
-    return " ".join(filter(None, sentences))
+        body += [_steadiness(study), _cost(study), _impossible(study)]
+    sentences = (_events(study), _drift(study), _dispersion(study), _too_good(study))
+    return " ".join(filter(None, (*sentences, *body, _wild(study))))
 
 
 def baseline_of(study: "Study") -> str:
@@ -49,9 +52,12 @@ def _events(study: "Study") -> str:
 def _drift(study: "Study") -> str:
     if not study.judgement.signal.is_spurious:
         return ""
+    drift = drift_sentence(study.frame.terms.response)
+    if not study.judgement.signal.goes_by_file:
+        return drift
     return (
-        f"{study.frame.terms.response} changes slowly from row to row, and such series often look "
-        "related by chance. Each stretch of rows was predicted from those before it."
+        f"{drift} So each stretch of rows was predicted from those before it. If the rows are in "
+        "groups instead, give groups=; if their order means nothing, shuffle them."
     )
 
 
@@ -109,21 +115,31 @@ def _choice(study: "Study") -> str:
     else:
         model = f"{spoken(study.selected, _MOST_NAMED)} ({count}, {source})"
     if study.established:
-        return f"Use {model}."
+        return f"{'Otherwise use' if _too_good(study) else 'Use'} {model}."
     if study.judgement.has_signal:
         return f"The best guess, which is not established, is {model}."
     return f"This could be luck, but the best guess is {model}."
 
 
-def _is_perfect(study: "Study") -> bool:
-    left = 1 - study.table.set_index("method")["cv_r_squared"][study.recommended]
-    return study.established and left < (2e-3 if study.kind.family.is_bounded else 1e-10)
-
-
 def _too_good(study: "Study") -> str:
+    found, response = study.judgement.give_away, study.frame.terms.response
+    if found and found.how == "lookup" and study.splits.groups is None:
+        (term,) = found.terms
+        return (
+            f"Rows that share {term} always share {response}, so a model can simply look it up. "
+            f"To predict for new values of {term}, give that column as groups=."
+        )
+    if found and found.how == "copy":
+        claim = f"{found.terms[0]} and {response} go together without exception."
+    elif found and found.how == "formula":
+        claim = f"{response} follows almost exactly from {spoken(found.terms, _MOST_NAMED)}."
+    elif study.judgement.is_perfect:
+        claim = f"{response} is predicted all but perfectly on held-out rows."
+    else:
+        return ""
     return (
-        f"That predicts {study.frame.terms.response} all but perfectly on held-out rows. Check "
-        "that no term was computed from it, or is known only afterwards."
+        f"{claim} If a term was computed from {response}, or is not known before it, leave that "
+        "term out and select again."
     )
 
 
@@ -132,7 +148,9 @@ def _expectation(study: "Study") -> str:
     baseline, loss = errors[BASELINE.name], study.kind.family.loss_name.lower()
     figures = pd.Series([study.cv_error, study.cv_se, baseline])
     error, se, plain = format_column("cv_error", figures, figures[[0, 2]])
-    expected = f"On new rows expect a {loss} of {error} (standard error {se}), against {plain}"
+    rows = "new rows" if study.splits.groups is None else "the rows of new groups"
+    rows = rows if study.splits.times is None else "later rows"
+    expected = f"On {rows} expect a {loss} of {error} (standard error {se}), against {plain}"
     expected += f" for {baseline_of(study)}"
     if not study.kind.family.is_linear:
         return f"{expected}."
@@ -144,13 +162,16 @@ def _expectation(study: "Study") -> str:
 def _grounds(study: "Study") -> str:
     found = study.judgement
     if study.established:
-        return f"The gain is established ({_test(study)})."
+        gain = study.table.set_index("method")["cv_r_squared"][study.recommended]
+        size = f", but it is only {gain:.1%} of the error" if gain < _SMALL_GAIN else ""
+        return f"The gain is established ({_test(study)}){size}."
     if found.has_signal:
         response = study.frame.terms.response
         return f"Some term is related to {response} ({_test(study)}), but the gain is uncertain."
     if found.few_events is not None:
         return ""
-    return f"A search of noise could have done as well ({_test(study)})."
+    noise = "unrelated series" if found.signal.is_serial else "noise"
+    return f"A search of {noise} could have done as well ({_test(study)})."
 
 
 def _steadiness(study: "Study") -> str:
@@ -179,6 +200,21 @@ def _cost(study: "Study") -> str:
     return (
         f"Selecting has a cost here: {BY_NAME[name].title}, which keeps every term, has "
         f"{1 - errors[name] / study.cv_error:.0%} less error."
+    )
+
+
+def _impossible(study: "Study") -> str:
+    if (share := study.judgement.impossible) < _OFTEN_IMPOSSIBLE:
+        return ""
+    y, response = study.kind.read_response(study.frame).y, study.frame.terms.response
+    where, family = "below 0", 'family="quasipoisson"'
+    if np.isin(y, (0, 1)).all():
+        where, family = "outside 0 to 1", 'family="binomial"'
+    elif y.min() > 0:
+        family = 'family="Gamma" with link="log"'
+    return (
+        f"The predictions for {share:.0%} of the rows are {where}, which {response} never is. "
+        f"To prevent that, give {family}."
     )
 
 

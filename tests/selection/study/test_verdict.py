@@ -104,7 +104,7 @@ def test_a_term_that_gives_the_answer_away_is_pointed_out(noise):
     data = noise(0, 60, 3)
     study = fr.select("y ~ .", data.assign(copy=2 * data["y"] + 1), **QUICK)
     assert study.selected == ["copy"]
-    assert "computed from it" in study.verdict
+    assert "computed from y" in study.verdict
 
 
 def test_a_wild_value_is_named(signal):
