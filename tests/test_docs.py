@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from examples import with_outputs
 from reference import entries
 from refresh import PAGES, ROOT, refreshed
 
@@ -31,6 +32,14 @@ def anchors(page):
 def test_a_page_shows_what_the_code_gives(page):
     advice = f"Run python docs/tools/refresh.py {page.relative_to(ROOT)}, and read the page again."
     assert page.read_text("utf-8") == refreshed(page), advice
+
+
+@pytest.mark.parametrize(
+    ("stale", "right"), [("", "1\n2\n"), ("1\n3\n", "1\n2\n"), ("0\n...\n", "1\n...\n")]
+)
+def test_a_stale_output_is_noticed(stale, right):
+    page = "```python\nprint(1)\nprint(2)\n```\n\n```text\n{}```\n"
+    assert with_outputs(page.format(stale)) == page.format(right)
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)

@@ -46,6 +46,10 @@ def on_page_markdown(markdown, page, **_):
     return re.sub(r"\[([^]]+)\]\(\.\./([^)]+)\)", r"`\2`", markdown)
 
 
+def on_page_content(html, **_):
+    return html.replace("array - like", "array-like")  # mkdocstrings takes it for a subtraction
+
+
 def _linked(line: str, module: str, path: str | None) -> str:
     """A row of names leads to the name's full entry, or else to its class's."""
     if not (path and ROW.match(line)):
