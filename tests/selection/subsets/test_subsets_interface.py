@@ -3,6 +3,7 @@
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -176,3 +177,17 @@ def test_bad_options_are_named(options, message):
 def test_the_datas_units_change_no_choice(scale):
     expected = fr.best_subsets("mpg ~ .", CARS).table["terms"]
     assert fr.best_subsets("mpg ~ .", CARS * scale).table["terms"].equals(expected)
+
+
+@pytest.mark.parametrize("include", [None, "drat"])
+def test_a_glm_weighs_the_winner_against_separate_fits_of_every_subset(include):
+    cars, terms = fr.load_dataset("mtcars"), ["drat", "wt", "hp", "qsec", "am", "wt:am"]
+    found = fr.best_subsets(f"carb ~ {' + '.join(terms)}", cars, family="poisson", include=include)
+    subsets = (held for size in range(7) for held in combinations(terms, size))
+    values = [
+        fr.BIC(fr.glm(f"carb ~ {' + '.join(('1', *held))}", cars, "poisson"))
+        for held in subsets
+        if include in (None, *held) and ("wt:am" not in held or {"wt", "am"} <= set(held))
+    ]
+    share = 1 / np.exp((min(values) - np.array(values)) / 2).sum()
+    assert found.table["weight"][found.best] == pytest.approx(share, rel=1e-6)
