@@ -50,7 +50,7 @@ def to_frame(
             break
         chosen = np.delete(chosen, summaries)
     for column, each in zip(columns, values, strict=True):
-        if each.dtype.kind in "if" and column.holding(column.cells[:HEAD]).has("%"):
+        if each.dtype.kind in "if" and pc.any(pc.match_substring(column.cells[:HEAD], "%")).as_py():
             warn(f"Column {column.name!r} was read in per cent: 5% is 5, not 0.05.")
     index = _row_names(cells[kept[0]]) if kept[0] < named[0] else None
     frame = pd.DataFrame(dict(zip(names, values, strict=True)), index)

@@ -84,12 +84,16 @@ class Marks:
         proved = {min(marks) for marks in proofs if len(marks) == 1}
         return proved or ({","} if self.settings.from_csv2 else set())
 
+    @cached_property
+    def _are_plain(self) -> bool:
+        return all(each.plain for each in self.columns)
+
     def _is_decimal(self, mark: str, column: Column) -> bool:
         sep = self.settings.sep
         if self.settings.decimal:
             return mark == self.settings.decimal
         if mark == ".":
-            if (sep != ";" and all(n.plain for n in self.columns)) or column.has(_proof(".")):
+            if (sep != ";" and self._are_plain) or column.has(_proof(".")):
                 return True
             if "." in self._proved:
                 return sep == "," or "," not in self._proved
