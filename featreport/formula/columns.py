@@ -33,7 +33,6 @@ from featreport.formula.values import (
 
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _MANY_COLUMNS = 64
-_RUN_COLUMNS = 256
 
 
 class Columns:
@@ -41,11 +40,9 @@ class Columns:
 
     def __init__(self, data: object) -> None:
         self._snapshot = Snapshot(data)
-        self._table = self._snapshot.table
-        self.index = self._table.index
-        self._labels = self._table.columns.tolist()
-        self.names = tuple(map(str, self._labels))
-        self._positions = {name: position for position, name in enumerate(self.names)}
+        self.index = self._snapshot.index
+        self.names = tuple(map(str, self._snapshot.columns.tolist()))
+        self._positions = dict(zip(self.names, range(len(self.names)), strict=True))
         self._values: dict[str, Value] = {}
         self._finite: dict[str, Value] = {}
 
@@ -57,7 +54,7 @@ class Columns:
     def table(self) -> pd.DataFrame:
         """The data as it was given. This takes a pass over a large table; `index` does not."""
         self.check()
-        return self._table
+        return self._snapshot.table
 
     @property
     def is_shared(self) -> bool:
@@ -70,12 +67,12 @@ class Columns:
 
     @property
     def variable_labels(self) -> dict[str, str]:
-        return variable_labels(self._table)
+        return variable_labels(self._snapshot.table)
 
     def is_text_from_file(self, name: str) -> bool:
         value = self[name]
         is_text = isinstance(value, Factor) and value.is_text
-        return is_text and name in self._table.attrs.get(KEY, ())
+        return is_text and name in self._snapshot.attrs.get(KEY, ())
 
     def __len__(self) -> int:
         return len(self.index)
@@ -87,10 +84,11 @@ class Columns:
         if name not in self._values:
             if name in self._repeated:
                 raise FeatreportError(f"The data has more than one column named {name!r}.")
-            column = self._table[self._labels[self._positions[name]]]
+            column = self._snapshot.column(self._positions[name])
             value = read_column(column, f"Column {name!r}")
-            if isinstance(value, Factor) and (note := note_for(self._table, name, value.levels)):
-                value = _with_note(value, note, name)
+            if isinstance(value, Factor) and self._snapshot.attrs:
+                note = note_for(self._snapshot.table, name, value.levels)
+                value = _with_note(value, note, name) if note else value
             self._values[name] = value
         return self._values[name]
 
@@ -110,16 +108,15 @@ class Columns:
         """
         is_wide = len(self.names) >= max(_MANY_COLUMNS, len(self) // 20) and not self._repeated
         if is_wide and wanted - len(self._values) > len(self.names) // 2:
-            is_float = self._table.dtypes.to_numpy() == np.dtype(np.float64)
-            # A run of columns that pandas stores together comes back as a view, with no copy.
-            for start in range(0, len(is_float), _RUN_COLUMNS):
-                span = slice(start, start + _RUN_COLUMNS)
-                run, floats = self._table.iloc[:, span], is_float[span]
-                block = (run if floats.all() else run.iloc[:, floats]).to_numpy(np.float64).T
-                read = dict(zip(compress(self.names[span], floats.tolist()), block, strict=True))
-                is_finite = np.isfinite(np.einsum("ji->j", block))  # sum() would warn
-                self._values.update(read)
-                self._finite.update(compress(read.items(), is_finite.tolist()))
+            for values, positions in self._snapshot.blocks:
+                if isinstance(values, np.ndarray) and values.dtype == np.float64:
+                    block = values.view()
+                    block.flags.writeable = False
+                    names = map(self.names.__getitem__, positions.tolist())
+                    read = dict(zip(names, block, strict=True))
+                    is_finite = np.isfinite(np.einsum("ji->j", block))  # sum() would warn
+                    self._values.update(read)
+                    self._finite.update(compress(read.items(), is_finite.tolist()))
         return self._finite
 
 
@@ -144,12 +141,14 @@ def _with_note(factor: Factor, note: Note, name: str) -> Factor:
     return replace(factor, contrast=contrast)
 
 
-def read_column(column: pd.Series, what: str) -> Value:
-    """A pandas column as the R vector that it stands for. `what` names it in errors."""
+def read_column(column: pd.Series | np.ndarray, what: str) -> Value:
+    """A column, or an array of numbers, as an R vector. `what` names it in errors."""
+    if isinstance(column, np.ndarray):
+        is_float = column.dtype.kind == "f"
+        return column.astype(np.float64, copy=False) if is_float else integers(column)
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        array = column.to_numpy()
-        return array.astype(np.float64, copy=False) if dtype.kind == "f" else integers(array)
+        return read_column(column.to_numpy(), what)
     if isinstance(dtype, pd.ArrowDtype) and str(dtype).startswith("dictionary"):
         return read_column(column.array.__arrow_array__().to_pandas(), what)
     if isinstance(dtype, pd.CategoricalDtype):

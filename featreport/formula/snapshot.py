@@ -2,12 +2,16 @@
 
 import hashlib
 from collections.abc import Mapping
+from copy import deepcopy
+from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.data.arrow_tables import arrow_frame, matrix_column
 
@@ -24,23 +28,56 @@ class Snapshot:
         data = _as_frame(given)
         if data.columns.nlevels > 1:
             raise FeatreportError("The data's columns have several levels of names. Flatten them.")
-        # pandas has no public way to reach its arrays but one column at a time, which is slow.
-        blocks = getattr(getattr(data, "_mgr", None), "blocks", ())
+        blocks = _blocks_of(data)
         self._shared: list[np.ndarray] = []
+        if _COPY_IS_LAZY and blocks and len(data) * len(data.columns) <= _MOST_COPIED_CELLS:
+            # Most fits never ask for the DataFrame, which costs more to make than the copies.
+            self.blocks = [(values.copy(), positions.copy()) for values, positions in blocks]
+            self.index, self.columns = data.index.view(), data.columns.view()
+            self.attrs = deepcopy(data.attrs) if data.attrs else {}
+            return
         if not _COPY_IS_LAZY:
             self.table = data.take(np.arange(len(data)))  # copy() would need thrice the memory
             self.table.index, self.table.columns = data.index.copy(), data.columns.copy()
-        elif data.size <= _MOST_COPIED_CELLS or not blocks:
+        elif not blocks:
             self.table = data.copy()
         else:
             self.table = data.copy(deep=False)
-            for block in blocks:
-                if isinstance(block.values, np.ndarray) and block.values.dtype.kind in "biuf":
-                    self._shared.append(block.values)
+            for values, positions in blocks:
+                if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
+                    self._shared.append(values)
                 else:
-                    for position in block.mgr_locs:
+                    for position in positions.tolist():
                         self.table.isetitem(position, data.iloc[:, position].copy())
+        self.blocks, self.attrs = _blocks_of(self.table), self.table.attrs
+        self.index, self.columns = self.table.index, self.table.columns
         self._checksum = _checksum(self._shared)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        build = import_module("pandas.api.internals").create_dataframe_from_blocks  # of pandas 3
+        table: pd.DataFrame = build(self.blocks, self.index, self.columns)
+        table.attrs = self.attrs
+        return table
+
+    def column(self, position: int) -> np.ndarray | pd.Series:
+        """Plain numbers come as a bare array, which is far quicker to give."""
+        if not self.blocks:
+            return self.table.iloc[:, position]
+        values, row = self._places[position]
+        values = values[row] if values.ndim == 2 else values
+        if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
+            values.flags.writeable = False
+            return values
+        return pd.Series(values, self.index, values.dtype, copy=False)
+
+    @cached_property
+    def _places(self) -> dict[int, tuple[Any, int]]:
+        return {
+            position: (values, row)
+            for values, positions in self.blocks
+            for row, position in enumerate(positions.tolist())
+        }
 
     @property
     def is_shared(self) -> bool:
@@ -52,6 +89,15 @@ class Snapshot:
                 "The array behind the data has been written to since the fit, and this needs the "
                 "data as it was. Fit again; to keep a fit apart from the array, give data.copy()."
             )
+
+
+def _blocks_of(data: pd.DataFrame) -> list[tuple[Any, Ints]]:
+    """Each array of one or more columns, with their positions; none if pandas no longer has them.
+
+    Its only public way to reach the arrays is one column at a time, which is slow.
+    """
+    blocks = getattr(getattr(data, "_mgr", None), "blocks", ())
+    return [(block.values, block.mgr_locs.as_array) for block in blocks]
 
 
 def _checksum(arrays: list[np.ndarray]) -> bytes:

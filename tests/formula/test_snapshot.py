@@ -56,3 +56,25 @@ def test_changes_through_pandas_are_no_reason_to_refuse(monkeypatch, mtcars):
     data.iloc[:5] = data.iloc[5:10].to_numpy()
     data["hp"].array[9] = 1
     assert fit.update(". ~ . + cyl + hp + qsec").coef.equals(expected)
+
+
+def test_a_small_table_comes_back_as_it_was_given():
+    data = pd.DataFrame(
+        {
+            "y": [1.0, 3, 2, 5],
+            "text": list("abab"),
+            "x": [1, 2, 3, 4],
+            "when": pd.date_range("2024-01-01", periods=4, tz="UTC"),
+            "words": pd.Series(list("wxyz"), dtype=object),
+            "z": [4.0, 1, 2, 2],
+            "kind": pd.Categorical(list("ppqq")),
+            "gappy": pd.array([1, None, 3, 4], "Int64"),
+        }
+    ).rename_axis("row")
+    data.attrs["source"] = ["survey"]
+    before, fit = data.copy(), fr.lm("y ~ x", data)
+    data.iloc[0] = data.iloc[3]
+    data.index.name = "changed"
+    data.attrs["source"].append("changed")
+    pd.testing.assert_frame_equal(fit.frame.data.table, before)
+    assert fit.frame.data.table.attrs == {"source": ["survey"]}
