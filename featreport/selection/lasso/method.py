@@ -24,7 +24,7 @@ def _fit(
         alpha,
         steps=steps,
         ratio=ratios[len(pool.owners) > pool.response.nobs],
-        relax=bool(alpha) and pool.kind.family.is_linear,
+        relax=bool(alpha) and pool.kind.family.is_linear and not training.terms_only,
         tolerance=1e-7 if alpha else 1e-6,
     )
     return penalised.fit_path(
@@ -39,8 +39,9 @@ def _as_path(training: Training, path: penalised.Path, is_shrunken: bool = True)
 
 def _lasso_paths(training: Training) -> list[Path]:
     path = _fit(training, 1, _STEPS, (1e-4, 1e-2))
-    if path.refits:
-        return [_as_path(training, path.blend(gamma), gamma > 0) for gamma in (1, *_GAMMAS)]
+    if training.pool.kind.family.is_linear:
+        blends = {gamma: path.blend(gamma) if path.refits else path for gamma in (1, *_GAMMAS)}
+        return [_as_path(training, blend, gamma > 0) for gamma, blend in blends.items()]
     # A glm's plain refits may be infinite, so its terms are refitted with a little ridge instead.
     entered = path.columns[np.argsort((path.coef != 0).argmax(axis=0), kind="stable")]
     ranking = training.pool.owners[entered].tolist()

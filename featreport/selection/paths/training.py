@@ -35,9 +35,17 @@ def sizes_up_to(most: int) -> Ints:
 
 class Training:
     def __init__(
-        self, pool: Pool, rows: Ints | None = None, products: CrossProducts | None = None
+        self,
+        pool: Pool,
+        rows: Ints | None = None,
+        products: CrossProducts | None = None,
+        terms_only: bool = False,
     ) -> None:
-        """`products` are those of these rows, if the caller has a quicker way to them."""
+        """`products` are those of these rows, if the caller has a quicker way to them.
+
+        With `terms_only`, candidates must hold the right terms, but need not predict.
+        """
+        self.terms_only = terms_only
         self.pool, self.prepared = pool, pool.whole if rows is None else pool.prepare(rows)
         self.rows = self.prepared.problem.used(rows)
         self.response = pool.response.take(self.rows)
@@ -199,7 +207,8 @@ class Training:
                 [len(pool.forced) + len(one) for one in chain]
             ]
             order = np.searchsorted(self.columns, pool.columns_of(terms))
-            path = self.fit(self.quadratic, self.columns, order, ends, ridge)
+            quadratic = replace(self.quadratic, values=None) if self.terms_only else self.quadratic
+            path = self.fit(quadratic, self.columns, order, ends, ridge)
             for at, (subset, end) in enumerate(zip(chain, ends, strict=True)):
                 own = slice(at, at + 1)
                 self._refits[subset, ridge] = replace(

@@ -77,9 +77,8 @@ class Resampling:
         """The terms chosen on one half, and the tests on the other of those that it nominates."""
         pool, sides = self.pool, halves(self.pool, self.clusters, number)
         try:
-            path = BY_NAME[self.method].paths(Training(pool, np.flatnonzero(sides == 0)))[
-                self.number
-            ]
+            choosing = Training(pool, np.flatnonzero(sides == 0), terms_only=True)
+            path = BY_NAME[self.method].paths(choosing)[self.number]
             held = Held.of(pool, path)
             if not (self.splits_rows and self.is_testable):
                 return held.at(self.candidate), {}
