@@ -2,11 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import Timing, correlated_data, print_timings, time_python, time_r
+from harness import Timing, correlated_data, print_timings, time_each_in_r, time_python
 
 import featreport as fr
 
@@ -90,7 +91,7 @@ WORK: dict[str, tuple[Any, _Work, str]] = {
         'predict(update(f, data = d[k != i, ]), d[k == i, ], type = "response"))^2))) / nrow(d)',
     ),
 }
-_PRELOAD = 'for (p in c("car", "sandwich")) loadNamespace(p); '
+_PRELOAD = 'for (p in c("car", "sandwich")) loadNamespace(p); library(splines)'
 
 
 def _fresh(fit: Any) -> Any:
@@ -102,18 +103,17 @@ def _fresh(fit: Any) -> Any:
 def measure(only: str = "") -> Iterator[Timing]:
     for rows, repeats in ((200, 20), (100_000, 2)):
         data = mixed_data(rows)
-        for name, (start, ours, theirs) in WORK.items():
-            if only not in name:
-                continue
+        works = {name: work for name, work in WORK.items() if only in name}
+        for start in (None, LM, LOGIT):
+            chosen = {name: work for name, work in works.items() if work[0] is start}
+            setup = _PRELOAD + (f"; f <- {start[1]}" if start else "")
+            codes = {name: work[2] for name, work in chosen.items()}
+            theirs = time_each_in_r(codes, data, setup=setup, repeats=repeats) if chosen else {}
             fit = start and start[0](data, None)
-            seconds, answer = time_python(lambda: ours(data, fit), repeats)  # noqa: B023
-            setup = _PRELOAD * ("::" in theirs) + "library(splines)"
-            setup += f"; f <- {start[1]}" if start else ""
-            peer_seconds, expected = time_r(theirs, data, setup=setup, repeats=repeats)
-            np.testing.assert_allclose(answer, expected, rtol=1e-8, err_msg=name)
-            yield Timing(
-                f"{name}, {rows:,} rows", "R", peer_seconds, seconds, 1 if rows < 1000 else 2
-            )
+            for name, (_, ours, _) in chosen.items():
+                seconds, answer = time_python(partial(ours, data, fit), repeats)
+                np.testing.assert_allclose(answer, theirs[name][1], rtol=1e-8, err_msg=name)
+                yield Timing(f"{name}, {rows:,} rows", "R", theirs[name][0], seconds, 2)
 
 
 if __name__ == "__main__":

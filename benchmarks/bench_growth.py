@@ -28,6 +28,7 @@ WORK = {
 }
 FIRST_CALLS = {
     "best_subsets": "fr.best_subsets('mpg ~ .', data)",
+    "lasso": "fr.lasso('mpg ~ .', data)",
     "mrmr": "fr.mrmr('mpg ~ .', data)",
     "select": "fr.select('mpg ~ .', data)",
 }
@@ -45,7 +46,7 @@ def main() -> None:
         times, peaks = [], []
         for shape in ((rows, columns), (10 * rows, columns), (rows, 10 * columns)):
             data = correlated_data(*shape, family)
-            times.append(time_python(lambda: work(data), 2)[0])  # noqa: B023
+            times.append(time_python(lambda: work(data), 1)[0])  # noqa: B023
             tracemalloc.start()
             work(data)
             peaks.append(tracemalloc.get_traced_memory()[1] / data.memory_usage().sum())

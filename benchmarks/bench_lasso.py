@@ -9,6 +9,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 from harness import Timing, correlated_data, print_timings, time_python, time_r
+from sklearn.linear_model import LassoCV
+from sklearn.model_selection import PredefinedSplit
+from sklearn.preprocessing import scale
 
 import featreport as fr
 
@@ -22,10 +25,6 @@ SIZES = (
 
 def sklearn_error(data: pd.DataFrame, folds: np.ndarray, lambdas: np.ndarray) -> float:
     """It is given our lambdas, and standardises once, not in each fold."""
-    from sklearn.linear_model import LassoCV
-    from sklearn.model_selection import PredefinedSplit
-    from sklearn.preprocessing import scale
-
     model = LassoCV(alphas=lambdas, cv=PredefinedSplit(folds), n_jobs=-1)
     return model.fit(scale(data.drop(columns="y").to_numpy()), data.y).mse_path_.mean(axis=1).min()
 

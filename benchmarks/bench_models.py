@@ -1,28 +1,27 @@
-"""`lm` and `glm` with their summaries, large and small, and the time to start."""
+"""Each kind of model with its summary, large and small."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from harness import Timing, correlated_data, print_timings, time_python, time_r
 
 import featreport as fr
 
-_LOOPS = 1_000
+_LOOPS = 250
 
 
 def measure() -> Iterator[Timing]:
     yield from _linear()
     yield from _logistic()
+    yield from _negative_binomial()
+    yield from _multinomial()
     yield from _small()
-    yield from _start()
 
 
 def _linear() -> Iterator[Timing]:
-    import statsmodels.formula.api as smf
-
     data, work = correlated_data(1_000_000, 30), "lm and summary, 1,000,000 x 30"
     ours, summary = time_python(lambda: fr.lm("y ~ .", data).summary())
     seconds, table = time_r("summary(lm(y ~ ., d))", data, answer="coef(result)[, 1:2]", repeats=3)
@@ -57,6 +56,47 @@ def _logistic() -> Iterator[Timing]:
     yield Timing(work, "glum, no standard errors", seconds, ours, 1)
 
 
+def _negative_binomial() -> Iterator[Timing]:
+    data, work = correlated_data(100_000, 20), "Negative binomial and summary, 100,000 x 20"
+    data["y"] = np.random.default_rng(1).negative_binomial(2, 2 / (2 + np.exp(1 + 0.3 * data["y"])))
+    ours, summary = time_python(lambda: fr.glm("y ~ .", data, "negbin").summary())
+
+    def peer() -> np.ndarray:
+        fit = sm.NegativeBinomial(data["y"], sm.add_constant(data.drop(columns="y"))).fit(disp=0)
+        return np.column_stack([fit.params, fit.bse])[:-1]
+
+    seconds, table = time_python(peer)
+    # It stops early, and its errors come from the observed information.
+    np.testing.assert_allclose(summary.table[:, :2], table, atol=2e-4)
+    yield Timing(work, "statsmodels", seconds, ours, 2)
+    seconds, table = time_r(
+        "summary(glm.nb(y ~ ., d))", data, answer="coef(result)[, 1:2]", setup="library(MASS)"
+    )
+    np.testing.assert_allclose(summary.table[:, :2], table, atol=1e-6)
+    yield Timing(work, "MASS::glm.nb", seconds, ours)
+
+
+def _multinomial() -> Iterator[Timing]:
+    data, work = correlated_data(100_000, 20), "Multinomial and summary, 100,000 x 20, four classes"
+    noise = np.random.default_rng(1).gumbel(size=(len(data), 4))
+    codes = (np.outer(data["y"], [0, 0.5, 1, -0.5]) + noise).argmax(axis=1)
+    data["y"] = np.array(list("abcd"))[codes]
+    ours, summary = time_python(lambda: fr.glm("y ~ .", data, "multinomial").summary())
+    seconds, errors = time_python(
+        lambda: sm.MNLogit(codes, sm.add_constant(data.drop(columns="y"))).fit(disp=0).bse
+    )
+    np.testing.assert_allclose(summary.table[:, 1], errors.to_numpy().T.ravel(), rtol=1e-7)
+    yield Timing(work, "statsmodels", seconds, ours, 2)
+    seconds, errors = time_r(
+        "summary(multinom(y ~ ., d, trace = FALSE))",
+        data,
+        answer="c(t(result$standard.errors))",
+        setup="library(nnet)",
+    )
+    np.testing.assert_allclose(summary.table[:, 1], errors, rtol=1e-3)  # it stops early
+    yield Timing(work, "nnet::multinom", seconds, ours)
+
+
 def _small() -> Iterator[Timing]:
     data, formula = fr.load_dataset("airquality").dropna(), "Temp ~ Ozone + Wind"
 
@@ -75,22 +115,7 @@ def _small() -> Iterator[Timing]:
         )
         np.testing.assert_allclose(sigma, theirs, rtol=1e-12)
         work = "lm and summary, 111 x 2" + ", printed" * printed
-        yield Timing(work, "R", seconds / _LOOPS, ours / _LOOPS, 1)
-
-
-def _start() -> Iterator[Timing]:
-    def process(*arguments: str) -> float:
-        command = [sys.executable, *arguments]
-        return time_python(lambda: subprocess.run(command, check=True, capture_output=True), 5)[0]
-
-    peer, seconds = (
-        "import statsmodels.formula.api",
-        process("-c", "import statsmodels.formula.api"),
-    )
-    fit = process("-m", "featreport", "fit", "airquality", "Temp ~ Ozone + Wind")
-    yield Timing("featreport fit, whole process", peer, seconds, fit, round(1 / 1.2, 2))
-    yield Timing("featreport --help", peer, seconds, process("-m", "featreport", "--help"), 4)
-    yield Timing("import featreport", peer, seconds, process("-c", "import featreport"), 4)
+        yield Timing(work, "R", seconds / _LOOPS, ours / _LOOPS, 2)
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ def mrmr_timings(rows: int, columns: int, count: int, target: float | None) -> I
     )
     if result.selected != order:
         raise AssertionError(f"{work}: the order differs from praznik's")
-    yield Timing(f"{work}, ten classes each, plain MID", "praznik", seconds, ours)
+    yield Timing(f"{work}, ten classes each, plain MID", "praznik", seconds, ours, 2)
 
 
 def ikpls_errors(data: pd.DataFrame, folds: np.ndarray) -> np.ndarray:
@@ -66,13 +66,15 @@ def ikpls_errors(data: pd.DataFrame, folds: np.ndarray) -> np.ndarray:
     return errors / len(y)
 
 
-def pls_timings(rows: int, columns: int, target: float | None) -> Iterator[Timing]:
+def pls_timings(
+    rows: int, columns: int, target: float | None, with_r: bool = False
+) -> Iterator[Timing]:
     data, folds = correlated_data(rows, columns), np.arange(rows) % FOLDS
     work = f"PLS, {rows:,} x {columns:,}, {COMPONENTS} components, {FOLDS} folds"
     ours, result = time_python(lambda: fr.pls_vip("y ~ .", data, folds=folds))
     errors = result.error_curve.mse[1:]
     peers = {"ikpls": time_python(lambda: ikpls_errors(data, folds))}
-    if target:
+    if with_r:
         peers["pls::plsr"] = time_r(
             f'plsr(d$y ~ x, {COMPONENTS}, scale = TRUE, validation = "CV", segments = folds)',
             data,
@@ -88,8 +90,8 @@ def pls_timings(rows: int, columns: int, target: float | None) -> Iterator[Timin
 def measure() -> Iterator[Timing]:
     yield from mrmr_timings(10_000, 2_000, 50, target=3)
     yield from mrmr_timings(200, 20_000, 50, target=None)
-    yield from pls_timings(2_000, 2_000, target=2)
-    yield from pls_timings(100, 20_000, target=None)
+    yield from pls_timings(2_000, 2_000, target=2, with_r=True)
+    yield from pls_timings(100, 20_000, target=2)
     yield from pls_timings(100_000, 100, target=None)
 
 

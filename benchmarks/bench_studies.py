@@ -56,7 +56,7 @@ def measure() -> Iterator[Timing]:
         seconds, _ = time_r(f'nrow(read.csv("{path.as_posix()}"))', data.head())
         yield Timing("Reading a CSV, 200,000 x 31", "R's read.csv", seconds, ours, 2)
         seconds, _ = time_python(lambda: pd.read_csv(path))
-        yield Timing("Reading a CSV, 200,000 x 31", "pandas", seconds, ours)
+        yield Timing("Reading a CSV, 200,000 x 31", "pandas", seconds, ours, 0.9)
 
 
 if __name__ == "__main__":

@@ -7,9 +7,10 @@ differs from the peer's.
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
+PATIENCE = 2.5  # seconds on one piece of work, after which neither side repeats it
+
 
 @dataclass(frozen=True)
 class Timing:
     work: str
     peer: str
-    peer_seconds: float
+    peer_seconds: float | None  # None where R has nothing like it
     our_seconds: float
     target: float | None = None  # the ratio aimed at
 
@@ -52,29 +56,54 @@ def correlated_data(
 
 
 def time_python(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    """The best time of `repeats` calls after one to warm up, and the answer."""
-    answer, best = work(), np.inf
-    for _ in range(repeats):
+    """The best time of a first call and up to `repeats` more, and the answer."""
+    times: list[float] = []
+    while len(times) <= repeats and sum(times) < PATIENCE:
         start = time.perf_counter()
         answer = work()
-        best = min(best, time.perf_counter() - start)
-    return best, answer
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def time_process(*command: str, repeats: int = 2) -> tuple[float, str]:
+    """The best time of a whole process, and what it printed. "python" is this interpreter."""
+    words = [sys.executable if word == "python" else word for word in command]
+    return time_python(lambda: subprocess.check_output(words, text=True), repeats)
 
 
 def time_r(
-    work: str,
+    work: str, data: pd.DataFrame, *, answer: str = "result", **options: Any
+) -> tuple[float, Any]:
+    """The best time of R code on the data frame `d`, and `answer`, computed from its `result`."""
+    return time_each_in_r({"": work}, data, answer=answer, **options)[""]
+
+
+def time_each_in_r(
+    works: Mapping[str, str],
     data: pd.DataFrame,
     *,
     answer: str = "result",
     setup: str = "",
     repeats: int = 1,
     rscript: str | None = None,
-) -> tuple[float, Any]:
-    """The best time of R code on the data frame `d`, and `answer`, computed from its `result`.
+) -> dict[str, tuple[float, Any]]:
+    """`time_r` for each piece of work, in one session.
 
     Starting R, loading the data and `setup` are not timed. Text columns arrive as text.
     """
     numbers = data.select_dtypes("number")
+    timed = "\n".join(
+        f"""
+        .times <- c()
+        invisible(gc())
+        while (length(.times) < {repeats} && sum(.times) < {PATIENCE}) {{
+          .start <- Sys.time()
+          result <- {{ {work} }}
+          .times <- c(.times, as.numeric(Sys.time() - .start, units = "secs"))
+        }}
+        .found <- c(.found, list(list(min(.times), {answer})))"""
+        for work in works.values()
+    )
     with tempfile.TemporaryDirectory() as folder:
         numbers.to_numpy(float).T.tofile(Path(folder, "numbers"))
         Path(folder, "names").write_text("\n".join(numbers.columns) + "\n")
@@ -84,31 +113,29 @@ def time_r(
             names(d) <- readLines("names")
             if ({numbers.shape[1]} < {data.shape[1]}) d <- cbind(d, read.csv("text"))
             {setup}
-            .best <- Inf
-            for (.repeat in seq_len({repeats})) {{
-              gc()
-              .start <- Sys.time()
-              result <- {{ {work} }}
-              .best <- min(.best, as.numeric(Sys.time() - .start, units = "secs"))
-            }}
-            jsonlite::write_json(list(.best, {answer}), "out", digits = NA, auto_unbox = TRUE)
+            .found <- list()
+            {timed}
+            jsonlite::write_json(.found, "out", digits = NA, auto_unbox = TRUE)
         """)
-        command = [rscript or os.environ.get("RSCRIPT", "Rscript"), "run.R"]
+        command = [rscript or RSCRIPT, "run.R"]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        seconds, value = json.loads(Path(folder, "out").read_text())
-    return seconds, value
+        return dict(
+            zip(works, map(tuple, json.loads(Path(folder, "out").read_text())), strict=True)
+        )
 
 
 def print_timings(timings: Iterable[Timing]) -> None:
     """Print a Markdown table, a row at a time."""
     print("| Work | Peer | Peer's time | Ours | Ratio | Aim |\n|---|---|--:|--:|--:|--:|")
     for row in timings:
-        ratio = row.peer_seconds / row.our_seconds
-        aim = "" if row.target is None else f"{row.target:g}x{' (missed)' * (ratio < row.target)}"
-        times = " | ".join(map(_duration, (row.peer_seconds, row.our_seconds)))
-        shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2f}"
-        print(f"| {row.work} | {row.peer} | {times} | {shown}x | {aim} |", flush=True)
+        theirs = shown = aim = ""
+        if row.peer_seconds is not None:
+            theirs, ratio = duration(row.peer_seconds), row.peer_seconds / row.our_seconds
+            shown = f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.2f}x"
+            aim = f"{row.target:g}x{' (missed)' * (ratio < row.target)}" if row.target else ""
+        cells = row.work, row.peer, theirs, duration(row.our_seconds), shown, aim
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def _duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+def duration(seconds: float) -> str:
+    return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
