@@ -6,7 +6,7 @@ A numeric vector is a plain float array, with NaN for NA. A constant is a vector
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -177,9 +177,8 @@ def logical(truth: Bools, missing: Bools | None = None) -> Logical:
 
 
 def text_vector(strings: Sequence[str | None] | pd.Series) -> Factor:
-    codes, found = pd.factorize(
-        strings if isinstance(strings, pd.Series) else np.array(strings, "O")
-    )
+    cells: Any = strings.values if isinstance(strings, pd.Series) else np.array(strings, "O")
+    codes, found = pd.factorize(cells)
     unsorted = Factor(codes, tuple(map(str, found.tolist())), is_text=True)
     return unsorted.with_levels(collated(unsorted.levels))
 

@@ -20,6 +20,7 @@ _FEWEST_GRAM_CELLS = 2**14
 # Normal equations lose up to condition² × 2e-16, which this keeps near 1e-11.
 _GRAM_CONDITION = 300
 _MOST_PAIRWISE_COLUMNS = 16
+_MOST_HYPOT_CELLS = 2**11  # with more, squaring is far quicker, even with a check of its range
 _MOST_CANCELLATION = 1e5  # which leaves eleven digits
 _LARGEST = 1e145
 OUT_OF_RANGE = "The model's values are too large or too small to compute with. Rescale them."
@@ -156,6 +157,10 @@ def merge_factors(triangles: Sequence[Floats]) -> Floats:
 
 def column_norms(matrix: Floats) -> Floats:
     """Of each column, with no overflow from squaring."""
+    if matrix.size > _MOST_HYPOT_CELLS:
+        squares = np.einsum("i...,i...->...", matrix, matrix)
+        if squares.min() > _LARGEST**-2 and squares.max() < _LARGEST**2:
+            return np.asarray(np.sqrt(squares))
     return np.asarray(np.hypot.reduce(matrix, axis=0, initial=0.0))
 
 

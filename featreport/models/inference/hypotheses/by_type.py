@@ -73,8 +73,12 @@ def _check_test(fit: Fit, test: str | None) -> str:
 def _by_refits(fit: Fit, rows: _Rows, heading: tuple[str, ...], test: str, type: int) -> AnovaTable:
     held = fit.with_shape_held()  # as in car, every refit has this model's theta
     models = held.kind.submodels(held.response, fit.design.matrix, held)
+    whole = models.fit(np.arange(len(fit.design.assign)))
     pairs = [
-        (models.fit(np.flatnonzero(~own & ~out)), models.fit(np.flatnonzero(~out)))
+        (
+            models.fit(np.flatnonzero(~own & ~out)),
+            models.fit(np.flatnonzero(~out)) if out.any() else whole,
+        )
         for own, out in rows.values()
     ]
     warn_unless_converged(model.converged for pair in pairs for model in pair)
