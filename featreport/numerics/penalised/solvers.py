@@ -3,7 +3,7 @@
 Coordinate 0 is the intercept, or a column of zeros. Weights sum to 1.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -14,6 +14,7 @@ from featreport.numerics.penalised.problem import Likelihood
 
 _CANONICAL = {("logit", "mu(1-mu)"), ("log", "mu")}
 _FREE_OPERATIONS = 2e5  # a Newton step this cheap is always taken
+_LEAST_RIDGE = 1e-9
 _BLOCK_CELLS = 2**15
 _MOST_ITERATIONS = 100
 _TYPICAL_DRIFT, _LARGEST_DRIFT = 0.1, 2  # in working weights, which call for a new Hessian
@@ -75,12 +76,22 @@ class LeastSquares:
     total: float  # the response's with itself
 
     def solve(self, penalty: Penalty, starts: Floats, tolerance: float) -> Solutions:
+        if penalty.exact and self._has_aliased_groups(penalty):
+            penalty = replace(penalty, ridge=penalty.ridge + _LEAST_RIDGE)
         coefs, scores, converged = penalty.minimise(self.gram, self.linear, starts, tolerance)
         explained = (coefs * (self.linear + scores)).sum(axis=1)
         return coefs, np.maximum(self.total - explained, 0), converged
 
     def scores(self, coef: Floats) -> Floats:
         return self.linear - coef @ self.gram
+
+    def _has_aliased_groups(self, penalty: Penalty) -> bool:
+        """Nested factors enter whole, and without a penalty their Newton steps can run away."""
+        widths, is_free = np.diff(penalty.bounds), (penalty.lasso == 0).any(axis=0)
+        if not (widths[is_free] > 1).any():
+            return False
+        used = np.repeat(is_free, widths) & (self.gram.diagonal() > 0)
+        return bool(np.linalg.eigvalsh(self.gram[np.ix_(used, used)])[0] < _LEAST_RIDGE / 100)
 
 
 class Reweighted:

@@ -183,3 +183,18 @@ def test_a_gamma_mean_is_never_negative():
     new = {"x0": [-9, 9], "x1": [0, 0]}
     assert result.predict(new, type="link")[1] < 0
     assert 0 < result.predict(new)[0] < result.predict(new)[1] <= data["y"].max()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_nested_factors_are_relaxed_to_least_squares(seed):
+    data = noise(seed, 600, 2)
+    town = np.random.default_rng(seed).integers(120, size=600)
+    data = data.assign(town=town.astype(str), county=(town // 5).astype(str))
+    data = data.assign(state=(town // 20).astype(str), size=np.sin(town))
+    data["y"] += 2 * np.cos(town**2) + 3 * np.cos(town // 5) + town // 20 + 2 * data["size"]
+    result = fr.lasso("y ~ .", data, relax=True, rule=1e-4, folds=3)
+    unshrunken = result.curves.query("gamma == 0")["cv_error"]
+    assert unshrunken.max() < 1.1 * data["y"].var()
+    refits = result._curves.path.refits
+    assert refits.converged.all()
+    assert_allclose(refits.deviance_ratio[-1], fr.lm("y ~ .", data).summary().r_squared, rtol=1e-5)
