@@ -44,7 +44,7 @@ def trusted_tests(fit: "Fit") -> tuple[Floats, Floats]:
     statistics = ratio(fit.estimates, covariance.standard_errors)
     if not covariance.doubt:
         return statistics, two_sided_p(statistics, covariance.df)
-    return statistics, f_p(statistics**2, 1, covariance.df_of(np.eye(len(statistics))))
+    return statistics, f_p(statistics**2, 1, covariance.coefficient_dfs())
 
 
 def doubt_about(fit: "Fit") -> str:

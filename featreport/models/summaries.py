@@ -9,7 +9,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.results import Result
 from featreport.models.criteria import adjust_r_squared, fit_information
-from featreport.models.inference.hypotheses.wald import values_of, wald_statistic, zero_columns
+from featreport.models.inference.hypotheses.wald import values_of, wald_statistic, zero_together
 from featreport.models.printing import printouts
 from featreport.numerics.distributions import f_p, ratio, two_sided_p
 
@@ -113,7 +113,7 @@ def summarise(fit: "Fit") -> Summary:
     if fit.family.is_linear:
         chi_squared = float(ratio(explained, fit.dispersion))
         if fit.other_covariance:
-            slopes = zero_columns(fit, fit.design.assign > 0)
+            slopes = zero_together(fit, fit.design.assign > 0)
             chi_squared = wald_statistic(fit.covariance, slopes, values_of(fit, slopes))
         fstatistic = (chi_squared / df_model, df_model, fit.df_residual)
     r_squared = float(ratio(explained, explained + fit.deviance))

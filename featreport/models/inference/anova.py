@@ -141,7 +141,7 @@ def _variance(fit: Fit, test: str) -> AnovaTable:
 
 
 def _deviance(fit: Fit, test: str) -> AnovaTable:
-    labels, assign, matrix = fit.frame.terms.labels, fit.design.assign, fit.design.matrix
+    labels, assign, matrix = fit.frame.terms.labels, fit.design.assign, fit.design.stored
     models = fit.kind.submodels(fit.response, matrix, fit)
     heads = [np.flatnonzero(assign <= term) for term in range(len(labels) + 1)]
     steps = [models.fit(columns) for columns in heads[1:]]
@@ -206,7 +206,7 @@ def _between(fits: list[Fit], test: str) -> AnovaTable:
 def _signed_score(before: Fit, after: Fit) -> float:
     grows = after.rank > before.rank
     smaller, larger = (before, after) if grows else (after, before)
-    score = score_statistic(smaller, larger.design.matrix, smaller.frame.terms.intercept)
+    score = score_statistic(smaller, larger.design.stored, smaller.frame.terms.intercept)
     return score if grows else -score
 
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featreport.core.arrays import Floats
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.numerics.distributions import critical_value
-from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array
+from featreport.numerics.levels.middle import LevelMiddle
 from featreport.numerics.linear.least_squares import Solution
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class Covariance:
     """R⁻¹ `middle` R⁻ᵀ, where R is the solution's triangle. That form loses the fewest digits."""
 
     solution: Solution
-    middle: float | Floats  # the model's own is its dispersion
+    middle: float | Floats | LevelMiddle  # the model's own is its dispersion
     df: float  # of t; infinite for z
     name: str = ""  # as a sentence ends "Standard errors are ..."; the model's own has none
     recipe: "Sandwich | None" = None  # what the user chose, to apply again to a refit
@@ -35,12 +36,14 @@ class Covariance:
         """Of the columns that are not aliased."""
         if isinstance(self.middle, float):
             return self.solution.unscaled_covariance * self.middle
-        return self.solution.inverse @ self.middle @ self.solution.inverse.T
+        return self.solution.inverse @ (self.middle @ self.solution.inverse.T)
 
-    @property
+    @cached_property
     def diagonal(self) -> Floats:
         if isinstance(self.middle, float):
             return self.solution.unscaled_variances * self.middle
+        if isinstance(self.middle, LevelMiddle):
+            return self.middle.variances(lambda coef: coef, 0)[self.solution.kept]
         return self.matrix.diagonal()
 
     @property
@@ -51,12 +54,18 @@ class Covariance:
         """Of the linear combination of the estimates that each row gives."""
         if isinstance(self.middle, float):
             return self.solution.quadratic_forms(rows) * self.middle
+        if isinstance(self.middle, LevelMiddle) and isinstance(rows, LevelMatrix):
+            return _unless_negative(self.middle.variances(rows.__matmul__, len(rows)))
         whitened = self.solution.whiten(rows)
-        return _unless_negative(np.einsum("ij,ij->i", whitened @ self.middle, whitened))
+        return _unless_negative(np.einsum("ji,ij->i", self.middle @ whitened.T, whitened))
 
     def df_of(self, rows: Floats) -> Floats:
         """The degrees of freedom of each row's combination; NaN if it cannot be tested."""
         return np.full(len(rows), float(self.df))
+
+    def coefficient_dfs(self) -> Floats:
+        """Likewise of each coefficient."""
+        return self.df_of(np.eye(len(self.solution.coef)))
 
     def reaches(self, rows: Floats, level: float) -> Floats:
         """The half-width of each combination's interval, by its own degrees of freedom."""
@@ -68,6 +77,39 @@ class Covariance:
         """Wald's, by default from the same distribution as the p-values."""
         reach = critical_value(level, self.df if df is None else df)
         return estimates[:, None] + np.outer(self.standard_errors, [-reach, reach])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Partial(Covariance):
+    """Known only for some columns. A combination that takes in any other gets NaN."""
+
+    part: Covariance
+    columns: Ints
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self._for_all(self.part.diagonal)[self.solution.kept]
+
+    def coefficient_dfs(self) -> Floats:
+        return self._for_all(self.part.coefficient_dfs())
+
+    def _for_all(self, values: Floats) -> Floats:
+        full = np.full(len(self.solution.coef), np.nan)
+        full[self.columns] = values
+        return full
+
+    def covers(self, rows: Floats) -> Bools:
+        rest = rows.copy()
+        rest[:, self.columns] = 0
+        outside, whole = (self.solution.quadratic_forms(each) for each in (rest, rows))
+        return np.asarray(outside <= 1e-12 * whole)
+
+    def variances(self, rows: Matrix) -> Floats:
+        rows = as_array(rows)
+        return np.where(self.covers(rows), self.part.variances(rows[:, self.columns]), np.nan)
+
+    def df_of(self, rows: Floats) -> Floats:
+        return np.where(self.covers(rows), self.part.df_of(rows[:, self.columns]), np.nan)
 
 
 def _unless_negative(variances: Floats) -> Floats:

@@ -80,7 +80,7 @@ def drop1(
         raise FeatreportError(f"scope has terms that the model lacks: {listing(strangers)}.")
     if fit.covariance.recipe and test != "none":
         return single_deletions(fit, {term.label: positions[term.key] for term in chosen}, test)
-    matrix, assign = fit.design.matrix, fit.design.assign
+    matrix, assign = fit.design.stored, fit.design.assign
     models = fit.kind.submodels(fit.response, matrix, fit)
     narrowed = [np.flatnonzero(assign != positions[term.key]) for term in chosen]
     scores = [
@@ -134,13 +134,13 @@ def add1(fit: Fit, scope: TermList, *, test: str = "none", k: float = 2) -> Anov
     if len(wider) < len(frame):
         warn(f"Using the {len(wider):,} of {len(frame):,} rows that have all the added terms.")
         fit = fit_like(fit, wider.with_terms(frame.terms.terms))
-    design = build_design(wider)
+    design = build_design(wider, may_code=fit.kind.takes_codes)
     positions = {term.key: position for position, term in enumerate(terms.terms, 1)}
     base = np.isin(design.assign, [0, *(positions[term.key] for term in frame.terms.terms)])
     widened = [np.flatnonzero(base | (design.assign == positions.get(term.key))) for term in chosen]
-    models = fit.kind.submodels(fit.response, design.matrix)
+    models = fit.kind.submodels(fit.response, design.stored)
     scores = [
-        score_statistic(fit, design.matrix[:, columns], terms.intercept)
+        score_statistic(fit, design.stored[:, columns], terms.intercept)
         for columns in (widened if test == "Rao" else ())
     ]
     # What looks like overdispersion may be only the lack of the terms on offer.

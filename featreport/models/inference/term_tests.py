@@ -16,7 +16,8 @@ from featreport.models.kinds.kind import Estimate
 from featreport.models.printing.printouts import printed_names
 from featreport.models.printing.starred_tables import Column, print_tests
 from featreport.numerics.distributions import f_p, ratio
-from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
+from featreport.numerics.levels.matrix import Matrix
+from featreport.numerics.levels.regression import regress
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -177,10 +178,10 @@ def warn_unless_converged(converged: Iterable[bool]) -> None:
         warn("glm.fit: algorithm did not converge for one of the table's models")
 
 
-def score_statistic(smaller: Estimate, larger: Floats, intercept: bool) -> float:
+def score_statistic(smaller: Estimate, larger: Matrix, intercept: bool) -> float:
     """Rao's statistic: what the larger model's columns explain of the smaller's residuals."""
     response = smaller.response
     working = (response.y - smaller.mu) / response.family.slope(smaller.eta, smaller.mu)
-    factor = triangular_factor(larger, working, smaller.working_weights)
-    effects = solve_in_order(factor, response.kind.rank_tolerance).effects[intercept:]
+    solution = regress(larger, working, smaller.working_weights, response.kind.rank_tolerance)
+    effects = solution.effects[intercept:]
     return float(effects @ effects)

@@ -114,16 +114,13 @@ class LevelMatrix:
     def __abs__(self) -> "LevelMatrix":
         return replace(self, numbers=abs(self.numbers))
 
-    def unit_rows(self) -> "LevelMatrix":
-        """The identity matrix, with a row that picks each of these columns."""
-        numbers = np.zeros((self.width, len(self.places)), order="F")
-        numbers[self.places, np.arange(len(self.places))] = 1
-        terms = []
-        for term in self.terms:
-            codes = np.full(self.width, len(term.places))
-            codes[term.columns] = np.flatnonzero(term.places >= 0)
-            terms.append(Coded(codes, np.append(term.places, -1)))
-        return replace(self, numbers=numbers, terms=tuple(terms))
+    def dummies(self) -> "csr_array":
+        """The coded columns as a sparse matrix, with zeros for the rest."""
+        each = (term.places[term.codes] for term in self.terms)
+        first, *others = (indicators(np.maximum(at, 0), self.width, (at >= 0) * 1.0) for at in each)
+        whole = sum(others, first)
+        whole.eliminate_zeros()
+        return whole
 
     def expanded(self) -> Floats:
         """With every dummy written out."""

@@ -72,24 +72,24 @@ class LevelSolution(Solution):
         coef[self.others], coef[self.levels] = others, level_means - self.means @ others
         return coef
 
-    def axes(self, rows: int) -> Iterator[tuple[Ints, Floats]]:
+    def axes(self, rows: int) -> Iterator[tuple[slice, Floats]]:
         """The whitened coordinates of the other columns, so few at a time that this many rows of
-        them stay small: their places, and the coefficients that give them."""
+        them stay small: which ones, and the coefficients that give them."""
         step = max(_FEWEST_BLOCK_COLUMNS, _BLOCK_CELLS // max(rows, len(self.coef)))
         for start in range(0, len(self.others), step):
             some = slice(start, start + step)
-            yield self.at_others[some], self._coefficients(self.inner.inverse[:, some])
+            yield some, self._coefficients(self.inner.inverse[:, some])
 
-    def by_level(self, rows: LevelMatrix, values: Floats) -> Floats:
-        """Each row's level's value, or 0 if its level has no coefficient."""
+    def of_levels(self, values: Floats) -> Floats:
+        """Coefficients that are these for the levels, and 0 for the other columns."""
         coef = np.zeros(len(self.coef))
         coef[self.levels] = values
-        return rows @ coef
+        return coef
 
     def quadratic_forms(self, matrix: Matrix) -> Floats:
         if not isinstance(matrix, LevelMatrix):
             return super().quadratic_forms(matrix)
-        forms = self.by_level(matrix, self.roots**-2.0)
+        forms = matrix @ self.of_levels(self.roots**-2.0)
         for _, coef in self.axes(len(matrix)):
             whitened = matrix @ coef
             forms += np.einsum("ij,ij->i", whitened, whitened)
@@ -97,8 +97,7 @@ class LevelSolution(Solution):
 
     @cached_property
     def unscaled_variances(self) -> Floats:
-        variances = np.zeros(len(self.coef))
-        variances[self.levels] = self.roots**-2.0
+        variances = self.of_levels(self.roots**-2.0)
         for _, coef in self.axes(0):
             variances += np.einsum("ij,ij->i", coef, coef)
         return variances[self.kept]

@@ -15,7 +15,7 @@ from featreport.models.fit import Fit
 from featreport.models.inference.covariance import Covariance
 from featreport.models.inference.effects.scales import Scale
 from featreport.numerics.distributions import critical_value, ratio, two_sided_p
-from featreport.numerics.linear.least_squares import inestimable_rows
+from featreport.numerics.levels.regression import inestimable_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -55,7 +55,7 @@ class Effects(Result):
         fit, is_known = self.fit, np.isfinite(self.values)
         if fit.rank < len(fit.estimates):
             rows = np.nan_to_num(self.gradients)
-            matrix, tolerance = fit.design.matrix, fit.kind.rank_tolerance
+            matrix, tolerance = fit.design.stored, fit.kind.rank_tolerance
             is_known &= ~inestimable_rows(matrix, fit.response.weights, rows, tolerance)
         is_known.flags.writeable = False
         return is_known

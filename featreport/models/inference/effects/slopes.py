@@ -153,7 +153,7 @@ class _Averages:
 
     def _gradient(self, weights: Floats, extra: Floats) -> Floats:
         """The weighted mean of the fit's own matrix, with more for this variable's columns."""
-        gradient = weights @ self.fit.design.matrix
+        gradient = weights @ self.fit.design.stored
         gradient[self.columns] += extra[:-1]
         return np.asarray(gradient / len(weights))
 

@@ -14,6 +14,7 @@ from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Call, Name, Node, names_in, walk
 from featreport.formula.values import Dates, Factor, Logical, Matrix, as_factor, storage, take_rows
 from featreport.models.fit import Fit
+from featreport.numerics.levels.matrix import as_array
 
 _FACTOR_MAKERS = {"factor", "as.factor", "ordered", "as.ordered", "interaction", "C", "relevel"}
 _FACTOR_MAKERS |= {"as.character", "paste", "paste0", "reorder"}
@@ -52,7 +53,7 @@ class Variables:
         """rank(x) or ave(x, g) would mean something else among other rows."""
         design = self.fit.design
         tried = np.linspace(0, len(self.rows) - 1, min(_ROWS_TRIED, len(self.rows) - 1)).astype(int)
-        found, own = self.design(self.rows.iloc[tried])[0], design.matrix[tried]
+        found, own = self.design(self.rows.iloc[tried])[0], as_array(design.stored[tried])
         differs = ~np.isclose(found, own, 1e-6, 1e-6 * abs(own).max(axis=0, initial=0)).all(axis=0)
         if differs.any():
             label = self.fit.frame.terms.labels[design.assign[differs.argmax()] - 1]
@@ -133,15 +134,16 @@ class Variables:
     def design(self, rows: pd.DataFrame, only: str | None = None) -> tuple[Floats, Floats]:
         """The matrix, or just its columns that depend on `only`; and the offset. NaN if unknown."""
         frame = self.fit.frame
-        codings = self.fit.design.codings
+        codings, coded = self.fit.design.codings, self.fit.design.coded
         if only is not None:
             is_used = [only in names for names in self.of_terms]
             pairs = zip(frame.terms.terms, is_used[frame.terms.intercept :], strict=True)
             frame = frame.with_terms(term for term, used in pairs if used)
             codings = tuple(compress(codings, is_used))
+            coded = tuple(sum(is_used[:at]) for at in coded if is_used[at])
         with silenced():  # of values beyond a spline's knots, or outside a function's domain
             offset = None if self._given_offset else np.zeros(len(rows))
-            found = code_new_rows(frame, codings, rows, offset)
+            found = code_new_rows(frame, codings, rows, offset, coded)
         offsets = np.full(len(rows), np.nan)
         offsets[found.complete] = 0 if found.offset is None else found.offset
         if found.complete.all():

@@ -11,7 +11,7 @@ from featreport.formula.design.coding import Coding
 from featreport.formula.values import Factor, storage
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import Covariance, check_one_equation
-from featreport.models.inference.hypotheses.wald import zero_columns
+from featreport.models.inference.hypotheses.wald import zero_columns, zero_together
 from featreport.models.inference.hypotheses.wald_tables import (
     Restriction,
     to_zero,
@@ -72,7 +72,7 @@ def _check_test(fit: Fit, test: str | None) -> str:
 
 def _by_refits(fit: Fit, rows: _Rows, heading: tuple[str, ...], test: str, type: int) -> AnovaTable:
     held = fit.with_shape_held()  # as in car, every refit has this model's theta
-    models = held.kind.submodels(held.response, fit.design.matrix, held)
+    models = held.kind.submodels(held.response, fit.design.stored, held)
     whole = models.fit(np.arange(len(fit.design.assign)))
     pairs = [
         (
@@ -114,7 +114,7 @@ def _by_wald(fit: Fit, rows: _Rows, heading: tuple[str, ...]) -> AnovaTable:
 
     # Restrictions that were shaped by a covariance from few clusters would chase its noise.
     tests, steady = restrictions(fit.covariance), restrictions(Covariance(fit.solution, 1.0, 1))
-    names, df = list(rows), [len(zero_columns(fit, own)) for own, _ in rows.values()]
+    names, df = list(rows), [own[fit.solution.kept].sum() for own, _ in rows.values()]
     if fit.kind.has_exact_tests:
         names, df = [*names, "Residuals"], [*df, fit.df_residual]
         tests, steady = [*tests, None], [*steady, None]
@@ -124,16 +124,16 @@ def _by_wald(fit: Fit, rows: _Rows, heading: tuple[str, ...]) -> AnovaTable:
 
 def _given(fit: Fit, covariance: Covariance, own: Bools, out: Bools) -> Restriction | None:
     """The term's coefficients, less what those of the terms left out predict of them."""
-    rows, others = zero_columns(fit, own), zero_columns(fit, out)
-    if len(rows) + len(others) > covariance.most_tested:
+    if (own | out)[fit.solution.kept].sum() > covariance.most_tested:
         return None
-    if len(others):
-        mine, theirs = fit.solution.whiten(rows), fit.solution.whiten(others)
-        axes, triangle = np.linalg.qr(theirs.T)
-        carried = np.dot(covariance.middle, axes)
-        shares = np.linalg.lstsq(axes.T @ carried, (mine @ carried).T)[0]
-        rows = rows - np.linalg.solve(triangle, shares).T @ others
-    return to_zero(fit, rows)
+    if not out[fit.solution.kept].any():
+        return to_zero(fit, zero_together(fit, own))
+    rows, others, middle = zero_columns(fit, own), zero_columns(fit, out), covariance.middle
+    mine, theirs = fit.solution.whiten(rows), fit.solution.whiten(others)
+    axes, triangle = np.linalg.qr(theirs.T)
+    carried = axes * middle if isinstance(middle, float) else middle @ axes
+    shares = np.linalg.lstsq(axes.T @ carried, (mine @ carried).T)[0]
+    return to_zero(fit, rows - np.linalg.solve(triangle, shares).T @ others)
 
 
 def _meaning(fit: Fit) -> str:

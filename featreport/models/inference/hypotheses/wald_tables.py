@@ -10,11 +10,13 @@ from featreport.core.errors import FeatreportError
 from featreport.formula.language.deparse import deparse_lines
 from featreport.models.fit import Fit
 from featreport.models.inference.hypotheses.wald import (
+    Rows,
     joint_p,
     nested_restrictions,
     restrictions_to,
     values_of,
     wald_statistic,
+    zero_together,
 )
 from featreport.models.inference.robust.sandwich import Sandwich, with_sandwich
 from featreport.models.inference.term_tests import AnovaTable, where
@@ -22,10 +24,10 @@ from featreport.models.printing.starred_tables import Column
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 
 # A fit, combinations of its estimates, and how far those are from what the hypothesis says.
-Restriction = tuple[Fit, Floats, Floats]
+Restriction = tuple[Fit, Rows, Floats]
 
 
-def to_zero(fit: Fit, rows: Floats) -> Restriction:
+def to_zero(fit: Fit, rows: Rows) -> Restriction:
     return fit, rows, values_of(fit, rows)
 
 
@@ -118,10 +120,10 @@ def between_fits(fits: Sequence[Fit], sandwich: Sandwich, test: str | None) -> A
 def without_columns(fit: Fit, is_dropped: np.ndarray) -> Restriction:
     """The test that these columns can go. Aliased ones may step in for them."""
     if fit.rank == len(fit.estimates):
-        return to_zero(fit, np.eye(fit.rank)[is_dropped])
+        return to_zero(fit, zero_together(fit, is_dropped))
     rest = np.flatnonzero(~is_dropped)
-    kept = fit.kind.submodels(fit.response, fit.design.matrix, fit).estimate(rest).solution.kept
-    return to_zero(fit, restrictions_to(fit, fit.design.matrix[:, rest[kept]]))
+    kept = fit.kind.submodels(fit.response, fit.design.stored, fit).estimate(rest).solution.kept
+    return to_zero(fit, restrictions_to(fit, fit.design.stored[:, rest[kept]]))
 
 
 def single_deletions(fit: Fit, positions: Mapping[str, int], test: str) -> AnovaTable:

@@ -1,8 +1,7 @@
 """Clustered covariances, and a test that keeps its level when the clusters are few."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,31 +10,26 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.models.inference.covariance import Covariance
 from featreport.numerics.distributions import ratio
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+from featreport.numerics.levels.matrix import totals
+from featreport.numerics.linear.least_squares import Solution
 
 _ENOUGH_CLUSTERS = 50
-_ENOUGH_EFFECTIVE_CLUSTERS = 25
+ENOUGH_EFFECTIVE_CLUSTERS = 25
 _SLIGHT_LEVERAGE = 0.002
 _BLOCK_CELLS = 2**22
 
 
 def _totals(values: Floats, codes: Ints) -> Floats:
-    """The sum of each cluster's rows."""
-    from scipy.sparse import csc_array
-
-    members = csc_array((np.ones(len(codes)), codes, np.arange(len(codes) + 1)))
-    return np.asarray(members @ values)
+    return totals(values, codes, int(codes.max()) + 1)
 
 
 def _members(codes: Ints) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
 
-def plain_way(scores: Floats, codes: Ints) -> Floats:
-    totals = _totals(scores, codes)
-    return np.asarray(totals.T @ totals * len(totals) / (len(totals) - 1))
+def plain_way(scores: Floats, codes: Ints | None) -> Floats:
+    sums = scores if codes is None else _totals(scores, codes)
+    return np.asarray(sums.T @ sums)
 
 
 def corrected_way(
@@ -46,7 +40,7 @@ def corrected_way(
     H is the cluster's block of X (X'WX)⁻¹ X'W. Its few nonzero eigenvalues are those of the
     cluster's cross-products, so no matrix as large as the cluster is formed.
     """
-    totals = _totals(basis * errors[:, None], codes)
+    sums = _totals(basis * errors[:, None], codes)
     for cluster, rows in enumerate(_members(codes)):
         own = basis[rows]
         _, roots, axes = np.linalg.svd(own, full_matrices=False)
@@ -58,17 +52,16 @@ def corrected_way(
             )
         growth = np.expm1(-power * np.log1p(-shares)) / shares
         shift = (axes @ (own.T @ (weights[rows] * errors[rows])) * growth) @ axes
-        totals[cluster] += own.T @ (own @ shift / weights[rows])
-    return np.asarray(totals.T @ totals)
+        sums[cluster] += own.T @ (own @ shift / weights[rows])
+    return np.asarray(sums.T @ sums)
 
 
-def clustered_middle(one_way: Callable[[Ints], Floats], groupings: Sequence[Ints]) -> Floats:
+def signed_ways(groupings: Sequence[Ints]) -> list[tuple[float, Ints]]:
     """Two ways are the sum of each alone, less that of their crossing."""
     if len(groupings) == 1:
-        return one_way(groupings[0])
+        return [(1, groupings[0])]
     first, second = groupings
-    crossed = pd.factorize(first * (second.max() + 1) + second)[0]
-    return one_way(first) + one_way(second) - one_way(crossed)
+    return [(1, first), (1, second), (-1, pd.factorize(first * (second.max() + 1) + second)[0])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,32 +98,33 @@ class Jackknife(Covariance):
         return np.asarray(lone > 0.01 * (whitened**2).sum(axis=1))
 
 
-def jackknife_if_few(
-    fit: "Fit", basis: Floats, errors: Floats, groupings: Mapping[str, Ints]
-) -> Jackknife | None:
-    """None if every coefficient rests on enough clusters for the usual tests."""
+def why_too_few(basis: Floats, whitened: Floats, groupings: Mapping[str, Ints]) -> str:
+    """Empty if each of these estimates rests on enough clusters for the usual tests."""
+    doubt = "The clustered standard errors may be too small"
     name = min(groupings, key=lambda name: groupings[name].max())
-    count = int(groupings[name].max()) + 1
-    if count < _ENOUGH_CLUSTERS:
-        cause = f"{name} has only {count} clusters"
-    else:
-        for name, codes in groupings.items():
-            counts = _Grouping(basis, codes).effective_count(fit.solution.inverse)
-            if counts.min() < _ENOUGH_EFFECTIVE_CLUSTERS:
-                cause = f"some estimates rest on few of the {codes.max() + 1:,} clusters of {name}"
-                break
-        else:
-            return None
-    middles, lone, compact = zip(
-        *(_leave_out(basis, errors, g) for g in groupings.values()), strict=True
-    )
+    if (count := int(groupings[name].max()) + 1) < _ENOUGH_CLUSTERS:
+        return f"{doubt}: {name} has only {count} clusters."
+    for name, codes in groupings.items():
+        counts = _Grouping(basis, codes).effective_count(whitened)
+        if counts.min(initial=np.inf) < ENOUGH_EFFECTIVE_CLUSTERS:
+            total = codes.max() + 1
+            return f"{doubt}: some estimates rest on few of the {total:,} clusters of {name}."
+    return ""
+
+
+def jackknife(
+    solution: Solution, ways: Iterable[tuple[Floats, Floats, Ints]], doubt: str
+) -> Jackknife:
+    """Each way to cluster has its whitened columns, its residuals and its codes."""
+    middles, lone, compact = zip(*(_leave_out(*way) for way in ways), strict=True)
+    count = min(int(grouping.codes.max()) + 1 for grouping in compact)
     # For two ways, nothing is taken off for their crossing: the sum errs on the safe side.
     return Jackknife(
-        fit.solution,
+        solution,
         np.sum(middles, axis=0),
         count - 1,
         "from leaving out each cluster",
-        doubt=f"The clustered standard errors may be too small: {cause}.",
+        doubt=doubt,
         groupings=compact,
         lone=np.vstack(lone),
         most_tested=count - 1,
@@ -143,7 +137,7 @@ def _leave_out(basis: Floats, errors: Floats, codes: Ints) -> tuple[Floats, Floa
     leverages = np.bincount(codes, np.einsum("ij,ij->i", basis, basis))
     is_slight = leverages < _SLIGHT_LEVERAGE
     moves[is_slight] /= 1 - leverages[is_slight, None]
-    members = _members(codes)
+    members = [] if is_slight.all() else _members(codes)
     rows, owners, lone = [basis[is_slight[codes]]], [codes[is_slight[codes]]], [basis[:0]]
     for cluster in np.flatnonzero(~is_slight):
         own = basis[members[cluster]]

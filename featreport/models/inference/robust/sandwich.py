@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,17 +22,25 @@ from featreport.formula.values import LongIntegers, Matrix, is_missing, storage,
 from featreport.models.inference.covariance import Covariance, check_one_equation
 from featreport.models.inference.influence import residuals
 from featreport.models.inference.robust.clusters import (
-    clustered_middle,
     corrected_way,
-    jackknife_if_few,
+    jackknife,
     plain_way,
+    signed_ways,
+    why_too_few,
 )
+from featreport.models.inference.robust.levels import partial_jackknife
 from featreport.models.inference.robust.newey_west import newey_west_middle
+from featreport.numerics.levels.matrix import LevelMatrix
+from featreport.numerics.levels.middle import LevelMiddle
+from featreport.numerics.levels.solution import LevelSolution
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 _LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+_MOST_DENSE_WORK = (
+    2e9  # up to here, a coded factor is written out, so its levels get a jackknife too
+)
 
 
 @dataclass(frozen=True)
@@ -55,27 +63,21 @@ class Sandwich:
         check_one_equation(fit, "A robust covariance")
         if not fit.df_residual:
             raise FeatreportError("A robust covariance needs more rows than coefficients.")
-        rows, weights = fit.influence.rows, fit.working_weights
-        basis = fit.solution.whiten(fit.design.matrix[rows])
-        errors = residuals(fit, "working")[rows]
-        if weights is not None:
-            root = np.sqrt(weights[rows])
-            basis *= root[:, None]
-            errors = errors * root
+        scores = _Scores(fit)
         df = fit.df_residual if fit.kind.has_exact_tests else np.inf
         plain = Covariance(fit.solution, 1.0, df, recipe=self)
         small_sample = fit.nobs / fit.df_residual
         if self.cluster:
-            return self._clustered(fit, plain, basis, errors)
+            return self._clustered(fit, plain, scores)
         if self.type == "NeweyWest":
-            scores = (basis * errors[:, None])[self._order(fit)]
-            middle, lag = newey_west_middle(fit, scores, self.lag, self.prewhite)
+            series = (scores.basis * scores.errors[:, None])[self._order(fit)]
+            middle, lag = newey_west_middle(fit, series, self.lag, self.prewhite)
             details = [f"lag {lag}", *(["prewhitened"] if self.prewhite else [])]
             name = f"Newey-West ({', '.join(details)})"
             return replace(plain, middle=middle * (small_sample if self.adjust else 1), name=name)
-        basis *= (errors / self._room(fit))[:, None]
-        middle = basis.T @ basis * (small_sample if self.type == "HC1" else 1)
-        return replace(plain, middle=middle, name=f"robust ({self.type})")
+        scale = small_sample if self.type == "HC1" else 1
+        by_row = scores.middle(scores.errors / self._room(fit), [(scale, None)])
+        return replace(plain, middle=by_row, name=f"robust ({self.type})")
 
     def linked_neighbours(self, fit: "Fit") -> list[Bools]:
         """For each way in which it lets rows be correlated, which rows it links to the next."""
@@ -95,28 +97,25 @@ class Sandwich:
             )
         return (1 - fit.influence.leverage) ** (power / 2)
 
-    def _clustered(
-        self, fit: "Fit", plain: Covariance, basis: Floats, errors: Floats
-    ) -> Covariance:
+    def _clustered(self, fit: "Fit", plain: Covariance, scores: "_Scores") -> Covariance:
         groupings = [pd.factorize(_labels(fit, "cluster", name))[0] for name in self.cluster]
         sizes = {name: int(g.max()) + 1 for name, g in zip(self.cluster, groupings, strict=True)}
         if lone := [name for name, size in sizes.items() if size < 2]:
             raise FeatreportError(f"{lone[0]} has one value in the rows used; clusters need two.")
-        one_way = partial(plain_way, basis * errors[:, None])
+        scale = (fit.nobs - 1) / fit.df_residual if self.type == "HC1" else 1
+        ways, errors = signed_ways(groupings), scores.errors
+        middle: Floats | LevelMiddle
         if power := _LEVERAGE_POWERS[self.type]:
-            weights = (
-                np.ones(len(fit.frame)) if fit.working_weights is None else fit.working_weights
-            )
-            one_way = partial(corrected_way, basis, errors, weights[fit.influence.rows], power / 2)
-        middle = clustered_middle(one_way, groupings)
-        if self.type == "HC1":
-            middle *= (fit.nobs - 1) / fit.df_residual
+            one_way = partial(corrected_way, scores.basis, errors, scores.root**2, power / 2)
+            middle = np.sum([sign * one_way(codes) for sign, codes in ways], axis=0)
+        else:
+            middle = scores.middle(errors, [(s * scale * (1 + 1 / g.max()), g) for s, g in ways])
         by = " and ".join(f"{name} ({size:,} clusters)" for name, size in sizes.items())
         return replace(
             plain,
             middle=middle,
             name=f"clustered by {by}, {self.type}",
-            safer=jackknife_if_few(fit, basis, errors, dict(zip(sizes, groupings, strict=True))),
+            safer=scores.jackknife_if_few(dict(zip(sizes, groupings, strict=True))),
             most_tested=min(sizes.values()) - 1,
         )
 
@@ -127,6 +126,48 @@ class Sandwich:
         if getattr(fit.frame.data[self.order_by], "is_text", False):
             raise FeatreportError(f"order_by needs numbers or dates, but {self.order_by} is text.")
         return np.argsort(times, kind="stable")
+
+
+class _Scores:
+    """The weighted rows of a fit that have weight, and their residuals."""
+
+    def __init__(self, fit: "Fit") -> None:
+        self.fit, self.rows, weights = fit, fit.influence.rows, fit.working_weights
+        self.root = np.ones(fit.nobs) if weights is None else np.sqrt(weights[self.rows])
+        self.errors = residuals(fit, "working")[self.rows] * self.root
+        self.coded: LevelMatrix | None = None
+        matrix = fit.design.stored
+        if isinstance(matrix, LevelMatrix) and fit.nobs * fit.rank**2 > _MOST_DENSE_WORK:
+            self.coded = matrix[self.rows]
+
+    @cached_property
+    def basis(self) -> Floats:
+        """The whitened columns."""
+        self.fit.solution.check_square()
+        basis = self.fit.solution.whiten(self.fit.design.stored[self.rows])
+        if self.fit.working_weights is not None:
+            basis *= self.root[:, None]
+        return basis
+
+    def middle(
+        self, errors: Floats, ways: Sequence[tuple[float, Ints | None]]
+    ) -> Floats | LevelMiddle:
+        """A sum of multiples of the cross-products of clusters' scores; or for None, of rows'."""
+        solution = self.fit.solution
+        if self.coded is not None and isinstance(solution, LevelSolution):
+            clusters = [(s, np.arange(len(errors)) if g is None else g) for s, g in ways]
+            return LevelMiddle.of(solution, self.coded, errors * self.root, clusters)
+        scores = self.basis * errors[:, None]
+        return np.sum([s * plain_way(scores, g) for s, g in ways], axis=0)
+
+    def jackknife_if_few(self, groupings: dict[str, Ints]) -> Covariance | None:
+        """None if every coefficient rests on enough clusters for the usual tests."""
+        if self.coded is not None:
+            return partial_jackknife(self.fit, self.coded, self.root, self.errors, groupings)
+        solution = self.fit.solution
+        doubt = why_too_few(self.basis, solution.inverse, groupings)
+        ways = ((self.basis, self.errors, codes) for codes in groupings.values())
+        return jackknife(solution, ways, doubt) if doubt else None
 
 
 def _labels(fit: "Fit", argument: str, name: str) -> np.ndarray:
@@ -190,7 +231,7 @@ def with_sandwich(fit: "Fit", sandwich: Sandwich | None) -> "Fit":
     if sandwich is None:
         return replace(fit, other_covariance=None) if fit.other_covariance else fit
     covariance = sandwich.of(fit)
-    if (negative := fit.solution.kept[covariance.matrix.diagonal() < 0]).size:
+    if (negative := fit.solution.kept[covariance.diagonal < 0]).size:
         names = listing(fit.design.columns[column] for column in negative)
         warn(f"Two-way clustering gives a negative variance, so no standard error, for {names}.")
     return replace(fit, other_covariance=covariance)
