@@ -110,7 +110,7 @@ def spans(larger: Fit, smaller: Fit) -> bool:
     """
     small, large = smaller.column_solution, larger.column_solution
     mixture = np.random.default_rng(0).uniform(1, 2, small.rank)
-    probe = smaller.design.matrix @ small.spread(small.inverse @ mixture, 0.0)
+    probe = smaller.design.stored @ small.unwhiten(mixture)
     weights = 1 if larger.working_weights is None else larger.working_weights
-    inner = ((weights * probe) @ larger.design.matrix)[large.kept] @ large.inverse
+    inner = large.whiten(((weights * probe) @ larger.design.stored)[None])[0]
     return bool(inner @ inner > (1 - 1e-12) * (weights * probe) @ probe)

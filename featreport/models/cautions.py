@@ -9,6 +9,7 @@ from featreport.core.errors import counted, listing
 from featreport.formula.design.frame import DroppedRows, ModelFrame
 from featreport.models.kinds.events import Event
 from featreport.models.kinds.families import Family
+from featreport.models.many_levels import cautions_of_levels
 from featreport.numerics.distributions import f_p, ratio, two_sided_p
 
 if TYPE_CHECKING:
@@ -25,15 +26,16 @@ def cautions_of(fit: "Fit") -> tuple[str, ...]:
             f"should be {fit.overdispersion**0.5:.2g} times as large. {remedy(fit)}"
         )
     if safer := fit.covariance.safer:
-        cautions.append(f"{safer.doubt} {_by_jackknife(fit)}")
-    return (*cautions, *fit.kind.cautions(fit), *lost_to_origin(fit))
+        cautions.append(f"{safer.doubt} {_by_jackknife(fit)}".strip())
+    return (*cautions, *fit.kind.cautions(fit), *cautions_of_levels(fit), *lost_to_origin(fit))
 
 
 def _by_jackknife(fit: "Fit") -> str:
     p_values = trusted_tests(fit)[1]
-    clear = [
-        fit.design.columns[j] for j in np.flatnonzero((p_values < 0.05) & (fit.design.assign > 0))
-    ]
+    is_slope = (fit.design.assign > 0) & ~fit.design.is_many_levels
+    if not is_slope.any():
+        return ""
+    clear = [fit.design.columns[j] for j in np.flatnonzero((p_values < 0.05) & is_slope)]
     found = f"these differ from zero: {listing(clear)}" if clear else "no slope differs from zero"
     return f"By a test at the 5% level that leaves out each cluster in turn, {found}."
 

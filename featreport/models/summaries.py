@@ -1,6 +1,6 @@
 """The figures of R's `summary()`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -36,15 +36,25 @@ class Summary(Result):
     r_squared: float
     adj_r_squared: float
     fstatistic: tuple[float, int, int] | None  # of an lm with terms: value and degrees of freedom
+    is_short: bool = False  # whether `printout` is the short one
 
     def __str__(self) -> str:
         warnings, cautions = self.warnings, self.fit.cautions
-        return self.printout + printouts.print_warnings(warnings) + printouts.print_notes(cautions)
+        return (
+            self.short_printout
+            + printouts.print_warnings(warnings)
+            + printouts.print_notes(cautions)
+        )
 
     @property
     def printout(self) -> str:
         """R's print-out alone, with a last line that names a robust covariance."""
         return self.fit.kind.print_summary(self) + printouts.covariance_line(self.fit)
+
+    @property
+    def short_printout(self) -> str:
+        """Likewise, with one line in place of the levels of any factor that has over 1,000."""
+        return replace(self, is_short=True).printout
 
     @property
     def warnings(self) -> tuple[str, ...]:

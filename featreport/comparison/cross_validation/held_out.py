@@ -23,9 +23,10 @@ from featreport.models.fitting import fit_frame
 from featreport.models.frequencies import frame_of_cases
 from featreport.models.kinds.response import Response
 from featreport.numerics.blocks import take_matrix_rows
+from featreport.numerics.levels import matrix as matrices
+from featreport.numerics.levels.regression import inestimable_rows
 from featreport.numerics.linear.least_squares import (
     Solution,
-    inestimable_rows,
     merge_factors,
     solve_in_order,
     triangular_factor,
@@ -48,7 +49,7 @@ def hold_out(fit: Fit, folds: Ints) -> HeldOut:
         room = np.where(fit.leverages < 1 - 1e-6, 1 - fit.leverages, np.nan)
         means = response.y - (response.y - fit.mu) / room
         pending = folds[np.isnan(room)]  # such a row alone sets a coefficient: refit without it
-    elif linear and not _splines(fit.frame):
+    elif linear and not design.coded and not _splines(fit.frame):
         members = np.split(np.argsort(folds, kind="stable"), np.bincount(folds).cumsum()[:-1])
         for rows, factor in zip(members, _training_factors(fit, members), strict=True):
             solution = solve_in_order(factor, fit.kind.rank_tolerance)
@@ -59,7 +60,9 @@ def hold_out(fit: Fit, folds: Ints) -> HeldOut:
         for fold in pending:
             held = folds == fold
             frame = with_training_knots(fit.frame, ~held)
-            coded = design if frame is fit.frame else build_design(frame)
+            coded = (
+                design if frame is fit.frame else build_design(frame, may_code=bool(design.coded))
+            )
             means[held], losses[held] = predict_fold(coded, response, held)
             bar.update()
     return HeldOut(means, losses)
@@ -92,7 +95,7 @@ def refuse_leaks(frame: ModelFrame) -> None:
 
 def predict_fold(design: Design, response: Response, held: Bools) -> HeldOut:
     """Fit the rows that are not `held`, and predict those that are."""
-    matrix = take_matrix_rows(design.matrix, np.flatnonzero(~held))
+    matrix = matrices.take_rows(design.stored, np.flatnonzero(~held))
     found = response.kind.solve(response.take(~held), matrix)
     coef, rows = np.nan_to_num(found.estimates), np.flatnonzero(held)
     eta = _predictor(design, response, found.solution, coef, rows, len(coef))
@@ -144,15 +147,18 @@ def _training_factors(fit: Fit, members: list[Ints]) -> Iterator[Floats]:
 def _predictor(
     design: Design, response: Response, solution: Solution, coef: Floats, rows: Ints, full_rank: int
 ) -> Floats:
-    new = take_matrix_rows(design.matrix, rows)
+    new = matrices.take_rows(design.stored, rows)
+    eta = response.kind.predictor(response, new, coef)
     if solution.rank < full_rank:
         # A level that only the held-out rows have takes the average effect of the others.
         weights = response.full_weights.copy()
         weights[rows] = 0
         if not weights.any():
             raise FeatreportError("A fold holds all the rows whose weight is not zero.")
-        unseen = inestimable_rows(design.matrix, weights, new)
+        unseen = inestimable_rows(design.stored, weights, new)
         lost = np.isin(design.assign, np.delete(np.resize(design.assign, len(coef)), solution.kept))
-        new[np.ix_(unseen, lost)] = np.average(design.matrix[:, lost], axis=0, weights=weights)
-    eta = response.kind.predictor(response, new, coef)
+        average = (weights @ design.stored / weights.sum())[None]
+        own = coef * np.resize(lost, len(coef))
+        eta[unseen] = response.kind.predictor(response, new[unseen], coef - own)
+        eta[unseen] += response.kind.predictor(response, average, own)
     return eta if response.offset is None else eta + response.offset[rows]

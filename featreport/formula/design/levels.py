@@ -15,6 +15,7 @@ MAX_OTHER_COLUMNS = 5_000  # beside the largest factor; their cross-products are
 FEWEST_COLUMNS = 30
 LEAST_WORK = 10**8
 FEWEST_LESSER_COLUMNS = 8
+MANY_COLUMNS = 30
 
 
 def terms_to_code(codings: tuple[TermCoding, ...], rows: int) -> tuple[int, ...]:
@@ -48,6 +49,11 @@ def why_not_coded(codings: tuple[TermCoding, ...]) -> str:
         f"{MAX_OTHER_COLUMNS:,} columns in all; here they have "
         f"{sum(map(term_width, codings)) - term_width(widest):,}."
     )
+
+
+def has_many_levels(coding: TermCoding) -> bool:
+    """Whether it is a term of factors whose coefficients are too many to read one by one."""
+    return all(part.contrast for part in coding) and term_width(coding) > MANY_COLUMNS
 
 
 def label(coding: TermCoding) -> str:

@@ -54,6 +54,12 @@ class Design:
         widths = [*map(term_width, self.codings)]
         return np.isin(np.arange(len(widths)), self.coded).repeat(widths)
 
+    @cached_property
+    def is_many_levels(self) -> Bools:
+        """For each column, whether its term has so many that our verdicts pass over them."""
+        many = np.array([*map(levels.has_many_levels, self.codings)], bool)
+        return many.repeat([*map(term_width, self.codings)])
+
 
 def build_design(frame: ModelFrame, *, for_fit: bool = False, may_code: bool = False) -> Design:
     """With `for_fit`, every column is to get a coefficient, and so fewer are allowed. With

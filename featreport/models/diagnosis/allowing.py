@@ -57,7 +57,7 @@ def _trusted(fit: "Fit", diagnosis: Diagnosis) -> tuple["Fit", str | None]:
             if serial.cluster:
                 with silenced():
                     return fit.with_vcov(cluster=[serial.cluster, *own]), "serial correlation"
-            if not own:
+            if not own and not fit.design.coded:  # it would need every dummy written out
                 return fit.with_vcov("NeweyWest"), "serial correlation"
     if not fit.other_covariance and "unequal variance" in diagnosis.problems:
         return fit.with_vcov(robust_type(fit)), "unequal variance"

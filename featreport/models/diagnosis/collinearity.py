@@ -9,6 +9,8 @@ from featreport.core.errors import listing, spoken
 from featreport.formula.language.syntax import names_in
 from featreport.models.cautions import trusted_tests
 from featreport.models.diagnosis.finding import Evidence, Finding, times
+from featreport.numerics.levels.matrix import with_column
+from featreport.numerics.levels.regression import regress
 from featreport.numerics.linear.least_squares import solve_columns, triangular_factor, triangularise
 
 if TYPE_CHECKING:
@@ -28,8 +30,11 @@ def check_collinearity(fit: "Fit") -> Finding:
             "Drop a term that repeats others, or merge levels that never occur together.",
             size=np.inf,
         )
-    groups = _predictors(fit)
-    factors = _inflation(fit, groups) if len(groups) > 1 else {}
+    groups, inflation = (
+        _predictors(fit),
+        _inflation_beside_levels if fit.design.coded else _inflation,
+    )
+    factors = inflation(fit, groups) if len(groups) > 1 else {}
     if not factors:
         return Finding("not tested", "The model has fewer than two separate predictors.")
     ranked = sorted(factors, key=lambda name: -factors[name])
@@ -70,12 +75,29 @@ def _predictors(fit: "Fit") -> dict[str, Ints]:
     }
 
 
+def _inflation_beside_levels(fit: "Fit", groups: dict[str, Ints]) -> dict[str, float]:
+    """The same figure, for all but the factors with many levels."""
+    columns, ones = np.sort(np.concatenate(list(groups.values()))), np.ones(len(fit.eta))
+    matrix, weights = fit.design.stored[:, columns], fit.working_weights
+    whole = regress(with_column(matrix, ones), fit.eta, weights, fit.kind.rank_tolerance)
+    factors = {}
+    for name, own in groups.items():
+        if not fit.design.is_many_levels[own].any():
+            at = np.searchsorted(columns, own)
+            alone = regress(with_column(matrix[:, at], ones), fit.eta, weights)
+            pairs = ((whole, at), (alone, np.arange(len(at))))
+            beside, apart = (
+                np.linalg.slogdet(s.unscaled_covariances(j)[:, j])[1] for s, j in pairs
+            )
+            factors[name] = float(np.exp((beside - apart) / len(at)))
+    return factors
+
+
 def _inflation(fit: "Fit", groups: dict[str, Ints]) -> dict[str, float]:
     """GVIF^(1/df), which for one column is the VIF."""
     columns = np.concatenate(list(groups.values()))
     if fit.frame.terms.intercept:
-        whole = fit.solution.in_order()
-        factor = np.column_stack([whole.triangle, whole.effects])
+        factor = np.column_stack([fit.solution.triangle, fit.solution.effects])
     else:
         matrix = np.column_stack([np.ones(len(fit.eta)), fit.design.matrix])
         factor, columns = triangular_factor(matrix, fit.eta, fit.working_weights), columns + 1

@@ -89,7 +89,7 @@ def check_zeros(fit: "Fit") -> Finding:
     pull = (
         copies * chance * trials * fit.mu * family.slope(fit.eta, fit.mu) / family.variance(fit.mu)
     )
-    followed = fit.solution.whiten((pull @ fit.design.matrix)[None])[0]
+    followed = fit.solution.whiten((pull @ fit.design.stored)[None])[0]
     variance = float(copies @ (chance * (1 - chance)))
     variance = max(variance - followed @ followed, 0.01 * variance, 1e-300)
     # A Poisson tail with that variance is right for a few zeros, and normal for many.

@@ -13,6 +13,7 @@ from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, share
 from featreport.models.diagnosis.working import WorkingRegression, is_spent
 from featreport.numerics.blocks import map_blocks
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
+from featreport.numerics.levels.matrix import with_column
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -113,9 +114,11 @@ def _gain_of_log(working: WorkingRegression, column: int) -> float:
     length = rest @ rest
     slope = ratio(rest @ working.residuals, length)
     # With both in the model, the column's estimate and its variance give the cost of dropping it.
-    own = fit.solution.unscaled_covariance[place := list(fit.solution.kept).index(column)]
-    overlap = own @ (working.weighted(logs) @ working.matrix)[fit.solution.kept]
-    cost = (fit.estimates[column] - slope * overlap) ** 2 / (own[place] + ratio(overlap**2, length))
+    own = fit.solution.unscaled_covariances(np.array([column]))[0]
+    overlap = own @ (working.weighted(logs) @ working.matrix)
+    cost = (fit.estimates[column] - slope * overlap) ** 2 / (
+        own[column] + ratio(overlap**2, length)
+    )
     return float((slope**2 * length - cost) / working.total)
 
 
@@ -231,8 +234,8 @@ def refitted_squares(fit: "Fit") -> Iterator[Evidence]:
     """`car::residualPlots` of a glm: the fall in deviance when it is refitted with each square."""
     terms, count = numeric_terms(fit), len(fit.estimates)
     for term, column in terms.items():
-        square = _scaled(fit.design.matrix[:, column], fit.frame.terms.intercept) ** 2
-        models = fit.kind.submodels(fit.response, np.column_stack([fit.design.matrix, square]))
+        square = _scaled(fit.design.stored[:, column], fit.frame.terms.intercept) ** 2
+        models = fit.kind.submodels(fit.response, with_column(fit.design.stored, square))
         try:
             smaller, larger = (models.fit(np.arange(size)) for size in (count, count + 1))
         except FeatreportError:

@@ -129,7 +129,8 @@ def _without(working: WorkingRegression, row: int, part: float) -> "Fit | None":
 def _slopes(fit: "Fit") -> Bools:
     estimated = ~np.isnan(fit.estimates)
     slopes = estimated & (fit.design.assign > 0)
-    return np.asarray(slopes if slopes.any() else estimated)
+    choices = (slopes & ~fit.design.is_many_levels, slopes)
+    return np.asarray(next((each for each in choices if each.any()), estimated))
 
 
 def _change(fit: "Fit", without: "Fit") -> tuple[str, float, bool]:
@@ -160,8 +161,6 @@ def _change(fit: "Fit", without: "Fit") -> tuple[str, float, bool]:
 
 def _resting_on(working: WorkingRegression, rows: Ints) -> Ints:
     """The slopes that owe half or more of their variance to such rows."""
-    fit, solution = working.fit, working.fit.solution
-    root = 1 if working.root is None else working.root[rows, None]
-    pulls = solution.whiten(working.matrix[rows] * root) @ solution.inverse.T
-    shares = (pulls**2).sum(axis=0) / solution.unscaled_covariance.diagonal()
-    return np.flatnonzero((solution.spread(shares, 0.0) > 0.499) & (fit.design.assign > 0))
+    solution = working.fit.solution
+    variances = solution.spread(solution.unscaled_variances)[working.slopes]
+    return working.slopes[(working.pulls(rows) ** 2).sum(axis=0) > 0.499 * variances]

@@ -8,6 +8,7 @@ from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import spoken
 from featreport.formula.language.deparse import quote_text
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, Status
+from featreport.models.diagnosis.panels import column_of, likeness_within
 from featreport.models.diagnosis.row_order import RowOrder, row_order
 from featreport.models.diagnosis.working import WorkingRegression
 from featreport.numerics.distributions import chi_squared_p, ratio
@@ -49,6 +50,8 @@ def _is_covered(working: WorkingRegression, found: Dependence) -> bool:
 def _dependence(working: WorkingRegression) -> Finding:
     if working.fit.df_residual < _FEWEST_DF:
         return Finding("not tested", "There are too few rows to compare neighbours.")
+    if (within := _within_levels(working)) is not None:
+        return within
     errors = working.residuals
     lagged = working.unexplained(np.append(0, errors[:-1])[None])[0]
     statistic = float(len(errors) * ratio((lagged @ errors) ** 2, lagged @ lagged) / working.total)
@@ -88,6 +91,28 @@ def _dependence(working: WorkingRegression) -> Finding:
     return found("problem", text, advice)
 
 
+def _within_levels(working: WorkingRegression) -> Finding | None:
+    """None unless the rows come in short runs that each have a coefficient of their own."""
+    root = working.weighted(np.ones(len(working)))
+    groups = working.short_groups
+    if groups is None or not (found := likeness_within(groups, working.residuals, root)):
+        return None
+    z, size = found
+    if np.isnan(z):
+        return Finding("not tested", f"Each level of {groups.label} has too few rows to compare.")
+    evidence = Evidence("Neighbours within levels", z * z, 1, float(chi_squared_p(z * z, 1)))
+    where = f"Within levels of {groups.label}, neighbouring rows"
+    if not evidence.p_value < LEVEL:
+        return Dependence("ok", f"{where} are no more alike than chance.", "", evidence, size)
+    text = f"{where} are {'more' if z > 0 else 'less'} alike than independent rows would be"
+    if abs(size) < _LEAST_CORRELATION / 2:  # short runs hide about half of a correlation
+        return Dependence("minor", f"{text}, but only slightly.", "", evidence, size)
+    column = column_of(working.fit, groups)
+    cluster = quote_text(column) if column else "..."
+    advice = f"Use fit.with_vcov(cluster={cluster}), which allows for that."
+    return Dependence("problem", f"{text}.", advice, evidence, size, (), column)
+
+
 def _why_only_order(working: WorkingRegression, order: RowOrder, size: float) -> str | None:
     """Sorting independent rows gives their residuals a smooth trend, or a few steps. No more."""
     if order.is_by_response:
@@ -108,12 +133,10 @@ def _adds_up(working: WorkingRegression, order: RowOrder) -> bool:
     """Whether groups are so large that a slight likeness within them widens a slope's error."""
     if order.is_by_response or not _is_jagged(working.residuals, order.group_breaks, least=0):
         return False
-    solution = working.fit.solution
-    scores = working.matrix * working.weighted(working.residuals)[:, None]
-    pulls = solution.whiten(scores) @ solution.inverse.T
+    pulls = working.pulls() * working.residuals[:, None]
     by_group = np.add.reduceat(pulls, np.flatnonzero(np.append(True, order.group_breaks)))
     inflation = ratio((by_group**2).sum(axis=0), (pulls**2).sum(axis=0))
-    return bool((inflation[working.fit.design.assign[solution.kept] > 0] > _LEAST_INFLATION).any())
+    return bool((inflation > _LEAST_INFLATION).any())
 
 
 def _is_jagged(errors: Floats, breaks: Bools, least: float = _LEAST_CORRELATION / 2) -> bool:

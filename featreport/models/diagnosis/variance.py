@@ -9,8 +9,10 @@ from featreport.formula.language.syntax import Name
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, times
 from featreport.models.diagnosis.working import WorkingRegression
 from featreport.models.inference.robust.sandwich import leverage_corrected
+from featreport.models.many_levels import largest_factor
 from featreport.numerics.distributions import chi_squared_p, ratio
-from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
+from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array, with_column
+from featreport.numerics.levels.regression import regress
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -34,15 +36,11 @@ def check_variance(working: WorkingRegression) -> Finding:
         return Finding("not tested", "The family sets each row's variance from its mean.")
     if fit.df_residual < _FEWEST_DF:
         return Finding("not tested", "There are too few rows to compare their spread.")
-    squares = working.pearson**2
-    squares = squares / squares.mean() - 1
-    designs = {"Breusch-Pagan": working.matrix, "Breusch-Pagan, on the fit": working.eta[:, None]}
-    has_constant = (fit.frame.terms.intercept, False)
-    tried = map(_trend, designs, designs.values(), has_constant, [squares] * 2)
+    squares, tried = _trends_within_levels(working) if working.short_groups else _trends(working)
     trends = [trend for trend in tried if trend.evidence.df]
     if not trends or fit.rank <= fit.frame.terms.intercept or np.ptp(squares) < 1e-9:
         return Finding("not tested", "The model has nothing that the spread could vary with.")
-    others = tuple(trend.evidence for trend in trends)
+    others = () if working.short_groups else tuple(trend.evidence for trend in trends)
     # A difference in spread that the fitted values alone would show is the easier to act on.
     beyond_chance = [one for one in trends[::-1] if one.evidence.p_value * len(trends) < LEVEL]
     real = [trend for trend in beyond_chance if _is_shared_by_many(trend, squares)]
@@ -71,13 +69,54 @@ def check_variance(working: WorkingRegression) -> Finding:
     return Finding("problem", text, _advice(working, lead), lead.evidence, size, others)
 
 
-def _trend(name: str, matrix: Floats, has_constant: bool, squares: Floats) -> Trend:
+def _trends(working: WorkingRegression) -> tuple[Floats, list[Trend]]:
+    squares = working.pearson**2
+    squares = squares / squares.mean() - 1
+    matrix = working.matrix if working.fit.frame.terms.intercept else _with_constant(working.matrix)
+    return squares, [
+        _trend("Breusch-Pagan", matrix, squares, len(squares)),
+        _trend(
+            "Breusch-Pagan, on the fit", _with_constant(working.eta[:, None]), squares, len(squares)
+        ),
+    ]
+
+
+def _trends_within_levels(working: WorkingRegression) -> tuple[Floats, list[Trend]]:
+    """Along the slopes alone, since a level's estimate shares its few rows' noise. Residuals are
+    standardised, and count for less, as the two of a level of two rows are one."""
+    fit, room = working.fit, 1 - working.fit.influence.leverage
+    is_free = room > 0
+    squares = working.pearson[is_free] ** 2 / room[is_free]
+    scaled = np.zeros(len(room))
+    scaled[is_free] = squares / squares.mean() - 1
+    columns = as_array(working.matrix[:, working.slopes])
+    designs = {"columns": columns, "fit": columns @ fit.estimates[working.slopes, None]}
+    count = len(squares) / np.mean(1 / room[is_free])
+    trends = []
+    for name, design in designs.items():
+        trend = _trend(
+            f"Spread within levels, by the {name}",
+            _with_constant(design[is_free]),
+            scaled[is_free],
+            count,
+        )
+        predicted = np.zeros(len(room))
+        predicted[is_free] = trend.predicted
+        trends.append(trend._replace(predicted=predicted))
+    return scaled, trends
+
+
+def _with_constant(matrix: Matrix) -> Matrix:
+    if isinstance(matrix, LevelMatrix):
+        return with_column(matrix, np.ones(len(matrix)))
+    return np.array([np.ones(len(matrix)), *(matrix - matrix.mean(axis=0)).T]).T
+
+
+def _trend(name: str, matrix: Matrix, squares: Floats, count: float) -> Trend:
     """Koenker's studentised form, which does not need normal errors."""
-    if not has_constant:
-        matrix = np.array([np.ones(len(matrix)), *(matrix - matrix.mean(axis=0)).T]).T
-    solution = solve_in_order(triangular_factor(matrix, squares))
+    solution = regress(matrix, squares, None)
     predicted, df = matrix @ solution.coef, solution.rank - 1
-    statistic = float(len(squares) * ratio(predicted @ predicted, squares @ squares))
+    statistic = float(count * ratio(predicted @ predicted, squares @ squares))
     return Trend(Evidence(name, statistic, df, float(chi_squared_p(statistic, df))), predicted)
 
 
@@ -90,8 +129,10 @@ def _is_shared_by_many(trend: Trend, squares: Floats) -> bool:
 def _worst_widening(fit: "Fit") -> tuple[str, float]:
     """The slope whose robust standard error most exceeds its usual one, and by what factor."""
     robust = leverage_corrected(fit, robust_type(fit)).standard_errors
-    usual = np.sqrt(fit.solution.unscaled_covariance.diagonal() * fit.dispersion)
+    usual = np.sqrt(fit.solution.unscaled_variances * fit.dispersion)
     factors = np.nan_to_num(robust / fit.solution.spread(usual)) * (fit.design.assign > 0)
+    if (factors * ~fit.design.is_many_levels).any():
+        factors[fit.design.is_many_levels] = 0
     return fit.design.columns[int(factors.argmax())], float(factors.max())
 
 
@@ -131,8 +172,15 @@ def _driver(working: WorkingRegression, trend: Trend) -> tuple[str, str]:
     """What the spread goes with most, and a verb for how."""
     fit = working.fit
     with_fit = _correlation(working.eta, trend.predicted)
-    slopes = np.flatnonzero(fit.design.assign > 0)
+    slopes = working.slopes
     links = [_correlation(working.matrix[:, j], trend.predicted) for j in slopes]
+    if not working.short_groups and (groups := largest_factor(fit)):
+        codes = groups.codes[working.rows]
+        means = np.bincount(codes, trend.predicted) / np.maximum(np.bincount(codes), 1)
+        if _correlation(means[codes], trend.predicted) > max(map(abs, [*links, with_fit])):
+            return groups.label, "differs most by"
+    if not links:
+        return "the fitted value", "grows with" if with_fit > 0 else "shrinks with"
     best = int(np.argmax(np.abs(links)))
     if abs(with_fit) > abs(links[best]) + 1e-9:
         grows = _correlation(fit.mu[working.rows], trend.predicted) > 0

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _STEPS_TO_LIMIT = 5
 _MOST_STEPS = 9
+_MOST_LEVELS_BY_ROWS = 5_000_000
 
 
 def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
@@ -25,11 +26,17 @@ def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
         ends = fit.covariance.intervals(fit.estimates, level, np.inf if method == "wald" else None)
     else:
         ends = np.full((len(fit.estimates), 2), np.nan)
-        for column in fit.solution.kept if 0 < fit.dispersion < np.inf else ():
+        profiled, is_many = fit.solution.kept, fit.design.is_many_levels
+        if fit.design.coded and is_many.sum() * len(fit.frame) > _MOST_LEVELS_BY_ROWS:
+            profiled = profiled[~is_many[profiled]]
+            ends[is_many] = fit.covariance.intervals(fit.estimates, level, np.inf)[is_many]
+            warn(
+                f"The intervals of {is_many.sum():,} levels are Wald's, since a profile takes a "
+                "dozen refits for each. The other coefficients' are from the profile likelihood."
+            )
+        for column in profiled if 0 < fit.dispersion < np.inf else ():
             ends[column] = _profile_interval(fit.with_shape_held(), column, level)
-        if open_ended := [
-            fit.design.columns[j] for j in fit.solution.kept if np.isnan(ends[j]).any()
-        ]:
+        if open_ended := [fit.design.columns[j] for j in profiled if np.isnan(ends[j]).any()]:
             warn(f"The profile likelihood sets no bound on a side of {listing(open_ended)}.")
     tails = format_numbers((50 * (1 - level), 50 * (1 + level)), 3, scientific=False)
     return pd.DataFrame(ends, list(fit.coefficient_names), [f"{t.strip()} %" for t in tails])
@@ -47,8 +54,8 @@ def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
     limit = critical_value(1 - (1 - level) / 4, df)
     stride = limit / _STEPS_TO_LIMIT * fit.standard_errors[column]
     held, others = (
-        fit.design.matrix[:, column],
-        fit.design.matrix[:, np.setdiff1d(fit.solution.kept, column)],
+        fit.design.stored[:, column],
+        fit.design.stored[:, np.setdiff1d(fit.solution.kept, column)],
     )
     offset = 0 if fit.response.offset is None else fit.response.offset
     roots = {fit.estimates[column]: 0.0}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from featreport.core.arrays import Ints
 from featreport.core.formatting import (
     format_number,
     format_numbers,
@@ -23,6 +24,8 @@ from featreport.models.printing.starred_tables import print_coefficients
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
     from featreport.models.summaries import Summary
+
+_MOST_LEVELS = 1_000  # in a short print-out
 
 
 def call(fit: "Fit") -> str:
@@ -65,8 +68,22 @@ def printed_names(names: Sequence[str]) -> list[str]:
 def estimates(fit: "Fit") -> list[str]:
     if not fit.design.columns:
         return []
-    texts = format_numbers(fit.estimates, 4)
-    return ["Coefficients:", *layout_named(printed_names(fit.design.columns), texts, gap=2)]
+    shown, omissions = _shown(fit, True, "coef")
+    names = printed_names([fit.design.columns[j] for j in shown])
+    lines = layout_named(names, format_numbers(fit.estimates[shown], 4), gap=2) if names else []
+    return ["Coefficients:", *lines, *omissions]
+
+
+def _shown(fit: "Fit", is_short: bool, attribute: str) -> tuple[Ints, list[str]]:
+    """The columns to print, and a line for each term that is left out."""
+    assign, lines = fit.design.assign, []
+    is_shown = ~(
+        fit.design.is_many_levels & (np.bincount(assign)[assign] > _MOST_LEVELS) & is_short
+    )
+    for term in np.unique(assign[~is_shown]):
+        label, count = fit.frame.terms.labels[term - 1], (assign == term).sum()
+        lines.append(f"[{count:,} coefficients of {label} are not shown; see .{attribute}]")
+    return np.flatnonzero(is_shown), lines
 
 
 def short(value: float) -> str:
@@ -106,10 +123,17 @@ def coefficients(summary: "Summary") -> list[str]:
     fit = summary.fit
     if not fit.design.columns:
         return ["No Coefficients"]
-    aliased = np.isnan(fit.estimates).tolist()
-    note = f" ({sum(aliased)} not defined because of singularities)" if any(aliased) else ""
+    count = np.isnan(fit.estimates).sum()
+    note = f" ({count} not defined because of singularities)" if count else ""
+    shown, omissions = _shown(fit, summary.is_short, "coefficients")
+    aliased = np.isnan(fit.estimates[shown]).tolist()
     columns = {
         header: [None if absent else value for value, absent in zip(column, aliased, strict=True)]
-        for header, column in zip(summary.headers, summary.table.T.tolist(), strict=True)
+        for header, column in zip(summary.headers, summary.table[shown].T.tolist(), strict=True)
     }
-    return [f"Coefficients:{note}", *print_coefficients(printed_names(fit.design.columns), columns)]
+    names = printed_names([fit.design.columns[j] for j in shown])
+    return [
+        f"Coefficients:{note}",
+        *(print_coefficients(names, columns) if names else []),
+        *omissions,
+    ]

@@ -145,6 +145,20 @@ def as_array(matrix: Matrix) -> Floats:
     return matrix.expanded() if isinstance(matrix, LevelMatrix) else matrix
 
 
+def take_rows(matrix: Matrix, rows: Ints) -> Matrix:
+    return matrix[rows] if isinstance(matrix, LevelMatrix) else take_matrix_rows(matrix, rows)
+
+
+def with_column(matrix: Matrix, column: Floats) -> Matrix:
+    if not isinstance(matrix, LevelMatrix):
+        return np.column_stack([matrix, column])
+    numbers, places = (
+        np.vstack([matrix.numbers.T, column]).T,
+        np.append(matrix.places, matrix.width),
+    )
+    return replace(matrix, numbers=numbers, places=places, width=matrix.width + 1)
+
+
 def _at(coef: Floats, places: Ints) -> Floats:
     found = coef.take(places, axis=0)
     found[places < 0] = 0

@@ -95,6 +95,12 @@ class Solution:
         """(X'WX)⁻¹ times each row, which like its answer has a value for every column."""
         return self.unwhiten(self.whiten(products).T).T
 
+    def unscaled_covariances(self, columns: Ints) -> Floats:
+        """These rows of (X'WX)⁻¹, with 0 for the aliased columns."""
+        units = np.zeros((len(columns), len(self.coef)))
+        units[np.arange(len(columns)), columns] = 1
+        return self.solve(units)
+
     def quadratic_forms(self, matrix: Matrix) -> Floats:
         """x'(X'WX)⁻¹x for each row x of `matrix`."""
 

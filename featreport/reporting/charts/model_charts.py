@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featreport.comparison.comparability import share_deviance
-from featreport.core.arrays import Bools, Floats
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
@@ -35,16 +35,17 @@ def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
     """
     fit = fit.allowing_for_dispersion()
     strength = abs(fit.summary().table[:, 2])
-    slopes = np.flatnonzero((fit.coefficient_terms > 0) & np.isfinite(strength))
+    is_many = np.resize(fit.design.is_many_levels, len(strength))
+    slopes = np.flatnonzero((fit.coefficient_terms > 0) & np.isfinite(strength) & ~is_many)
     if not slopes.size:
         return []
     slopes = slopes[np.argsort(-strength[slopes], kind="stable")]
     shown = np.sort(slopes[: marks.MOST_ROWS])
     columns = (
-        np.ascontiguousarray(fit.design.matrix[:, j]) for j in shown % len(fit.design.columns)
+        np.ascontiguousarray(fit.design.stored[:, j]) for j in shown % len(fit.design.columns)
     )
     units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
-    ends, about = _intervals(fit, table or columns_of([("", fit)], {}, 0.95, None))
+    ends, about = _intervals(fit, slopes, table or columns_of([("", fit)], {}, 0.95, None))
     excludes_zero = (ends[:, 0] > 0) | (ends[:, 1] < 0)
     lows, highs = ends[shown].T * units
     names, clear = [fit.coefficient_names[j] for j in shown], excludes_zero[shown]
@@ -75,7 +76,7 @@ def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
     ]
 
 
-def _intervals(fit: "Fit", table: Sequence[Column]) -> tuple[Floats, str]:
+def _intervals(fit: "Fit", slopes: Ints, table: Sequence[Column]) -> tuple[Floats, str]:
     """The table's, unless few clusters make those too narrow; and a sentence on their kind."""
     covariance, ends = fit.trusted_covariance, np.full((len(fit.estimates), 2), np.nan)
     if table[0].is_profiled:
@@ -83,9 +84,8 @@ def _intervals(fit: "Fit", table: Sequence[Column]) -> tuple[Floats, str]:
             if entry.row.column is not None:
                 ends[entry.row.column] = entry.conf_low, entry.conf_high
         return ends, " Intervals are from the profile likelihood."
-    kept = fit.solution.kept
-    reach = covariance.reaches(zero_columns(fit, kept), 0.95)
-    ends[kept] = fit.estimates[kept, None] + np.outer(reach, [-1, 1])
+    reach = covariance.reaches(zero_columns(fit, slopes), 0.95)
+    ends[slopes] = fit.estimates[slopes, None] + np.outer(reach, [-1, 1])
     if covariance.doubt:
         return ends, f" Intervals are {covariance.name}, to match the corrected p-values."
     return ends, f" Intervals are {covariance.name}." if covariance.name else ""

@@ -93,7 +93,9 @@ def other_problems(diagnosis: Diagnosis, verdict: str) -> str:
 
 
 def _slopes(fit: Fit) -> Bools:
-    return np.asarray((fit.coefficient_terms > 0) & ~np.isnan(fit.estimates))
+    """A factor's many levels are not counted: by chance alone, some would differ from its first."""
+    is_many = np.resize(fit.design.is_many_levels, len(fit.estimates))
+    return np.asarray((fit.coefficient_terms > 0) & ~np.isnan(fit.estimates) & ~is_many)
 
 
 def _turned(fit: Fit, before: Floats, after: Floats | None) -> Bools:
@@ -127,7 +129,11 @@ def tests_of_slopes(fit: Fit, allowance: Allowance, allowing_for: str = "") -> s
     is_none = tested.sum() > 1 and not (p_values[tested] < _LEVEL).any()
     if is_none and _are_clear(allowance.trusted, tested):
         found += " Tested together, they do."
-    return found[0].upper() + found[1:]
+    found = found[0].upper() + found[1:]
+    terms = np.unique(fit.design.assign[fit.design.is_many_levels])
+    if many := [shorten(fit.frame.terms.labels[term - 1], 60) for term in terms]:
+        found += f" The levels of {spoken(many, 4)} are in the model, but not counted as slopes."
+    return found
 
 
 def _are_clear(fit: Fit, slopes: Bools) -> bool:

@@ -15,6 +15,7 @@ from featreport.models.diagnosis.allowing import Allowance, allow_for_findings
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.frequencies import count_of_cases
+from featreport.models.many_levels import cautions_of_levels
 from featreport.reporting.charts.model_charts import (
     coefficient_charts,
     fold_charts,
@@ -107,7 +108,7 @@ def fit_warnings(fit: Fit) -> tuple[str, ...]:
 
 def r_summaries(fits: Mapping[str, Fit]) -> list[Block]:
     folds: list[Block] = [
-        Fold(shorten_sum(name, 100), (printout(fit.summary().printout, 1 / len(fits)),))
+        Fold(shorten_sum(name, 100), (printout(fit.summary().short_printout, 1 / len(fits)),))
         for name, fit in fits.items()
     ]
     if len(folds) <= 8:
@@ -180,6 +181,7 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
         share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
     sentences = [
         *fit.kind.cautions(fit),
+        *cautions_of_levels(fit),
         *lost_to_origin(fit),
         f"{share}.",
         tests_of_slopes(fit, allowance),

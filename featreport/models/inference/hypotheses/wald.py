@@ -6,6 +6,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError
+from featreport.formula.design.levels import MAX_OTHER_COLUMNS
 from featreport.models.inference.covariance import Covariance, Partial
 from featreport.models.inference.hypotheses.confinement import NOT_NESTED, Confinement, confine
 from featreport.numerics.distributions import f_p
@@ -90,7 +91,7 @@ def zero_together(fit: "Fit", columns: np.ndarray) -> Rows:
 def zero_columns(fit: "Fit", columns: np.ndarray) -> Floats:
     """The restrictions that set these coefficients to zero, without the aliased."""
     chosen = _estimated(fit, columns)
-    if _is_too_many(fit, len(chosen)):
+    if len(chosen) > MAX_OTHER_COLUMNS:
         fit.solution.check_square()
     rows = np.zeros((len(chosen), len(fit.estimates)))
     rows[np.arange(len(chosen)), chosen] = 1
