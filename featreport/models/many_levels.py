@@ -50,7 +50,7 @@ def cautions_of_levels(fit: "Fit") -> list[str]:
         cautions.append(
             f"In {is_stuck.sum():,} of the {groups.levels:,} levels of {groups.label}, {what}, so "
             "their effects are really infinite. Their rows add nothing to the slopes, which are "
-            "those of the other levels."
+            "those of the other levels. Without those rows, the model can be checked and tested."
         )
     varying = (sizes > 0) & ~is_stuck
     has_slopes = ((fit.design.assign > 0) & ~fit.design.is_many_levels).any()
@@ -61,6 +61,6 @@ def cautions_of_levels(fit: "Fit") -> list[str]:
             cautions.append(
                 f"With a coefficient for each level of {groups.label}, and only about {each:.0f} "
                 "trials in each, the slopes are biased away from zero, however many levels there "
-                "are, and their p-values are too small. Conditional logistic regression avoids that."
+                "are. Conditional logistic regression avoids that."
             )
     return cautions

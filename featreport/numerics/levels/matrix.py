@@ -159,6 +159,16 @@ def with_column(matrix: Matrix, column: Floats) -> Matrix:
     return replace(matrix, numbers=numbers, places=places, width=matrix.width + 1)
 
 
+def column_totals(matrix: Matrix, codes: Ints) -> Floats:
+    """A row for each code, with the sum of the matrix's rows that have it."""
+    count = int(codes.max()) + 1
+    if not isinstance(matrix, LevelMatrix):
+        return totals(matrix, codes, count)
+    sums = (indicators(codes, count).T @ matrix.dummies()).toarray()
+    sums[:, matrix.places] = totals(matrix.numbers, codes, count)
+    return np.asarray(sums)
+
+
 def _at(coef: Floats, places: Ints) -> Floats:
     found = coef.take(places, axis=0)
     found[places < 0] = 0

@@ -63,8 +63,12 @@ def columns_of(
     labels: Mapping[str, str],
     level: float,
     intervals: str | None,
+    whole: bool = False,
 ) -> list[Column]:
-    """By default intervals are those of `tidy`, unless profiling them all would take too long."""
+    """By default intervals are those of `tidy`, unless profiling them all would take too long.
+
+    `whole` gives an entry to every level of every factor, however many.
+    """
     parts = [_fits_of(model) if intervals == "profile" else _trusted(model) for _, model in models]
     if intervals is None:
         work = sum(_profiling_work(fit) for fits in parts for fit in fits if _can_profile(fit))
@@ -72,7 +76,7 @@ def columns_of(
     return [
         column
         for (name, model), fits in zip(models, parts, strict=True)
-        for column in _columns(name, model, fits, labels, level, intervals == "profile")
+        for column in _columns(name, model, fits, labels, level, intervals == "profile", whole)
     ]
 
 
@@ -112,7 +116,13 @@ def _intervals(fits: list[Fit], level: float, profile: bool) -> tuple[list[Float
 
 
 def _columns(
-    name: str, model: Model, fits: list[Fit], labels: Mapping[str, str], level: float, profile: bool
+    name: str,
+    model: Model,
+    fits: list[Fit],
+    labels: Mapping[str, str],
+    level: float,
+    profile: bool,
+    whole: bool,
 ) -> Iterator[Column]:
     first, is_crude = fits[0], isinstance(model, Univariable)
     ends, is_profiled = _intervals(fits, level, profile)
@@ -125,7 +135,9 @@ def _columns(
         entries = (
             entry
             for fit, own in zip(fits, ends, strict=True)
-            for entry in _entries(fit, own, equation, fit.frame.data.variable_labels | dict(labels))
+            for entry in _entries(
+                fit, own, equation, fit.frame.data.variable_labels | dict(labels), whole
+            )
             if not (is_crude and entry.row.term == INTERCEPT)
         )
         title = name
@@ -136,13 +148,15 @@ def _columns(
         )
 
 
-def _entries(fit: Fit, ends: Floats, equation: int, labels: Mapping[str, str]) -> Iterator[Entry]:
+def _entries(
+    fit: Fit, ends: Floats, equation: int, labels: Mapping[str, str], whole: bool
+) -> Iterator[Entry]:
     corrected = trusted_tests(fit)[1] if fit.covariance.safer else np.full(len(ends), np.nan)
     figures = np.column_stack([fit.summary().table, ends, corrected])
     if fit.was_searched:
         figures[:, 2:] = np.nan
     compares = compares_conditions(fit)
-    for row in rows_of(fit, labels):
+    for row in rows_of(fit, labels, whole):
         if row.column is None:
             yield Entry(row)
         else:

@@ -111,8 +111,9 @@ class Layout:
     def _term_lines(self, rows: Sequence[Row]) -> Iterator[_Line]:
         first = rows[0]
         if self.is_folded(rows):
+            size = max(len(rows), *(row.size for row in rows))
             is_factor = any(row.column is None for row in rows)
-            label = f"{first.heading} ({counted(len(rows), 'level' if is_factor else 'column')})"
+            label = f"{first.heading} ({counted(size, 'level' if is_factor else 'column')})"
             keys = [row.key for row in rows]
             yield (
                 "",

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from featreport.models.fit import Fit
 
 INTERCEPT = "(Intercept)"
 _AGAINST_A_BASELINE = ("treatment", "SAS")
+_MOST_ROWS = 500
 _BASES = {"poly", "polym", "ns", "bs"}
 _MAKE_FACTORS = {"factor", "as.factor", "C", "relevel", "ordered", "as.ordered", "droplevels"}
 _TRENDS = {".L": "linear", ".Q": "quadratic", ".C": "cubic"}
@@ -33,18 +34,25 @@ class Row:
     heading: str  # the term as the reader sees it
     level: str  # empty if the term has this row alone
     column: int | None  # in the design; None for a baseline
+    size: int = 0  # the rows that its term has, if only the first few were made
 
 
-def rows_of(fit: Fit, labels: Mapping[str, str]) -> Iterator[Row]:
-    """In the design's order, with each factor's baseline in its place."""
+def rows_of(fit: Fit, labels: Mapping[str, str], whole: bool = False) -> Iterator[Row]:
+    """In the design's order, with each factor's baseline in its place.
+
+    Unless `whole`, a vast term, which a table will fold into one line, gives only its first rows.
+    """
     frame, start = fit.frame, 0
     for coding in fit.design.codings:
         parts = [part.label for part in coding]
         term = ":".join(parts) or INTERCEPT
         plain = ":".join(_plain(frame.terms.variables[part], part) for part in parts) or term
         heading = labels.get(term) or " × ".join(_heading(frame, part, labels) for part in parts)
-        pieces = [p[::-1] for p in product(*(_levels(frame, part) for part in reversed(coding)))]
-        columns: list[int | None] = list(range(start, start := start + term_width(coding)))
+        width, most = term_width(coding), None if whole else _MOST_ROWS
+        crossed = product(*(_levels(frame, part) for part in reversed(coding)))
+        pieces = [piece[::-1] for piece in islice(crossed, most)]
+        columns: list[int | None] = list(range(start, start := start + width)[:most])
+        size = width + bool(_baseline(frame, coding)) if len(columns) < width else 0
         if baseline := _baseline(frame, coding):
             pieces.insert(baseline[0], (baseline[1],))
             columns.insert(baseline[0], None)
@@ -53,7 +61,9 @@ def rows_of(fit: Fit, labels: Mapping[str, str]) -> Iterator[Row]:
             level = " × ".join(labels.get(name, text) for name, text in piece if text)
             key = frozenset((part, text) for part, (_, text) in zip(parts, piece, strict=True))
             level = labels.get(name, level) if level else ""
-            yield Row(frozenset(parts), key, term, (plain,), name, heading or term, level, column)
+            yield Row(
+                frozenset(parts), key, term, (plain,), name, heading or term, level, column, size
+            )
 
 
 def _plain(node: Node, label: str) -> str:

@@ -224,9 +224,10 @@ def table(
         raise FeatreportError(f"labels must be a dict from names to text; got {labels!r}.")
     if not isinstance(title, str | None):
         raise FeatreportError(f"title must be text; got {type(title).__name__}.")
-    columns = columns_of(
-        _named(models), labels or {}, level, intervals if "interval" in shown else "wald"
-    )
+    wanted = (_named(models), labels or {}, level, intervals if "interval" in shown else "wald")
+    columns = columns_of(*wanted)
+    if any(row.size for rows in _find("keep", keep, merged_terms(columns)) for row in rows):
+        columns = columns_of(*wanted, whole=True)
     if exponentiate and not any(column.ratio_name for column in columns):
         raise FeatreportError(
             "exponentiate needs a logit or log link, or a logged response: the coefficients of a "
@@ -328,7 +329,7 @@ def _check_labels(labels: Mapping[str, str], terms: list[list[Row]], fits: list[
     """One dict may label a whole data set, so only a name that is found nowhere is a slip."""
     known = {name for rows in terms for row in rows for name in (row.term, row.name)}
     known |= {part for rows in terms for part in rows[0].term_key}
-    known |= {name for fit in fits for name in fit.frame.data.names}
+    known |= {name for fit in fits for name in (*fit.frame.data.names, *fit.design.columns)}
     for name in labels:
         if name not in known:
             raise FeatreportError(

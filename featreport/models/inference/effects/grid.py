@@ -14,6 +14,7 @@ from featreport.formula.columns import read_column
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.values import Dates, as_factor, storage
 from featreport.models.inference.effects.variables import Variables
+from featreport.numerics.levels.matrix import column_totals, with_column
 
 _MOST_CELLS = 50_000_000
 _CELLS_AT_ONCE = 2**22
@@ -96,9 +97,10 @@ def averaged_design(
 
     grids = [[*shown, *sorted(group)] for group in (set(), *groups)]
     counts = [math.prod(len(axes[name].labels) for name in names) for names in grids]
-    width = len(variables.fit.estimates) + len(axes)
+    design = variables.fit.design
+    width = int((~design.is_coded).sum()) + len(axes)
     for names, count in zip(grids, counts, strict=True):
-        if count * width > _MOST_CELLS:
+        if max(count * width, counts[0] * len(design.columns)) > _MOST_CELLS:
             raise FeatreportError(
                 f"{listing(names)} make {count:,} combinations, too many to average over. "
                 "Choose some of their values with at=."
@@ -112,13 +114,22 @@ def averaged_design(
             for name, place in crossed(axes, names).items():
                 places[name][end - count : end] = place
         columns = {name: axis.values.array[places[name]] for name, axis in axes.items()}
-        both = np.column_stack(variables.design(pd.DataFrame(columns, range(ends[-1]))))
-        if not np.isfinite(both).all():
+        found = variables.new_rows(pd.DataFrame(columns, range(ends[-1])))
+        offset = np.zeros(len(found.stored)) if found.offset is None else found.offset
+        # Each row goes to the mean for its grid and its combination of `shown`.
+        cells = np.concatenate(
+            [np.arange(n) % counts[0] + at * counts[0] for at, n in enumerate(counts[part])]
+        )
+        if (
+            not found.complete.all()
+            or not np.isfinite(
+                sums := column_totals(with_column(found.stored, offset), cells)
+            ).all()
+        ):
             raise FeatreportError(
                 "Some term of the model has no finite value on the grid. Choose others with at=."
             )
-        shape = (-1, counts[0], both.shape[1])
-        return [each.reshape(shape).mean(axis=0) for each in np.split(both, ends[:-1])]
+        return np.split(sums / np.bincount(cells)[:, None], len(ends))
 
     step = max(1, _CELLS_AT_ONCE // (max(counts) * max(width, 1)))
     base, *averaged = (m for at in range(0, len(grids), step) for m in means(slice(at, at + step)))

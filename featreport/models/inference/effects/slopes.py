@@ -20,6 +20,7 @@ from featreport.numerics.distributions import could_be_chance
 from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
 
 _SLOPE = "dY/dX"
+_MOST_WORK = 10**10
 _STEPS = 10.0 ** -np.arange(4, 13)  # as shares of the variable's range
 
 
@@ -132,6 +133,14 @@ class _Averages:
                 yield self._slope(numbers)
                 return
         levels, firsts = variables.levels(name)
+        if (
+            self.fit.design.coded
+            and len(levels) * self.columns.sum() * len(self.fit.eta) > _MOST_WORK
+        ):
+            raise FeatreportError(
+                f"{name} has {len(levels):,} levels, too many to set every row to each in turn. "
+                'Name the variables that you want, as in avg_slopes("x").'
+            )
         values, everyone = variables.rows[name], slice(None)
         own = self._design(values, everyone)
         settings = (

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, listing, silenced, suggestion
-from featreport.formula.design.new_data import code_new_rows
+from featreport.formula.design.new_data import NewRows, code_new_rows
 from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Call, Name, Node, names_in, walk
 from featreport.formula.values import Dates, Factor, Logical, Matrix, as_factor, storage, take_rows
@@ -131,8 +131,8 @@ class Variables:
         readers = [*(names for names in self.of_terms if name in names), *self.of_offsets]
         return [*dict.fromkeys(other for names in readers for other in names if other != name)]
 
-    def design(self, rows: pd.DataFrame, only: str | None = None) -> tuple[Floats, Floats]:
-        """The matrix, or just its columns that depend on `only`; and the offset. NaN if unknown."""
+    def new_rows(self, rows: pd.DataFrame, only: str | None = None) -> NewRows:
+        """With all the columns, or just those that depend on `only`."""
         frame = self.fit.frame
         codings, coded = self.fit.design.codings, self.fit.design.coded
         if only is not None:
@@ -143,7 +143,11 @@ class Variables:
             coded = tuple(sum(is_used[:at]) for at in coded if is_used[at])
         with silenced():  # of values beyond a spline's knots, or outside a function's domain
             offset = None if self._given_offset else np.zeros(len(rows))
-            found = code_new_rows(frame, codings, rows, offset, coded)
+            return code_new_rows(frame, codings, rows, offset, coded)
+
+    def design(self, rows: pd.DataFrame, only: str | None = None) -> tuple[Floats, Floats]:
+        """Their matrix and their offset. NaN if unknown."""
+        found = self.new_rows(rows, only)
         offsets = np.full(len(rows), np.nan)
         offsets[found.complete] = 0 if found.offset is None else found.offset
         if found.complete.all():

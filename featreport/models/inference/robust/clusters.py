@@ -10,7 +10,7 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.models.inference.covariance import Covariance
 from featreport.numerics.distributions import ratio
-from featreport.numerics.levels.matrix import totals
+from featreport.numerics.levels.matrix import column_totals
 from featreport.numerics.linear.least_squares import Solution
 
 _ENOUGH_CLUSTERS = 50
@@ -19,16 +19,12 @@ _SLIGHT_LEVERAGE = 0.002
 _BLOCK_CELLS = 2**22
 
 
-def _totals(values: Floats, codes: Ints) -> Floats:
-    return totals(values, codes, int(codes.max()) + 1)
-
-
 def _members(codes: Ints) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
 
 
 def plain_way(scores: Floats, codes: Ints | None) -> Floats:
-    sums = scores if codes is None else _totals(scores, codes)
+    sums = scores if codes is None else column_totals(scores, codes)
     return np.asarray(sums.T @ sums)
 
 
@@ -40,7 +36,7 @@ def corrected_way(
     H is the cluster's block of X (X'WX)⁻¹ X'W. Its few nonzero eigenvalues are those of the
     cluster's cross-products, so no matrix as large as the cluster is formed.
     """
-    sums = _totals(basis * errors[:, None], codes)
+    sums = column_totals(basis * errors[:, None], codes)
     for cluster, rows in enumerate(_members(codes)):
         own = basis[rows]
         _, roots, axes = np.linalg.svd(own, full_matrices=False)
@@ -75,7 +71,7 @@ class _Grouping:
         """How many clusters of equal weight each estimate rests on (Carter and others, 2017)."""
         step, counts = max(1, _BLOCK_CELLS // len(self.basis)), [np.empty(0)]
         for start in range(0, len(whitened), step):
-            shares = _totals((self.basis @ whitened[start : start + step].T) ** 2, self.codes)
+            shares = column_totals((self.basis @ whitened[start : start + step].T) ** 2, self.codes)
             counts.append(ratio(shares.sum(axis=0) ** 2, (shares**2).sum(axis=0)))
         return np.concatenate(counts)
 
@@ -133,7 +129,7 @@ def jackknife(
 
 def _leave_out(basis: Floats, errors: Floats, codes: Ints) -> tuple[Floats, Floats, _Grouping]:
     """Each cluster's move of the estimates: exact for least squares, and one step otherwise."""
-    moves = _totals(basis * errors[:, None], codes)
+    moves = column_totals(basis * errors[:, None], codes)
     leverages = np.bincount(codes, np.einsum("ij,ij->i", basis, basis))
     is_slight = leverages < _SLIGHT_LEVERAGE
     moves[is_slight] /= 1 - leverages[is_slight, None]
