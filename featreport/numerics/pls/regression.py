@@ -16,7 +16,8 @@ from featreport.numerics.pls.components import Rows, Share, components, sharing
 _BLOCK_CELLS = 2**17
 _LEAST_BATCH_CELLS = 2**20
 _MOST_MODELS = 64  # in a batch; more gain nothing from the matrix product
-_GRAM_ROWS_PER_COMPONENT = 12  # with more, the Gram matrices cost more than they save
+# Outside these, the Gram matrices cost more than they save.
+_GRAM_ROWS_PER_COMPONENT, _GRAM_COLUMNS_PER_ROW = 7, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +104,8 @@ def fit_pls(
     most = min(most, int(varies.sum()), max(1, count - largest_fold - 1))
     labels = np.zeros(count, np.int64) if folds is None else folds
     reduced, labels = _reduce(rows, labels)
-    by_gram = folds is not None and count <= _GRAM_ROWS_PER_COMPONENT * most and 4 * count < len(x)
+    is_wide = count <= min(_GRAM_ROWS_PER_COMPONENT * most, len(x) / _GRAM_COLUMNS_PER_ROW)
+    by_gram = is_wide and folds is not None
     with sharing(reduced.x.size) as share:
         run = partial(_run_models, reduced, labels, scale=scale, share=share)
         found, errors = run(most, validate=folds is not None, by_gram=by_gram, advance=advance)

@@ -287,7 +287,7 @@ WIDE = {
 @pytest.mark.parametrize("scale", [False, True])
 @pytest.mark.parametrize("design", WIDE)
 def test_the_gram_matrix_of_wide_data_costs_no_digits(design, scale, weighted, monkeypatch):
-    data = WIDE[design](random_data(30, 400))
+    data = WIDE[design](random_data(30, 600))
     frame = model_frame("y ~ .", data, weights=1 + data.index % 3 if weighted else None)
     options = {"scale": scale, "max_components": 8, "folds": np.arange(len(data)) % 5}
     quick = pls_vip_frame(frame, **options)
