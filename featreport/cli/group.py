@@ -1,5 +1,7 @@
 """The `featreport` command, which turns errors into exit codes."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -14,6 +16,12 @@ DIFFERS, BAD_INPUT, NO_R, INTERRUPTED = 1, 2, 3, 130
 
 class _Commands(click.Group):
     """Turns errors into a message and an exit code, and warnings into plain lines."""
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """As a process of its own, which mostly imports: there is little garbage to look for."""
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().__call__(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
