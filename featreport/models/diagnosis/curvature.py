@@ -46,7 +46,7 @@ def check_curvature(working: WorkingRegression) -> Finding:
     if not bends:
         return Finding("not tested", "The model has no straight line that could bend.")
     bends.sort(key=lambda bend: -bend.gain)
-    others = tuple(bend.evidence for bend in bends)
+    others = tuple(bend.evidence for bend in bends if bend.term or not working.short_groups)
     beyond_chance = [bend for bend in bends if bend.p_value * len(bends) < LEVEL]
     real = [bend for bend in beyond_chance if bend.is_confirmed]
     explained = fit.kind.explained(fit) / working.total
@@ -149,7 +149,10 @@ def _bend_of_fit(working: WorkingRegression) -> Iterator[Bend]:
     ):
         return
     offset = 0 if fit.response.offset is None else fit.response.offset[working.rows]
-    eta = _scaled(working.eta - offset, fit.frame.terms.intercept)
+    eta = working.eta - offset
+    if working.short_groups:  # a level's estimate shares its few rows' noise
+        eta = working.matrix[:, working.slopes] @ fit.estimates[working.slopes]
+    eta = _scaled(eta, fit.frame.terms.intercept)
     square, cube = working.unexplained(working.weighted(np.array([eta * eta, eta * eta * eta])))
     rest = cube - square * np.nan_to_num(ratio(square @ cube, square @ square))
     columns = [each for each in (square, rest * ~is_spent(rest, cube)) if each.any()]
@@ -219,7 +222,8 @@ def _tested(working: WorkingRegression, term: str | None, effects: Floats, left:
     df = fit.df_residual - count
     f_value = float(ratio(gain / count, left / df))
     p_value = float(f_p(f_value, count, df))
-    name = "RESET" if term is None else f"Square of {term}"
+    reset = "RESET of the slopes" if working.short_groups else "RESET"
+    name = reset if term is None else f"Square of {term}"
     if fit.family.estimates_dispersion:
         is_t = term is not None
         statistic = np.copysign(f_value**0.5, effects[0]) if is_t else f_value
