@@ -14,7 +14,7 @@ import featreport as fr
 
 AREAS = (
     *("models", "search", "averaging", "ranking", "lasso", "studies"),
-    *("features", "inference", "commands", "growth"),
+    *("features", "levels", "inference", "commands", "growth"),
 )
 
 if unknown := set(sys.argv[1:]) - set(AREAS):

@@ -61,16 +61,17 @@ def fit(
 ) -> None:
     """Fit one model, and print R's summary."""
     from featreport.core.tables import Table
-    from featreport.models.printing.printouts import print_notes
+    from featreport.models.printing.printouts import print_notes, shown_columns
 
     if exponentiate and as_json:
         raise click.UsageError("--exponentiate adds to the printed summary, so not to --json.")
     check_output(output, data)
     result = fit_model(formula, load_data(data, reading), model)
     # The warnings have gone to stderr.
-    text = result.summary().printout + print_notes(result.cautions)
+    text = result.summary().short_printout + print_notes(result.cautions)
     if exponentiate:
         ratios = result.tidy(conf_int=True, exponentiate=True)
+        ratios = ratios.iloc[shown_columns(result, True)[0]] if not result.classes else ratios
         shown = Table.from_frame(ratios.drop(columns=["std_error", "statistic"]))
         text += f"\nExponentiated, with 95% intervals:\n{shown}"
     deliver(result, text, output, as_json)

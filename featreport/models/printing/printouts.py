@@ -68,13 +68,13 @@ def printed_names(names: Sequence[str]) -> list[str]:
 def estimates(fit: "Fit") -> list[str]:
     if not fit.design.columns:
         return []
-    shown, omissions = _shown(fit, True, "coef")
+    shown, omissions = shown_columns(fit, True)
     names = printed_names([fit.design.columns[j] for j in shown])
     lines = layout_named(names, format_numbers(fit.estimates[shown], 4), gap=2) if names else []
     return ["Coefficients:", *lines, *omissions]
 
 
-def _shown(fit: "Fit", is_short: bool, attribute: str) -> tuple[Ints, list[str]]:
+def shown_columns(fit: "Fit", is_short: bool) -> tuple[Ints, list[str]]:
     """The columns to print, and a line for each term that is left out."""
     assign, lines = fit.design.assign, []
     is_shown = ~(
@@ -82,7 +82,9 @@ def _shown(fit: "Fit", is_short: bool, attribute: str) -> tuple[Ints, list[str]]
     )
     for term in np.unique(assign[~is_shown]):
         label, count = fit.frame.terms.labels[term - 1], (assign == term).sum()
-        lines.append(f"[{count:,} coefficients of {label} are not shown; see .{attribute}]")
+        lines.append(
+            f"[{count:,} coefficients of {label} are not shown; tidy() and JSON have them]"
+        )
     return np.flatnonzero(is_shown), lines
 
 
@@ -125,7 +127,7 @@ def coefficients(summary: "Summary") -> list[str]:
         return ["No Coefficients"]
     count = np.isnan(fit.estimates).sum()
     note = f" ({count} not defined because of singularities)" if count else ""
-    shown, omissions = _shown(fit, summary.is_short, "coefficients")
+    shown, omissions = shown_columns(fit, summary.is_short)
     aliased = np.isnan(fit.estimates[shown]).tolist()
     columns = {
         header: [None if absent else value for value, absent in zip(column, aliased, strict=True)]

@@ -1,0 +1,94 @@
+"""Factors with many levels, beside pyfixest and R's fixest, which report no level's estimate."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from harness import Timing, correlated_data, print_timings, time_python, time_r
+
+import featreport as fr
+
+_ROWS = 1_000_000
+_SLOPES = [f"x{j + 1}" for j in range(10)]
+_RIGHT = " + ".join(_SLOPES)
+_FIXEST = "library(fixest); setFixest_nthreads(0); setFixest_notes(FALSE)"
+
+
+def measure() -> Iterator[Timing]:
+    for levels in (300, 5_000, 100_000):
+        yield from _side_by_side("lm", {"g": levels}, target=2)
+    yield from _side_by_side("lm, clustered", {"g": 100_000}, cluster="g")
+    yield from _side_by_side("lm", {"g": 100_000, "h": 20})
+    yield from _side_by_side("lm", {"g": 100_000, "h": 1_000})
+    yield from _side_by_side("Poisson glm", {"g": 5_000}, "poisson")
+    yield from _side_by_side("Logistic glm", {"g": 5_000}, "binomial")
+
+
+def _panel(factors: dict[str, int], family: str) -> pd.DataFrame:
+    """The factors are whole numbers, as IDs in a file are, and each shifts the first column."""
+    data, random = correlated_data(_ROWS, len(_SLOPES), family), np.random.default_rng(1)
+    for name, levels in factors.items():
+        data[name] = random.permutation(_ROWS) % levels
+        data["x1"] += random.normal(size=levels)[data[name]]
+    return data
+
+
+def _side_by_side(
+    model: str,
+    factors: dict[str, int],
+    family: str = "gaussian",
+    cluster: str | None = None,
+    target: float | None = None,
+) -> Iterator[Timing]:
+    import pyfixest
+
+    data, is_linear = _panel(factors, family), family == "gaussian"
+    work = f"{model}, {' and '.join(f'{n:,}' for n in factors.values())} levels"
+    formula = f"y ~ {_RIGHT} + " + " + ".join(f"factor({name})" for name in factors)
+    absorbing = f"y ~ {_RIGHT} | {' + '.join(factors)}"
+
+    def ours() -> pd.DataFrame:
+        fit = fr.lm(formula, data) if is_linear else fr.glm(formula, data, family)
+        return (fit.with_vcov(cluster=cluster) if cluster else fit).summary().coefficients
+
+    our_seconds, table = time_python(ours, repeats=2)
+
+    def check(theirs: object) -> None:
+        # The peers iterate to a tolerance. Their clustered errors count no nested level as a
+        # coefficient, where sandwich's do; and their glms' have a correction that R's lack.
+        found, expected = table.loc[_SLOPES].to_numpy(), np.asarray(theirs)
+        np.testing.assert_allclose(found[:, 0], expected[:, 0], atol=1e-6)
+        nested = np.sqrt(1 - factors["g"] / _ROWS) if cluster else 1
+        np.testing.assert_allclose(
+            found[:, 1] * nested, expected[:, 1], 1e-4 if is_linear else 1e-2
+        )
+
+    peers = {
+        "gaussian": pyfixest.feols,
+        "poisson": pyfixest.fepois,
+        "binomial": partial(pyfixest.feglm, family="logit"),
+    }
+    vcov = {"CRV1": cluster} if cluster else "iid"
+    with warnings.catch_warnings(action="ignore"):
+        seconds, theirs = time_python(
+            lambda: peers[family](absorbing, data, vcov=vcov).tidy(), repeats=2 if is_linear else 1
+        )
+    check(theirs)
+    yield Timing(work, "pyfixest", seconds, our_seconds, target)
+    call = f"feols({absorbing}, d" if is_linear else f"feglm({absorbing}, d, {family}"
+    errors = f"~{cluster}" if cluster else '"iid"'
+    seconds, theirs = time_r(
+        f"coeftable({call}, vcov = {errors}))",
+        data,
+        answer="result[, 1:2]",
+        setup=_FIXEST,
+        repeats=2,
+    )
+    check(theirs)
+    yield Timing(work, "R's fixest", seconds, our_seconds)
+
+
+if __name__ == "__main__":
+    print_timings(measure())
