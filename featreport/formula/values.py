@@ -22,6 +22,7 @@ TIME_UNITS = {"secs": 1, "mins": 60, "hours": 3600, "days": SECONDS_PER_DAY, "we
 MAX_LEVELS = 10_000  # in the rows that a model uses, if their dummies are written out
 MAX_LABELS = 100_000  # pasted together by one call, before a subset is taken
 MAX_DISTINCT = 5_000_000  # numbers that become levels
+_FEWEST_COUNTED = 10_000
 LONG = 10**15  # from here on, R's 15 digits no longer tell whole numbers apart
 
 
@@ -45,6 +46,8 @@ class Factor:
 
     def with_levels(self, levels: Sequence[str]) -> "Factor":
         """The same values under other levels. A value that is not among them becomes NA."""
+        if tuple(levels) == self.levels:
+            return self
         positions = {level: position for position, level in enumerate(levels)}
         recode = np.array([*(positions.get(level, -1) for level in self.levels), -1])
         return replace(self, codes=recode[self.codes], levels=tuple(levels))
@@ -191,7 +194,7 @@ def as_factor(value: Value) -> Factor:
         present, codes = ~is_missing(value), np.full(len(value.exact), -1)
         codes[present], found = pd.factorize(value.exact[present], sort=True)
     else:
-        codes, found = pd.factorize(numbers(value), sort=True)
+        codes, found = _distinct(numbers(value))
     if len(found) > MAX_DISTINCT:
         raise FeatreportError(
             f"{len(found):,} distinct values are too many for levels; the limit is "
@@ -205,16 +208,34 @@ def as_factor(value: Value) -> Factor:
             raise FeatreportError("Only dates from 1685 to 2255 can be levels.")
         labels = list(pd.to_datetime(found * value.unit, unit="s").strftime(layout))
     else:
-        labels = list(map(_number_label, found.tolist()))
+        return _of_numbers(codes, found)
+    return Factor(codes, ()).relabel(labels)
+
+
+def _distinct(values: Floats) -> tuple[Ints, Floats]:
+    """Codes, and the sorted values. IDs in a narrow range are counted, which beats hashing them."""
+    if len(values) > _FEWEST_COUNTED and abs(values).max() < 4 * len(values):
+        low = int(values.min())
+        if ((whole := values.astype(np.intp)) == values).all():
+            whole -= low
+            is_used = np.bincount(whole) > 0
+            return (is_used.cumsum() - 1).take(whole), np.flatnonzero(is_used) + float(low)
+    codes, found = pd.factorize(values, sort=True)
+    return codes, np.asarray(found)
+
+
+def _of_numbers(codes: Ints, found: np.ndarray) -> Factor:
+    if found.dtype == float and (abs(found) < LONG).all() and not (found % 1).any():
+        labels = list(map(str, found.astype(np.int64).tolist()))
+        for at in np.flatnonzero(found % 10_000 == 0).tolist():  # R may prefer an exponent
+            labels[at] = _number_label(found[at])
+        return Factor(codes, tuple(labels))
     # Numbers that print alike, such as 0.3 and 0.1 + 0.2, are one level.
-    is_distinct = len(set(labels)) == len(labels)
-    return Factor(codes, tuple(labels)) if is_distinct else Factor(codes, ()).relabel(labels)
+    return Factor(codes, ()).relabel(list(map(_number_label, found.tolist())))
 
 
 def _number_label(number: float) -> str:
     """R's 15 digits; but all those of a whole number that is known to be exact."""
-    if abs(number) < LONG and number % 1 == 0 and number % 10_000:
-        return str(int(number))  # too few zeros for R to prefer an exponent
     label = format_number(float(number), 15)
     is_exact = isinstance(number, int) or (LONG <= abs(number) <= 2**53 and number.is_integer())
     return str(int(number)) if is_exact and Decimal(label) != number else label

@@ -8,6 +8,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError
+from featreport.numerics.blocks import map_blocks
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array
 from featreport.numerics.linear.least_squares import (
     MAX_COEFFICIENTS,
@@ -54,7 +55,8 @@ class LevelSolution(Solution):
 
     @property
     def pivots(self) -> Floats:
-        return np.concatenate([self.inner.pivots, self.roots])
+        extremes = [self.roots.min(), self.roots.max()] if len(self.roots) else []
+        return np.concatenate([self.inner.pivots, extremes])
 
     def whiten(self, matrix: Matrix) -> Floats:
         rows = as_array(matrix)
@@ -97,9 +99,15 @@ class LevelSolution(Solution):
 
     @cached_property
     def unscaled_variances(self) -> Floats:
-        variances = self.of_levels(self.roots**-2.0)
-        for _, coef in self.axes(0):
-            variances += np.einsum("ij,ij->i", coef, coef)
+        inverse = np.ascontiguousarray(self.inner.inverse)
+
+        def work(levels: slice) -> Floats:
+            whitened = self.means[levels] @ inverse
+            return np.asarray(np.einsum("ij,ij->i", whitened, whitened))
+
+        blocks = map_blocks(work, len(self.levels), _BLOCK_CELLS // 8 // (len(inverse) + 1))
+        variances = self.of_levels(self.roots**-2.0 + np.concatenate([np.empty(0), *blocks]))
+        variances[self.others] = np.einsum("ij,ij->i", inverse, inverse)
         return variances[self.kept]
 
     def check_square(self) -> None:

@@ -55,6 +55,7 @@ class Solution:
 
     @property
     def pivots(self) -> Floats:
+        """The sizes on R's diagonal, or at least the extremes of them."""
         return abs(self.triangle.diagonal())
 
     def in_order(self) -> "Solution":

@@ -99,6 +99,10 @@ def test_quick_labels_and_order_are_the_usual_ones():
     labels = "-120000 -7 0 99999 1e+05 100001 1200000 2e+07 123456789000"  # as.character() in R
     assert values.as_factor(numbers).levels == tuple(labels.split())
     random = np.random.default_rng(0)
+    ids = random.integers(-500, 30_000, 20_000)
+    factor = values.as_factor(ids * 1.0)
+    assert factor.levels == tuple(map(str, np.unique(ids)))
+    assert factor.strings() == list(map(str, ids))
     letters = [*map(chr, range(1, 128)), *"aAbB01_ " * 20]
     texts = ["".join(random.choice(letters, random.integers(4))) for _ in range(3_000)]
     assert collated(texts) == sorted(texts, key=collation_key)

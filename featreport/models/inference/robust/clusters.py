@@ -19,8 +19,11 @@ _SLIGHT_LEVERAGE = 0.002
 _BLOCK_CELLS = 2**22
 
 
-def _members(codes: Ints) -> list[Ints]:
-    return np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+def _members(codes: Ints, wanted: Bools | None = None) -> list[Ints]:
+    """The rows of each cluster, or of each that is wanted."""
+    rows = np.arange(len(codes)) if wanted is None else np.flatnonzero(wanted[codes])
+    ends = np.unique(codes[rows], return_counts=True)[1].cumsum()
+    return np.split(rows[np.argsort(codes[rows], kind="stable")], ends)[:-1]
 
 
 def plain_way(scores: Floats, codes: Ints | None) -> Floats:
@@ -133,10 +136,11 @@ def _leave_out(basis: Floats, errors: Floats, codes: Ints) -> tuple[Floats, Floa
     leverages = np.bincount(codes, np.einsum("ij,ij->i", basis, basis))
     is_slight = leverages < _SLIGHT_LEVERAGE
     moves[is_slight] /= 1 - leverages[is_slight, None]
-    members = [] if is_slight.all() else _members(codes)
     rows, owners, lone = [basis[is_slight[codes]]], [codes[is_slight[codes]]], [basis[:0]]
-    for cluster in np.flatnonzero(~is_slight):
-        own = basis[members[cluster]]
+    for cluster, members in zip(
+        np.flatnonzero(~is_slight), _members(codes, ~is_slight), strict=True
+    ):
+        own = basis[members]
         if len(own) > own.shape[1]:
             shares, axes = np.linalg.eigh(own.T @ own)
             shares, axes = np.maximum(shares, 0), axes.T
