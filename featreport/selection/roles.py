@@ -21,7 +21,7 @@ _SURE_ID = re.compile(
     r"(.* )?(id|id ?(no|nr|num|number|code))|id .*|rownames?|unnamed"
     r"|(subj|subject|patient|participant)( ?(id|no|nr|num|number))?"
 )
-_LIKELY_ID = re.compile(r".*(id|code)|(row|obs|case|index)( ?(no|nr|num|number))?")
+_LIKELY_ID = re.compile(r".*(id|code| no| nr)|(row|obs|case|index)( ?(no|nr|num|number))?")
 _FREQUENCY = re.compile(r"freq|frequency|counts?|n")
 _FEWEST_IDS = 10
 _MOST_LEVELS = 300  # each is a column, in every fold and for every method

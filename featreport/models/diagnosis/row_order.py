@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Bools, Floats, Ints
+from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.syntax import names_in
 
 if TYPE_CHECKING:
@@ -38,19 +39,32 @@ class RowOrder:
         return int(self.group_breaks.sum()) + 1
 
 
-def row_order(fit: "Fit", positions: Ints) -> RowOrder:
-    data, rows = fit.frame.data, fit.frame.rows[positions]
-    y, responses = fit.response.y[positions], set(names_in(fit.frame.terms.left))
-    columns = {name: data.table.iloc[:, at] for at, name in enumerate(data.names[:_MOST_COLUMNS])}
+def _columns(frame: ModelFrame) -> dict[str, pd.Series]:
+    """Those of the data that are not the response, and an index of dates."""
+    data, table, responses = frame.data, frame.data.table, set(names_in(frame.terms.left))
+    columns = {name: table.iloc[:, at] for at, name in enumerate(data.names[:_MOST_COLUMNS])}
     if isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex):
         columns = {"the index": data.index.to_series(), **columns}
-    time, group, groups, breaks = None, None, 1, np.zeros(len(y) - 1, bool)
+    return {name: column for name, column in columns.items() if name not in responses}
+
+
+def time_column(frame: ModelFrame, positions: Ints) -> str | None:
+    """A column that these rows follow, if one is a time."""
+    for name, column in _columns(frame).items():
+        values = _as_numbers(column.iloc[frame.rows[positions]]) if _is_time(name, column) else None
+        if values is not None and _advances(values):
+            return name
+    return None
+
+
+def row_order(fit: "Fit", positions: Ints) -> RowOrder:
+    y, rows = fit.response.y[positions], fit.frame.rows[positions]
+    time, group, groups = time_column(fit.frame, positions), None, 1
+    breaks = np.zeros(len(y) - 1, bool)
     in_runs, group_breaks = [], breaks.copy()
-    for name, column in columns.items():
-        if (values := _as_numbers(column.iloc[rows])) is None or name in responses:
+    for name, column in _columns(fit.frame).items():
+        if (values := _as_numbers(column.iloc[rows])) is None:
             continue
-        if time is None and _is_time(name, column) and _advances(values):
-            time = name
         changes = values[1:] != values[:-1]
         runs = int(changes.sum()) + 1
         if 1 < runs <= len(y) / _SHORTEST_RUN and runs < _changes_by_chance(values) / 2:

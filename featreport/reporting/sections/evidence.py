@@ -87,7 +87,7 @@ def _finding(study: Study, evidence: pd.DataFrame) -> str:
         return (
             "Allowing for the search, no single term stands out from the others at the 5% level. "
             + (
-                "The model predicts well, but other terms might serve too."
+                "The model's gain is established, but other terms might serve too."
                 if study.established
                 else ""
             )
@@ -96,6 +96,8 @@ def _finding(study: Study, evidence: pd.DataFrame) -> str:
     rest = (
         " The other recommended terms may help to predict, but are not shown to." if others else ""
     )
+    if not study.established:
+        rest += " That does not establish a model, which takes a stricter test and a clear gain."
     return (
         f"Allowing for the search, the evidence holds at the 5% level for {spoken(clear, 8)}.{rest}"
     )

@@ -10,7 +10,7 @@ from featreport.formula.values import Factor, is_missing, storage
 from featreport.numerics.linear.least_squares import solve_in_order, triangular_factor
 from featreport.selection.paths.pool import Pool
 
-_MOST_ROWS, _MOST_TERMS = 5_000, 30
+_MOST_ROWS, _MOST_TERMS = 5_000, 60
 _CHANCE = 1e-6  # of so neat an order, among unrelated values
 _ROUNDING = 1e-5  # of the response's variance: about what three digits leave
 _FEWEST_VALUES, _ROWS_PER_COLUMN = 10, 3
@@ -39,8 +39,12 @@ def find_give_away(pool: Pool, chosen: Ints) -> GiveAway | None:
             return GiveAway("copy", (term.label,))
         if _is_lookup(x, own):
             lookups.append(term.label)
-    if not response.classes and (terms := _in_formula(pool, chosen.tolist(), rows, y)):
-        return GiveAway("formula", tuple(pool.labels_of(terms)))
+    # A total that includes the response gives it away, even if its other parts were not chosen.
+    every = np.arange(len(pool.terms))
+    wider = [*np.setdiff1d(every, chosen), *chosen] if len(every) <= _MOST_TERMS else []
+    for some in () if response.classes else ([*chosen], wider):
+        if np.isin(terms := _in_formula(pool, some, rows, y), chosen).any():
+            return GiveAway("formula", tuple(pool.labels_of(sorted(terms))))
     return GiveAway("lookup", (lookups[0],)) if lookups else None
 
 
@@ -65,7 +69,7 @@ def _is_copy(x: Floats, y: Floats, x_is_classes: bool, y_is_classes: bool) -> bo
     log_orders = special.gammaln(len(x) + 1) - special.gammaln(sizes + 1).sum()
     if log_orders < -np.log(_CHANCE) or not _fixes(fine, coarse):
         return False
-    if len(sizes) >= _FEWEST_VALUES and _is_one_way(np.diff(fine)):
+    if len(sizes) >= _FEWEST_VALUES and _is_one_way(np.diff(coarse)):
         return False  # any two series that only grow keep one order
     order = np.argsort(fine, kind="stable")
     gaps, steps = np.diff(fine[order]), np.diff(coarse[order])

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Bools, Floats, Ints
+from featreport.models.diagnosis.row_order import time_column
 from featreport.numerics.distributions import binomial_tail, ratio
 from featreport.selection.paths.training import Training
 
@@ -52,6 +53,9 @@ def drifts(values: Floats) -> bool:
 def is_merely_sorted(training: Training, chosen: Ints) -> bool:
     y = training.response.y.reshape(len(training.rows), -1)
     y = y @ np.arange(1, y.shape[1] + 1)
+    has_classes = training.response.family.mean_range[1] == 1
+    if not has_classes and time_column(training.pool.frame, training.rows):
+        return False  # what only rises as the years go by is a trend
     if _is_monotone(y) or _is_sorted_in_groups(y):
         return True
     if training.response.family.is_bounded and (classes := len(np.unique(y))) <= len(y) / 10:

@@ -19,6 +19,7 @@ CLEAR_LEAD = 2.5
 _ROUNDING = 1e-12  # of the baseline's error. It makes exact fits equally good.
 _SAME = 1e-9
 _BOOTSTRAPS = 200
+_RUINED = 2  # times the baseline's error
 
 
 def check_rule(rule: object) -> Rule:
@@ -77,10 +78,10 @@ class Contest:
         """The choice is made again on `bootstraps` of the units, and scored on those left out."""
         chosen = self._choose(rule, self._everyone)[0]
         is_out = counts == 0
-        totals, sizes = (
-            (self.losses.T[self._choose(rule, counts)] * is_out).sum(axis=1),
-            is_out @ self.weights,
-        )
+        # One that a wild row ruins cannot win on all rows, but would where that row is left out.
+        sane = self.among(self.errors <= _RUINED * max(self.baseline_error, self.errors[chosen]))
+        totals = (sane.losses.T[sane._choose(rule, counts)] * is_out).sum(axis=1)
+        sizes = is_out @ self.weights
         # Measuring from the chosen one's loss on the same units takes out the bootstrap's noise.
         optimism = np.sum(totals - is_out @ self.losses[:, chosen]) / sizes.sum()
         # One wild row can make the choice in some bootstraps far worse than choosing nothing.

@@ -4,11 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from featreport.core.arrays import Floats
+from featreport.models.kinds.response import Response
 from featreport.selection.evidence.give_aways import GiveAway, find_give_away
+from featreport.selection.evidence.row_order import autocorrelation
 from featreport.selection.evidence.signal import SIGNAL_LEVEL, Signal, find_signal
 from featreport.selection.evidence.wild_values import WildValue, find_wild_value
 from featreport.selection.methods import BASELINE
-from featreport.selection.paths.path import Path
+from featreport.selection.paths.outputs import observed
 from featreport.selection.paths.training import Training
 from featreport.selection.study.choice import Pick
 from featreport.selection.study.splits import Splits
@@ -28,7 +31,8 @@ class Judgement:
     gains_clearly: bool = False
     wild_value: WildValue | None = None  # in a term that matters, or might
     give_away: GiveAway | None = None
-    is_perfect: bool = False
+    leaves_nothing: bool = False
+    echo: float = 0  # the correlation of neighbouring rows' errors
     impossible: float = 0  # the share of rows whose prediction the response could never be
 
     @property
@@ -38,6 +42,10 @@ class Judgement:
     @property
     def is_established(self) -> bool:
         return self.has_signal and self.gains_clearly
+
+    @property
+    def is_perfect(self) -> bool:
+        return self.is_established and self.leaves_nothing
 
 
 def judge(standings: Standings, splits: Splits) -> Judgement:
@@ -55,34 +63,47 @@ def judge(standings: Standings, splits: Splits) -> Judgement:
     events = pool.rarest_count if pool.response.family.is_bounded else FEWEST_EVENTS
     found = Judgement(pick, runner, signal, events if events < FEWEST_EVENTS else None)
 
+    is_fallback = False
     if standings.rule in ("auto", "1se"):
         if found.has_signal and runner.error < contest.baseline_error:
             pick = runner  # "nothing" would be false
+        elif found.has_signal and standings.best_method.error < contest.baseline_error:
+            # The choice among all turns on a few rows, but the table shows a model that does gain.
+            pick, is_fallback = standings.best_method, True
+            found = replace(found, runner=pick)
         elif pick.error >= contest.baseline_error:
             pick = standings.picks[BASELINE.name]
     is_dependent = splits.groups is not None or splits.times is not None
     least = _LEAST_GAIN_IF_DEPENDENT if is_dependent else _LEAST_GAIN
     gain = contest.baseline_error - contest.errors[pick.candidate]
     is_clear = gain > least * contest.gap_ses(standings.baseline)[pick.candidate]
-    found = replace(
-        found, pick=pick, gains_clearly=bool(is_clear and pick.error < contest.baseline_error)
-    )
+    is_clear = is_clear and pick.error < contest.baseline_error and not is_fallback
+    found = replace(found, pick=pick, gains_clearly=bool(is_clear))
     chosen = standings.terms(pick.candidate)
     run, place = standings.trials.locate(pick.candidate)
+    with np.errstate(all="ignore"):
+        means = training.means(run.path.take(np.array([place])), training.rows)[0, 0]
+        errors = observed(training.response)[0] - means
+        errors /= np.sqrt(training.response.family.variance(means))
+    wild = find_wild_value(pool, chosen if found.is_established else training.searched)
+    if found.is_established and not wild:  # it may have kept a good term out
+        by_row = np.full(len(pool.frame), np.nan)
+        by_row[training.rows] = errors
+        wild = find_wild_value(pool, np.setdiff1d(training.searched, chosen), by_row)
     return replace(
         found,
-        wild_value=find_wild_value(pool, chosen if found.is_established else training.searched),
+        wild_value=wild,
         give_away=find_give_away(pool, chosen) if found.has_signal or signal.is_spurious else None,
-        is_perfect=found.is_established and pick.error <= contest.perfect,
-        impossible=_share_impossible(training, run.path.take(np.array([place]))),
+        leaves_nothing=pick.error <= contest.perfect,
+        echo=autocorrelation(errors),
+        impossible=_share_impossible(training.response, means),
     )
 
 
-def _share_impossible(training: Training, model: Path) -> float:
+def _share_impossible(response: Response, means: Floats) -> float:
     """Linear predictions below 0 if no value is, or past 1 if all values are 0 or 1."""
-    y = training.response.y
-    if not training.response.family.is_linear or y.min() < 0:
+    y = response.y
+    if not response.family.is_linear or y.min() < 0:
         return 0
     highest, rounding = 1 if np.isin(y, (0, 1)).all() else np.inf, 0.01 * y.std()
-    means = training.means(model, training.rows)
     return float(np.mean((means < -rounding) | (means > highest + rounding)))

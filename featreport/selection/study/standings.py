@@ -87,6 +87,12 @@ class Standings:
             picks[method.name] = self.contest.among(own).pick(rule, self._bootstraps)
         return picks
 
+    @property
+    def best_method(self) -> Pick:
+        """Of the methods' own picks, that with the lowest error."""
+        own = (self.picks[method.name] for method in self.methods if method.selects)
+        return min(own, key=lambda pick: pick.error)
+
     def terms(self, candidate: int) -> Ints:
         run, place = self.trials.locate(candidate)
         if run.held:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from featreport.selection.study.result import Study
 
 _MOST_NAMED = 12
+_LEAST_ECHO = 0.2
 _SMALL_GAIN, _OFTEN_IMPOSSIBLE = 0.05, 0.05
 
 
@@ -62,7 +63,8 @@ def _drift(study: "Study") -> str:
 
 
 def _neighbours(study: "Study") -> str:
-    if not study.judgement.signal.is_persistent or study.splits.times is not None:
+    found = study.judgement
+    if not found.signal.is_persistent or found.echo < _LEAST_ECHO or study.splits.times is not None:
         return ""
     return (
         "Neighbouring rows have similar errors, so that figure holds only for rows among these. "
@@ -197,9 +199,11 @@ def _cost(study: "Study") -> str:
     if (name := study.better_yardstick) is None:
         return ""
     errors = study.table.set_index("method")["cv_error"]
+    saved = 1 - errors[name] / study.cv_error
+    less = f"{saved:.0%}" if saved < 0.99 else "over 99%"
     return (
         f"Selecting has a cost here: {BY_NAME[name].title}, which keeps every term, has "
-        f"{1 - errors[name] / study.cv_error:.0%} less error."
+        f"{less} less error."
     )
 
 

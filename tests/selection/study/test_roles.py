@@ -126,3 +126,10 @@ def test_no_standard_error_exceeds_its_error(noise):
     data = noise(3, 60, 3)
     table = fr.select("exp(2 * y + 2 * x0) ~ exp(2 * x0) + exp(3 * x1) + x2", data).table
     assert (table["cv_se"] <= table["cv_error"]).all()
+
+
+def test_a_total_that_holds_the_response_is_named_with_its_other_parts(noise):
+    data = noise(0, 120, 3)
+    data["total"] = data["y"] + data["x0"] + data["x1"]
+    verdict = fr.select("y ~ .", data, rule=1, **QUICK).verdict
+    assert verdict.startswith("y follows almost exactly from x0, x1 and total.")

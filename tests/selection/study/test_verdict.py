@@ -192,3 +192,21 @@ def test_small_classic_tables_raise_no_alarm():
     )
     assert doses.established and "time=" not in doses.verdict
     assert fr.select("stack.loss ~ .", fr.load_dataset("stackloss"), **QUICK).established
+
+
+def test_series_that_only_grow_are_not_established_beside_a_column_of_years(noise):
+    for seed in range(4):
+        data = np.exp(noise(seed, 80, 4) / 2).cumsum().assign(year=np.arange(1940, 2020))
+        assert not fr.select("y ~ . - year", data, **QUICK).established
+    data["y"] += 5 * data["x0"]
+    assert fr.select("y ~ . - year", data, **QUICK).established
+
+
+def test_a_candidate_that_one_row_ruins_does_not_hide_the_others(noise):
+    """Two columns differ in one row only, so a plain fit without that row is wild on it."""
+    for seed in range(3):
+        data = noise(seed, 150, 4)
+        data["y"] += 0.7 * data["x0"] + data["x3"] / 3
+        data["twin"] = data["x1"] + 1e-4 * data.pop("x3") + (data.index == 7)
+        study = fr.select("y ~ .", data, **QUICK)
+        assert "x0" in study.selected and study.established
