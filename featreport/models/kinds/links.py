@@ -70,6 +70,16 @@ class Power(links.Power):
         return np.maximum(super().inverse_deriv(z), EPSILON)
 
 
+class Inverse(links.InversePower):
+    """Dividing is many times quicker than raising to a power, above all a negative number."""
+
+    def inverse(self, z: Floats) -> Floats:
+        return np.divide(1, z)
+
+    def inverse_deriv(self, z: Floats) -> Floats:
+        return np.divide(-1, np.square(z))
+
+
 LINKS = {
     "identity": links.Identity(),
     "log": Log(),
@@ -78,7 +88,7 @@ LINKS = {
     "cauchit": Cauchit(),
     "cloglog": CLogLog(),
     "sqrt": links.Sqrt(),
-    "inverse": links.InversePower(),
+    "inverse": Inverse(),
     "1/mu^2": links.InverseSquared(),
 }
 
