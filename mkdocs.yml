@@ -20,6 +20,7 @@ nav:
       - diagnosis.md
       - inference.md
       - counts-and-classes.md
+      - many-levels.md
   - Choose a model:
       - choosing.md
       - select.md

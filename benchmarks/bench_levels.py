@@ -10,13 +10,14 @@ from harness import Timing, correlated_data, print_timings, time_python, time_r
 
 import featreport as fr
 
-_ROWS = 1_000_000
 _SLOPES = [f"x{j + 1}" for j in range(10)]
 _RIGHT = " + ".join(_SLOPES)
 _FIXEST = "library(fixest); setFixest_nthreads(0); setFixest_notes(FALSE)"
 
 
 def measure() -> Iterator[Timing]:
+    for family in ("gaussian", "poisson", "binomial"):  # so that no time includes an import
+        list(_side_by_side("", {"g": 300, "h": 20}, family, rows=60_000))
     for levels in (300, 5_000, 100_000):
         yield from _side_by_side("lm", {"g": levels}, target=2)
     yield from _side_by_side("lm, clustered", {"g": 100_000}, cluster="g")
@@ -26,11 +27,11 @@ def measure() -> Iterator[Timing]:
     yield from _side_by_side("Logistic glm", {"g": 5_000}, "binomial")
 
 
-def _panel(factors: dict[str, int], family: str) -> pd.DataFrame:
+def _panel(factors: dict[str, int], family: str, rows: int) -> pd.DataFrame:
     """The factors are whole numbers, as IDs in a file are, and each shifts the first column."""
-    data, random = correlated_data(_ROWS, len(_SLOPES), family), np.random.default_rng(1)
+    data, random = correlated_data(rows, len(_SLOPES), family), np.random.default_rng(1)
     for name, levels in factors.items():
-        data[name] = random.permutation(_ROWS) % levels
+        data[name] = random.permutation(rows) % levels
         data["x1"] += random.normal(size=levels)[data[name]]
     return data
 
@@ -41,11 +42,12 @@ def _side_by_side(
     family: str = "gaussian",
     cluster: str | None = None,
     target: float | None = None,
+    rows: int = 1_000_000,
 ) -> Iterator[Timing]:
     import pyfixest
 
-    data, is_linear = _panel(factors, family), family == "gaussian"
-    work = f"{model}, {' and '.join(f'{n:,}' for n in factors.values())} levels"
+    data, is_linear = _panel(factors, family, rows), family == "gaussian"
+    work = f"{model}, {rows:,} x 10 and {' and '.join(f'{n:,}' for n in factors.values())} levels"
     formula = f"y ~ {_RIGHT} + " + " + ".join(f"factor({name})" for name in factors)
     absorbing = f"y ~ {_RIGHT} | {' + '.join(factors)}"
 
@@ -60,7 +62,7 @@ def _side_by_side(
         # coefficient, where sandwich's do; and their glms' have a correction that R's lack.
         found, expected = table.loc[_SLOPES].to_numpy(), np.asarray(theirs)
         np.testing.assert_allclose(found[:, 0], expected[:, 0], atol=1e-6)
-        nested = np.sqrt(1 - factors["g"] / _ROWS) if cluster else 1
+        nested = np.sqrt(1 - factors["g"] / rows) if cluster else 1
         np.testing.assert_allclose(
             found[:, 1] * nested, expected[:, 1], 1e-4 if is_linear else 1e-2
         )

@@ -42,7 +42,7 @@ class Contrast:
         if self.kind in ("dummy", "SAS"):
             return list(levels[:width])
         if self.kind == "treatment":
-            return [level for position, level in enumerate(levels) if position != self.base]
+            return [*levels[: self.base], *levels[self.base + 1 :]]
         if self.kind == "poly":
             return [".L", ".Q", ".C", *(f"^{degree}" for degree in range(4, width + 1))][:width]
         return list(self.names[:width]) or [str(column + 1) for column in range(width)]

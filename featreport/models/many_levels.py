@@ -54,13 +54,18 @@ def cautions_of_levels(fit: "Fit") -> list[str]:
         )
     varying = (sizes > 0) & ~is_stuck
     has_slopes = ((fit.design.assign > 0) & ~fit.design.is_many_levels).any()
-    if is_binomial and has_slopes and varying.any():
-        rows = groups.totals(weights > 0)
-        each = max(sizes[varying].mean(), rows[varying].mean())
-        if each < _FEWEST_TRIALS:
-            cautions.append(
-                f"With a coefficient for each level of {groups.label}, and only about {each:.0f} "
-                "trials in each, the slopes are biased away from zero, however many levels there "
-                "are. Conditional logistic regression avoids that."
-            )
+    if not has_slopes or not varying.any():
+        return cautions
+    each = max(sizes[varying].mean(), groups.totals(weights > 0)[varying].mean())
+    opening = f"With a coefficient for each level of {groups.label}, and only about {each:.0f}"
+    if each < _FEWEST_TRIALS and is_binomial:
+        cautions.append(
+            f"{opening} trials in each, the slopes are biased away from zero, however many levels "
+            "there are. Conditional logistic regression avoids that."
+        )
+    elif each < _FEWEST_TRIALS and fit.kind.estimates_shape:
+        cautions.append(
+            f"{opening} rows in each, theta tends to be too large, and the model's own standard "
+            "errors too small. A Poisson model, clustered by those levels, avoids that."
+        )
     return cautions

@@ -45,14 +45,15 @@ def _factor(
     if "exclude" in site.node.keywords if exclude is None else not is_missing(exclude).any():
         given, listed = _with_na_level(given), listed and _with_na_level(listed)
     names = list(given.without_unused_levels().levels) if listed is None else strings(listed)
-    if len(set(names)) < len(names):
+    if listed is not None and len(set(names)) < len(names):
         raise FeatreportError("A level is listed twice.")
     if exclude is not None:
         excluded = set(strings(exclude))
         names = [name for name in names if name not in excluded]
     # New data may hold fewer levels, yet labels and level numbers must mean what they did.
     known = site.learn(lambda: names)
-    names = list(dict.fromkeys(known + names))
+    if known != names:
+        names = list(dict.fromkeys(known + names))
     result = Factor(given.with_levels(names).codes, tuple(names))
     if labels is not None:
         texts = strings(labels)

@@ -149,7 +149,12 @@ def _linked_root(
     that they have; and the columns that make it triangular."""
     from scipy.sparse import diags_array
 
-    gram = (dummies.T @ (dummies if weights is None else diags_array(weights) @ dummies)).toarray()
+    if len(terms) == 1:
+        gram = np.diag(crossed.sum(axis=0))
+    else:
+        gram = (
+            dummies.T @ (dummies if weights is None else diags_array(weights) @ dummies)
+        ).toarray()
     scales = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
     between = diags_array(np.sqrt(shares)) @ crossed
     if between.nnz < _DENSE_SHARE * np.prod(between.shape):

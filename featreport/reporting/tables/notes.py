@@ -67,7 +67,12 @@ def _how(layout: Layout) -> Iterator[str]:
             yield "Intervals are Wald's."
     for covariance in (fit.covariance for column in tested for fit in column.fits):
         if covariance.safer and "corrected_p" in layout.statistics:
-            yield "Go by the corrected p-values: they allow for few clusters."
+            how = (
+                "leave out each cluster"
+                if layout.columns[0].fit.design.coded
+                else "allow for few clusters"
+            )
+            yield f"Go by the corrected p-values: they {how}."
         elif covariance.safer:
             yield covariance.safer.doubt
     if layout.stars:

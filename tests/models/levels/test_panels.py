@@ -158,6 +158,15 @@ def test_a_logit_with_few_rows_in_each_level_is_said_to_be_biased(each, least, m
     assert any("biased away from zero" in text for text in logit.cautions) == (each == 4)
 
 
+def test_theta_with_few_rows_in_each_level_is_said_to_be_too_large():
+    data = panel(1_000, 4)
+    means = np.exp(2 + 0.3 * data["x"])
+    data["count"] = np.random.default_rng(0).negative_binomial(2, 2 / (2 + means))
+    counts = fr.glm("count ~ x + factor(id)", data, "negbin")
+    assert counts.theta > 2.5  # the truth is 2
+    assert "theta tends to be too large" in counts.cautions[-1]
+
+
 @pytest.mark.parametrize("each", [2, 5])
 @pytest.mark.parametrize(
     ("noise", "expected"),
