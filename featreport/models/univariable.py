@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, listing, warn
@@ -12,6 +13,7 @@ from featreport.formula.language.syntax import names_in
 from featreport.formula.language.terms import Term
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit, fit_like
+from featreport.models.printing.printouts import shown_columns
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,7 +42,14 @@ class Univariable(Result):
     def __str__(self) -> str:
         lead = f"Each variable by itself, on the model's {self.adjusted.nobs:,} rows."
         cautions = (f"Warning: {text}" for text in self.warnings)
-        return "\n".join([lead, *cautions, "", str(Table.from_frame(self.table))])
+        parts, omissions = [], []
+        for fit in self._fits.values():
+            shown, lines = shown_columns(fit, True)
+            is_shown = np.isin(np.arange(len(fit.estimates)) % len(fit.design.columns), shown)
+            parts.append(is_shown[fit.coefficient_terms > 0])
+            omissions += lines
+        table = Table.from_frame(self.table[np.concatenate(parts)])
+        return "\n".join([lead, *cautions, "", str(table), *omissions])
 
     def _record(self) -> dict[str, Any]:
         return {"nobs": self.adjusted.nobs, "warnings": self.warnings, "table": self.table}

@@ -11,7 +11,7 @@ from featreport.numerics.levels.matrix import Coded
 
 MAX_CODED_COLUMNS = 5_000_000
 MAX_OTHER_COLUMNS = 5_000  # beside the largest factor; their cross-products are a dense square
-# With fewer levels, or less work than this for dense least squares, codes save no time.
+# Below these, codes save little, and the dense matrix serves every method and rounds as R does.
 FEWEST_COLUMNS = 30
 LEAST_WORK = 10**8
 FEWEST_LESSER_COLUMNS = 8

@@ -82,9 +82,7 @@ def shown_columns(fit: "Fit", is_short: bool) -> tuple[Ints, list[str]]:
     )
     for term in np.unique(assign[~is_shown]):
         label, count = fit.frame.terms.labels[term - 1], (assign == term).sum()
-        lines.append(
-            f"[{count:,} coefficients of {label} are not shown; tidy() and JSON have them]"
-        )
+        lines.append(f"[{count:,} coefficients of {label} are not shown]")
     return np.flatnonzero(is_shown), lines
 
 

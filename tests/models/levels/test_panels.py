@@ -109,7 +109,7 @@ def test_quick_labels_and_order_are_the_usual_ones():
 
 
 def test_the_print_outs_fold_the_levels_away(fit):
-    for text in (str(fit), str(fit.summary())):
+    for text in (str(fit), str(fit.summary()), str(fr.univariable(fit))):
         assert "[19,999 coefficients of factor(id) are not shown" in text
         assert len(text) < 1_000
     smaller = fr.lm("y ~ x + factor(id)", panel(1_200, 2))
