@@ -36,6 +36,26 @@ PROBE = """
 from featreport.numerics.probe import probe
 print(probe(10), "cached" if probe.stats.cache_hits else "compiled")
 """
+ONE_LINE = "; ".join(PROBE.strip().splitlines())
+ALONGSIDE = """
+import os, sys
+from featreport.numerics import kernels, probe as module
+kernels._cores = lambda: {threads}
+with kernels.compiling_alongside(module.{rehearsal}, module.probe):
+    child = module.probe._cache.filler
+    {work}
+print(child and child.returncode is not None)
+"""
+REHEARSALS = """
+def rehearse():
+    probe(1)
+
+def fail():
+    raise RuntimeError
+
+def hang():
+    import time; time.sleep(60)
+"""
 
 
 class Install:
@@ -43,7 +63,7 @@ class Install:
         self.root, self.numerics = root, root / "site/featreport/numerics"
         skipped = shutil.ignore_patterns("__pycache__", "fixtures", "templates")
         shutil.copytree(PACKAGE, self.numerics.parent, ignore=skipped)
-        (self.numerics / "probe.py").write_text(KERNEL)
+        (self.numerics / "probe.py").write_text(KERNEL + REHEARSALS)
         self.upgrade(factor=2)
         self.shared = root / "tmp"
         self.shared.mkdir()
@@ -96,6 +116,37 @@ def test_one_line_explains_the_wait_and_only_while_compiling(install):
     others = "import featreport.numerics.kernels, numba; print(numba.njit(lambda: 1)())"
     assert install.run(others) == "1"
     assert not install.said
+
+
+def alongside(rehearsal, work=ONE_LINE, threads=2):
+    return ALONGSIDE.format(rehearsal=rehearsal, work=work, threads=threads)
+
+
+def test_a_child_compiles_only_what_is_not_cached(install):
+    assert install.run(alongside("rehearse")) == "21 cached\nTrue"
+    assert install.said.count("\n") == install.said.count("is compiling") == 1
+    assert install.run(alongside("rehearse")) == "21 cached\nNone"
+    assert not install.said
+
+
+def test_a_child_is_never_needed_and_never_left_running(install):
+    assert install.run(alongside("hang", work="pass", threads=1)) == "None"
+    assert install.run(alongside("hang", work="pass")) == "True"
+    assert install.run(alongside("fail")) == "21 compiled\nTrue"
+    assert "RuntimeError" not in install.said
+
+
+def test_the_rehearsal_of_mrmr_has_the_types_of_a_real_call():
+    code = """
+import featreport as fr
+from featreport.numerics.information import greedy_ranking as ranking
+kernels = ranking._cut, ranking._fill, ranking._place
+ranking._rehearse()
+assert all(len(each.signatures) == 1 for each in kernels)
+fr.select("Ozone ~ .", fr.load_dataset("airquality"), methods="mrmr", repeats=1)
+assert all(len(each.signatures) == 1 for each in kernels)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @posix

@@ -5,20 +5,22 @@ already bounds its score. A pair is counted only when that bound cannot rule the
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
 import numpy as np
 
 from featreport.core.arrays import Floats, Ints
-from featreport.numerics.information.binning import Coded
+from featreport.numerics.information.binning import Coded, _cut, encode
 from featreport.numerics.information.contingency import Margins, empty_margins
 from featreport.numerics.information.mutual import (
     Estimator,
+    _fill,
     estimator,
     information_with_last,
     pair_information,
 )
-from featreport.numerics.kernels import kernel
+from featreport.numerics.kernels import compiling_alongside, kernel
 
 _TIE = 1e-11  # scores this close, relatively, differ by rounding; the earlier column wins
 _CELLS_PER_CALL = 2**28  # between chances to show progress or be interrupted
@@ -76,6 +78,15 @@ def rank_columns(
         score=np.concatenate([score, np.zeros(count - placed)]),
         stage=np.concatenate([stage, np.full(count - placed, 4)]),
     )
+
+
+def compiling() -> AbstractContextManager[None]:
+    """Compile the ranking's kernels on another core, unless they are cached."""
+    return compiling_alongside(_rehearse, _cut, _fill, _place)
+
+
+def _rehearse() -> None:
+    rank_columns(encode([np.arange(20.0)] * 2), 1, quotient=True, alpha=None, seed=0)
 
 
 @kernel

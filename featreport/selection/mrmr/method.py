@@ -1,5 +1,6 @@
 """mRMR as `select` runs it."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
@@ -35,6 +36,12 @@ def _result(pool: Pool) -> Selection:
     return mrmr_frame(pool.frame, pool.kind, seed=pool.seed)
 
 
+def _compiling() -> AbstractContextManager[None]:
+    from featreport.numerics.information.greedy_ranking import compiling
+
+    return compiling()
+
+
 MRMR = Method(
     name="mrmr",
     label="mRMR",
@@ -44,4 +51,5 @@ MRMR = Method(
     paths=_paths,
     result=_result,
     result_type=MrmrResult,
+    compiling=_compiling,
 )

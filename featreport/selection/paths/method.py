@@ -1,6 +1,7 @@
 """What `select` asks of a method."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from featreport.selection.paths.path import Path
@@ -23,6 +24,8 @@ class Method:
     aliases: tuple[str, ...] = ()
     # Why it cannot run on this problem, if it cannot.
     obstacle: Callable[[Pool], str | None] = lambda pool: None
+    # Compiles its kernels on another core, while the methods before it compile theirs.
+    compiling: Callable[[], AbstractContextManager[None]] = nullcontext
 
     @property
     def selects(self) -> bool:

@@ -1,6 +1,7 @@
 """Every method's candidates on all rows, and how the same candidates did in the folds."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
@@ -190,9 +191,13 @@ def run_trials(pool: Pool, splits: Splits, methods: Sequence[Method], n_jobs: in
             else None
         )
     job = _Job(pool, splits, tuple(methods), parts)
-    *in_folds, whole = outcomes = map_tasks(
-        job, len(splits) + 1, problem.columns.size, n_jobs, "Selecting in folds"
-    )
+    with ExitStack() as stack:
+        # The first method has no other's work to overlap with, and workers compile for themselves.
+        for method in methods[1:] if n_jobs is None else ():
+            stack.enter_context(method.compiling())
+        *in_folds, whole = outcomes = map_tasks(
+            job, len(splits) + 1, problem.columns.size, n_jobs, "Selecting in folds"
+        )
     failures = {
         name: found
         for outcome in outcomes
