@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 import warnings
 from typing import Any
@@ -12,6 +13,8 @@ import click
 import featreport as fr
 
 DIFFERS, BAD_INPUT, NO_R, INTERRUPTED = 1, 2, 3, 130
+# statsmodels imports these if it can, which is a fifth of a command's time. No command uses them.
+_UNUSED = ("formulaic", "polars")
 
 
 class _Commands(click.Group):
@@ -21,6 +24,9 @@ class _Commands(click.Group):
         """As a process of its own, which mostly imports: there is little garbage to look for."""
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        for name in _UNUSED:
+            sys.modules.setdefault(name, None)  # type: ignore[arg-type]  # so importing it fails
+        os.environ["SM_FORMULA_ENGINE"] = "patsy"
         return super().__call__(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -157,6 +157,31 @@ assert not {"numba", "matplotlib", "sklearn", "rpy2", "jinja2"} & set(sys.module
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+def test_a_plain_fit_imports_little_beyond_statsmodels(tmp_path):
+    def imported(code):
+        listing = "import atexit, sys; atexit.register(lambda: print(*filter(sys.modules.get, "
+        listing += "sys.modules)))\n"
+        printed = subprocess.check_output([sys.executable, "-c", listing + code], text=True)
+        return set(printed.splitlines()[-1].split())
+
+    fr.load_dataset("mtcars").to_csv(file := tmp_path / "cars.csv")
+    ours = imported(f"from featreport.cli import main; main(['fit', {str(file)!r}, 'mpg ~ wt'])")
+    floor = imported("import patsy, statsmodels.genmod.generalized_linear_model")
+    packages = {name.partition(".")[0] for name in ours - floor} - sys.stdlib_module_names
+    heavy = {name for name in packages if not name.startswith("_")}
+    assert heavy <= {
+        "featreport",
+        "click",
+        "pyarrow",
+        "python_calamine",
+        "statsmodels",
+        "threadpoolctl",
+    }
+    unwanted = ("formulaic", "polars", "pyarrow.dataset", "pyarrow.parquet")
+    unwanted += tuple(f"featreport.{part}" for part in ("selection", "rcheck", "reporting"))
+    assert not [name for name in ours if name.startswith(unwanted)]
+
+
 def test_table(run, tmp_path):
     options = ("--family=binomial", "--crude", "--exponentiate", "--label=smoke=Smoked = yes")
     done = run("table", "birthwt", "low ~ smoke + ht", *options, "--title=Risks", "-o", "t.docx")
