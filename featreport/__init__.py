@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from featreport.data.datasets import list_datasets as list_datasets
     from featreport.data.datasets import load_dataset as load_dataset
     from featreport.data.readers.reading import read_table as read_table
+    from featreport.data.sources.scanning import Scan as Scan
+    from featreport.data.sources.scanning import scan as scan
     from featreport.models.diagnosis.result import Diagnosis as Diagnosis
     from featreport.models.fit import Fit as Fit
     from featreport.models.fitting import glm as glm
@@ -117,6 +119,8 @@ else:
         "mutual_information": "selection.mrmr.mrmr",
         "pls_vip": "selection.pls.pls_vip",
         "read_table": "data.readers.reading",
+        "scan": "data.sources.scanning",
+        "Scan": "data.sources.scanning",
         "report": "reporting.document",
         "select": "selection.study.select",
         "step": "selection.stepwise.step",

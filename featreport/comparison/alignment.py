@@ -9,11 +9,15 @@ import numpy as np
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.formula.design.frame import DroppedRows, ModelFrame, evaluate_frame
+from featreport.formula.scanned.frame import on_shared_rows
 from featreport.formula.values import Factor, Value, storage
 
 
 def align_frames(frames: Sequence[ModelFrame]) -> tuple[list[ModelFrame], DroppedRows]:
     """The frames on the rows that all of them have. One already on those rows is unchanged."""
+    if any(frame.is_scanned for frame in frames):
+        shared = on_shared_rows(frames)
+        return shared, max((frame.dropped for frame in shared), key=lambda d: d.count)
     first, dropped = frames[0], max((frame.dropped for frame in frames), key=lambda d: d.count)
     one_table = all(frame.data.index.equals(first.data.index) for frame in frames)
     causes: dict[str, int] = {}

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from featreport.comparison.alignment import share_values
+from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.models.criteria import OWN_SCALES, uses_likelihood
 from featreport.models.fit import Fit
+from featreport.models.kinds.response import Response
+from featreport.numerics.levels.matrix import Matrix
 
 
 def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
@@ -29,7 +32,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         )
     if unsettled := [fit.formula for fit in fits if fit.has_diverged]:
         return f"The fit of {unsettled[0]} did not converge, so its {label} is not yet known."
-    if np.ptp(first.response.y) == 0 and first.family.estimates_dispersion:
+    if first.family.estimates_dispersion and not first.response.varies:
         return "The response is the same in every row, so there is nothing to explain."
     if by_likelihood and not all(family.has_likelihood for family in families):
         return f'A quasi family has no likelihood, and so no {label}. Rank by "mallows_cp" or "cv".'
@@ -40,7 +43,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
         )
     weights = [fit.response.full_weights for fit in fits]
     if by_likelihood and all(family.is_normal for family in families):
-        weights = [each > 0 for each in weights]  # here weights only model the variance
+        weights = [_with_weight(fit) for fit in fits]  # here weights only model the variance
     if not all(np.array_equal(each, weights[0]) for each in weights):
         return (
             f"The models have different weights, so their {label} values are on different scales."
@@ -58,6 +61,14 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     if criterion == "adj_r_squared" and len({fit.frame.terms.intercept for fit in fits}) > 1:
         return "R² is measured from the mean with an intercept and from zero without one."
     return None
+
+
+def _with_weight(fit: Fit) -> Bools:
+    """Scanned rows cannot be set side by side: unless all have weight, the weights must match."""
+    weights = fit.response.full_weights
+    if fit.frame.is_scanned:
+        return fit.frame.rows if fit.nobs == len(fit.frame) else weights
+    return weights > 0
 
 
 def caveats(fits: Sequence[Fit], held_out: bool) -> list[str]:
@@ -81,6 +92,8 @@ def share_deviance(fits: Sequence[Fit]) -> bool:
 
 def same_offset(first: Fit, second: Fit) -> bool:
     offsets = [0 if fit.response.offset is None else fit.response.offset for fit in (first, second)]
+    if first.frame.is_scanned:
+        return np.array_equal(offsets[0], offsets[1])
     return bool(np.all(offsets[0] == offsets[1]))
 
 
@@ -110,7 +123,16 @@ def spans(larger: Fit, smaller: Fit) -> bool:
     """
     small, large = smaller.column_solution, larger.column_solution
     mixture = np.random.default_rng(0).uniform(1, 2, small.rank)
-    probe = smaller.design.stored @ small.unwhiten(mixture)
-    weights = 1 if larger.working_weights is None else larger.working_weights
-    inner = large.whiten(((weights * probe) @ larger.design.stored)[None])[0]
-    return bool(inner @ inner > (1 - 1e-12) * (weights * probe) @ probe)
+    given = (smaller.design.stored, small.unwhiten(mixture))
+    sums = larger.response.total(_probed, larger.design.stored, larger.working_weights, *given)
+    inner = large.whiten(sums[None, :-1])[0]
+    return bool(inner @ inner > (1 - 1e-12) * sums[-1])
+
+
+def _probed(
+    _: Response, larger: Matrix, weights: Floats | None, smaller: Matrix, coef: Floats
+) -> Floats:
+    """The mixture's products with the larger model's columns, and with itself."""
+    probe = smaller @ coef
+    weighted = probe if weights is None else weights * probe
+    return np.append(weighted @ larger, weighted @ probe)

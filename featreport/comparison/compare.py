@@ -20,7 +20,9 @@ from featreport.comparison.criteria import cp as tutorial_cp
 from featreport.comparison.cross_validation.errors import mean_and_se, paired_se
 from featreport.comparison.cross_validation.folds import are_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import hold_out, to_hold_out
+from featreport.comparison.cross_validation.scanned import losses_by_lot
 from featreport.comparison.result import Comparison
+from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, warn
 from featreport.core.glossary import statistic
 from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow
@@ -287,7 +289,8 @@ def _union(fits: list[Fit]) -> Fit | None:
     if all(has_terms_of(largest, fit) for fit in fits):
         return largest
     values = {label: value for frame in frames for label, value in frame.values.items()}
-    merged = replace(largest.frame, values=values)
+    state = {node: learnt for frame in frames for node, learnt in frame.state.items()}
+    merged = replace(largest.frame, values=values, state=state)
     terms = largest.frame.terms.union([frame.terms for frame in frames])
     try:
         return fit_like(largest.with_vcov("model"), merged.with_terms(terms), quiet=True)
@@ -321,24 +324,30 @@ def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str |
 
 def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list[float]]:
     """On shared folds: mean deviance, or squared error where the families' deviances differ."""
-    fits = [to_hold_out(fit, folds, None, seed) for fit in fits] if _share_cells(fits) else fits
-    assignments = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)
-    weights, losses = fits[0].response.full_weights, []
-    for fit in fits:
-        means, own = hold_out(fit, assignments[0])
-        losses.append(own if share_deviance(fits) else Linear().losses(fit.response, means))
-    errors, spreads = zip(
-        *(
-            mean_and_se(loss[None], fit.response.full_weights, assignments)
-            for loss, fit in zip(losses, fits, strict=True)
-        ),
-        strict=True,
+    losses, each_weights, assigned = (
+        losses_by_lot if fits[0].frame.is_scanned else _losses_by_row
+    )(fits, folds, seed)
+    figures = (
+        mean_and_se(loss[None], own, assigned[None])
+        for loss, own in zip(losses, each_weights, strict=True)
     )
+    (errors, spreads), weights = zip(*figures, strict=True), each_weights[0]
     # The user's own folds may hold rows that depend on each other.
-    units = assignments[0] if are_labels(folds) else np.arange(len(weights))
+    units = assigned if are_labels(folds) else np.arange(len(weights))
     lowest = losses[int(np.argmin(np.nan_to_num(errors, nan=np.inf)))]
     paired = [paired_se(loss, lowest, weights, units) for loss in losses]
     return {"cv_error": list(errors), "cv_se": list(spreads), "paired": paired}
+
+
+def _losses_by_row(
+    fits: list[Fit], folds: Folds, seed: int
+) -> tuple[list[Floats], list[Floats], Ints]:
+    fits = [to_hold_out(fit, folds, None, seed) for fit in fits] if _share_cells(fits) else fits
+    assigned, losses = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)[0], []
+    for fit in fits:
+        means, own = hold_out(fit, assigned)
+        losses.append(own if share_deviance(fits) else Linear().losses(fit.response, means))
+    return losses, [fit.response.full_weights for fit in fits], assigned
 
 
 def _share_cells(fits: list[Fit]) -> bool:

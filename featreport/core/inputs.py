@@ -13,9 +13,16 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
+class LazyTable(Protocol):
+    """A `scan`, Dask DataFrame, Polars LazyFrame or DuckDB relation; or an Arrow dataset."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
 # Numbers, text, dates or categories: a value for each row.
 Column: TypeAlias = ArrayLike | Sequence[object]
-Data: TypeAlias = pd.DataFrame | Mapping[str, Column] | ArrowTable
+Data: TypeAlias = pd.DataFrame | Mapping[str, Column] | ArrowTable | LazyTable
 # `weights`, `subset`, `offset` or `groups`: a column's name, an R expression, or the values.
 PerRow: TypeAlias = str | Column
 # A number of folds, "loo", or each row's fold.

@@ -39,3 +39,12 @@ def arrow_frame(table: pa.Table, writer: str = "") -> pd.DataFrame:
             ordered = traits["metadata"]["ordered"]
             frame.isetitem(j, pd.Categorical(frame.iloc[:, j], ordered=ordered))
     return frame
+
+
+def without_decimals(table: pa.Table) -> pa.Table:
+    for j, field in enumerate(table.schema):
+        if pa.types.is_decimal(field.type):
+            # By way of text, since Arrow's direct cast is not correctly rounded.
+            kind = pa.float64() if field.type.scale or field.type.precision > 18 else pa.int64()
+            table = table.set_column(j, field.name, table[j].cast(pa.string()).cast(kind))
+    return table

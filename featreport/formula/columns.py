@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from featreport.core.errors import FeatreportError, warn
 from featreport.data.notes import KEY, Note, note_for, variable_labels
+from featreport.data.sources.scanning import source_of
 from featreport.formula.contrasts import KINDS, resolve_contrast
 from featreport.formula.snapshot import Snapshot
 from featreport.formula.values import (
@@ -38,6 +39,9 @@ _MANY_COLUMNS = 64
 class Columns:
     """A snapshot of a DataFrame, a dict of columns, or a Polars or Arrow table."""
 
+    is_scanned = False
+    is_block = False  # of scanned data, and so allowed to have no row of any weight
+
     def __init__(self, data: object) -> None:
         self._snapshot = Snapshot(data)
         self.index = self._snapshot.index
@@ -48,7 +52,15 @@ class Columns:
 
     @classmethod
     def of(cls, data: object) -> "Columns":
-        return data if isinstance(data, Columns) else cls(data)
+        if isinstance(data, Columns):
+            return data
+        if isinstance(data, pd.DataFrame) or (source := source_of(data)) is None:
+            return cls(data)
+        if source.is_small:
+            return cls(source.load())
+        from featreport.formula.scanned.columns import ScannedColumns
+
+        return ScannedColumns(source)
 
     @property
     def table(self) -> pd.DataFrame:

@@ -39,10 +39,12 @@ from featreport.formula.values import (
     Value,
     integers,
     is_missing,
+    numbers,
     storage,
     take_rows,
     text_vector,
 )
+from featreport.formula.whole import Whole
 
 _MAX_SEQUENCE = 1_000_000  # unless the data has more rows
 _LOGICALS = {"TRUE": 1.0, "FALSE": 0.0, "NA": math.nan}
@@ -87,6 +89,10 @@ class Evaluator:
     def evaluate(self, node: Node) -> Value:
         with np.errstate(all="ignore"):
             return self._evaluate(node)
+
+    def whole(self, value: Value) -> Whole:
+        is_matrix = isinstance(value, Matrix) and len(value.names) > 1
+        return Whole(storage(value) if is_matrix else numbers(value))
 
     def _evaluate(self, node: Node) -> Value:
         match node:
@@ -158,7 +164,7 @@ class Evaluator:
             raise node.error(
                 f"Unknown function {node.function}().{hint} Add your own with functions=."
             )
-        site = CallSite(node, self._evaluate, self.state, self.warnings, self._longest)
+        site = CallSite(node, self._evaluate, self.state, self.warnings, self._longest, self.whole)
         value = _located(node, call_function, function, site)
         if len(self.columns) and not len(storage(value)):
             raise node.error(f"{deparse(node)} has no values.")

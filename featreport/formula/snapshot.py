@@ -127,8 +127,8 @@ def _as_frame(data: Any) -> pd.DataFrame:
     if not (hasattr(data, "to_pandas") and hasattr(data, "schema")):
         advice = " Read a file with read_table(), or bundled data with load_dataset()."
         raise FeatreportError(
-            "data must be a pandas DataFrame, a dict of columns, or a Polars or Arrow table; "
-            f"got {type(data).__name__}.{advice if isinstance(data, str) else ''}"
+            "data must be a pandas DataFrame, a dict of columns, a Polars or Arrow table, or a "
+            f"scan; got {type(data).__name__}.{advice if isinstance(data, str) else ''}"
         )
     if isinstance(data, pa.Table):
         return arrow_frame(data)

@@ -74,7 +74,7 @@ def remedy(fit: "Fit") -> str:
     """The negative binomial is a distribution of whole counts with no upper limit."""
     if fit.classes:
         return "The fit's allowing_for_dispersion() gives standard errors that allow for that."
-    if fit.theta:
+    if fit.theta or (fit.frame.is_scanned and not fit.family.is_binomial):
         return "Refit with the quasipoisson family, which allows for that."
     if fit.family.is_binomial or not fit.response.has_likelihood:
         return f"Refit with the quasi{fit.family.name} family, which allows for that."

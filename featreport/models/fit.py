@@ -1,6 +1,6 @@
 """A fitted model. The work behind each method lives in a module of its own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -578,6 +578,42 @@ class Fit(Estimate, Result):
         if type == "partial":
             return self.predict(type="terms") + self.resid("working").to_numpy()[:, None]
         return self.by_row(influence.residuals(self, type))
+
+    @property
+    def sample(self) -> "Fit":
+        """What plots and checks of residuals use: this fit, or if scanned a refit of a sample."""
+        return self
+
+    def total(self, work: Callable[["Fit"], Any], merge: Callable[..., Any] = np.add) -> Any:
+        """A figure that is a sum over the rows.
+
+        Parameters
+        ----------
+        work : callable
+            Of this fit; or if the data is scanned, of the fit's part in each block of rows.
+        merge : callable, default numpy.add
+            Joins the answers of two blocks.
+
+        Returns
+        -------
+        object
+        """
+        return work(self)
+
+    @property
+    def column_means(self) -> Floats:
+        """Those of the model matrix, without weights."""
+        return np.asarray(np.ones(len(self.eta)) @ self.design.stored / len(self.eta))
+
+    @property
+    def residual_quartiles(self) -> list[float]:
+        """The least Pearson residual, the three quartiles, and the greatest."""
+        ordered = np.sort(influence.residuals(self, "pearson"))  # quicker than np.quantile
+        places = [divmod(quarter * (len(ordered) - 1), 4) for quarter in range(5)]
+        return [
+            ordered[low] + (ordered[low + 1] - ordered[low]) * part / 4 if part else ordered[low]
+            for low, part in places
+        ]
 
     @cached_property
     def leverages(self) -> Floats:

@@ -28,6 +28,7 @@ from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.linear import Linear
 from featreport.models.kinds.registry import resolve_kind
+from featreport.models.scanned_fit import ScannedFit
 from featreport.numerics.irls import Control
 
 
@@ -201,9 +202,9 @@ def fit_frame(
         raise FeatreportError(
             f"There is not enough memory to fit this model to {len(frame):,} rows."
         ) from None
-    result_type = kind.result_type or Fit
+    result_type = ScannedFit if frame.is_scanned else kind.result_type or Fit
     fit = result_type(frame=frame, design=design, was_searched=was_searched, **vars(estimate))
-    for array in (fit.estimates, fit.eta, fit.mu):
+    for array in (fit.estimates,) if frame.is_scanned else (fit.estimates, fit.eta, fit.mu):
         array.flags.writeable = False
     merged = [response.event.sentence] if response.event and response.event.is_merged else []
     for message in () if quiet else (*merged, *fit.warnings):

@@ -26,7 +26,9 @@ def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:
 def _has_cells(frame: ModelFrame, response: Response) -> bool:
     """Each kind of case has a row for each outcome. A survey's weighted rows have no such order."""
     counts = frame.weights
-    if counts is None or len(frame) > _MOST_CELLS or len(frame.data.names) > _MOST_COLUMNS:
+    if counts is None or frame.is_scanned or frame.data.is_block:
+        return False
+    if len(frame) > _MOST_CELLS or len(frame.data.names) > _MOST_COLUMNS:
         return False
     is_classes = response.family.mean_range[1] == 1 and np.isin(response.y, (0, 1)).all()
     if not is_classes or (counts % 1).any() or counts.max() <= 1:

@@ -1,5 +1,7 @@
 """Predictions, with their standard errors and intervals."""
 
+from typing import Any
+from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING
 
@@ -11,11 +13,10 @@ from featreport.core.errors import FeatreportError, check_choice, check_number, 
 from featreport.core.inputs import Data, PerRow
 from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import numeric_argument, row_argument
-from featreport.formula.design.new_data import NewRows, code_new_rows, own_rows
+from featreport.formula.design.new_data import NewRows, code_new_rows, own_rows, predicted_by_blocks
 from featreport.formula.evaluation import Evaluator
 from featreport.numerics.distributions import critical_value, ratio
 from featreport.numerics.levels.matrix import Matrix
-from featreport.numerics.levels.regression import inestimable_rows
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @np.errstate(over="ignore", invalid="ignore")  # as in R, new rows may hold infinities
 def predict(
     fit: "Fit",
-    new: Data | None,
+    new: Data | Columns | None,
     kind: str | None,
     interval: str | None,
     level: float,
@@ -46,6 +47,10 @@ def predict(
         raise FeatreportError('weights go with interval="prediction".')
     if kind == "terms" and (se_fit or interval != "none"):
         raise FeatreportError('type="terms" gives no standard errors or intervals.')
+    if new is not None and (new := Columns.of(new)).is_scanned:
+        options: dict[str, Any] = {"kind": kind, "interval": interval, "level": level, "se_fit": se_fit}
+        each = partial(predict, fit, **options, offset=offset, weights=weights)
+        return predicted_by_blocks(fit.frame, new, each, offset, weights)
     coef = np.nan_to_num(fit.estimates)
     rows, eta = linear_predictor(fit, new, offset, coef)
     if kind == "terms":
@@ -70,7 +75,7 @@ def predict(
 
 
 def linear_predictor(
-    fit: "Fit", new: Data | None, offset: PerRow | None, coef: Floats
+    fit: "Fit", new: Data | Columns | None, offset: PerRow | None, coef: Floats
 ) -> tuple[NewRows, Floats]:
     if new is None:
         if offset is not None:
@@ -84,9 +89,7 @@ def linear_predictor(
 
 
 def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
-    doubtful = inestimable_rows(
-        fit.design.stored, fit.response.weights, rows.stored, fit.kind.rank_tolerance
-    )
+    doubtful = fit.response.inestimable(fit.design.stored, rows.stored, fit.kind.rank_tolerance)
     if len(names := rows.index[rows.complete][doubtful]):
         warn(
             "The fit has aliased coefficients, and the data do not determine the prediction for "
@@ -95,7 +98,7 @@ def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
 
 
 def _noise(
-    fit: "Fit", new: Data | None, weights: PerRow | float | None, rows: NewRows
+    fit: "Fit", new: Data | Columns | None, weights: PerRow | float | None, rows: NewRows
 ) -> Floats | float:
     """The variance of a new observation."""
     if weights is not None:
@@ -111,7 +114,9 @@ def _noise(
     return fit.dispersion
 
 
-def _new_weights(fit: "Fit", new: Data | None, weights: PerRow | float, rows: NewRows) -> Floats:
+def _new_weights(
+    fit: "Fit", new: Data | Columns | None, weights: PerRow | float, rows: NewRows
+) -> Floats:
     """One number, or an expression or a value for each row of the data."""
     if isinstance(weights, Real):
         return np.array([check_number("weights", weights)])
@@ -128,7 +133,7 @@ def _new_weights(fit: "Fit", new: Data | None, weights: PerRow | float, rows: Ne
 
 def _term_effects(fit: "Fit", matrix: Matrix, coef: Floats) -> dict[str, Floats]:
     """Each term's part of the linear predictor, centred if there is an intercept."""
-    centres = np.ones(len(fit.eta)) @ fit.design.stored / len(fit.eta) * fit.frame.terms.intercept
+    centres = fit.column_means * fit.frame.terms.intercept
     owners = (fit.design.assign == term for term in range(1, len(fit.frame.terms.terms) + 1))
     return {
         label: _centred(matrix[:, own], centres[own], coef[own])

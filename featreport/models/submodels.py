@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from featreport.core.arrays import Floats, Ints
+from featreport.core.threads import one_blas_thread
 from featreport.models.kinds.response import Response
-from featreport.numerics.blocks import one_blas_thread
 from featreport.numerics.levels.matrix import Matrix, as_array
 from featreport.numerics.linear.submodels import LinearSubmodels
 
@@ -132,14 +132,13 @@ class Submodels:
         response = self.response
         coef = np.zeros((response.equations, self.stored.shape[1]))
         coef[:, model.columns] = np.reshape(np.asarray(model.coef), (len(coef), -1))
-        eta = response.kind.predictor(response, self.stored, coef.ravel())
-        return eta if response.offset is None else eta + response.offset
+        return response.each(_predictor, self.stored, coef.ravel())
 
     def log_likelihood(self, model: Submodel) -> float:
         response = self.response
         # Only fractional binomial counts, which R rounds, need the means too.
         is_enough = model.coef is None or response.weights is None
-        mu = None if is_enough else response.kind.means(self.predictor(model))
+        mu = None if is_enough else response.each(_means, self.predictor(model))
         return float(response.kind.log_likelihood(response, model.deviance, mu))
 
     def fit_near(self, base: Submodel, column_sets: Sequence[Ints]) -> list[Submodel]:
@@ -165,3 +164,12 @@ class Submodels:
         if not self.response.family.estimates_dispersion:  # which only a lone fit has
             self._neighbours |= {np.sort(fit.columns).tobytes(): fit for fit in fits}
         return np.array([fit.deviance for fit in fits]), np.array([fit.rank for fit in fits])
+
+
+def _predictor(response: Response, matrix: Matrix, coef: Floats) -> Floats:
+    eta = response.kind.predictor(response, matrix, coef)
+    return eta if response.offset is None else eta + response.offset
+
+
+def _means(response: Response, eta: Floats) -> Floats:
+    return response.kind.means(eta)

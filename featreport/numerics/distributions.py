@@ -51,7 +51,6 @@ def could_be_chance(p_values: Floats, alpha: float = 0.05) -> bool:
     return is_usual and bool(count * p_values.min() > alpha)
 
 
-def normal_log_likelihood(deviance: Floats | float, rows: int, weights: Floats | None) -> Floats:
+def normal_log_likelihood(deviance: Floats | float, rows: int, log_weights: float) -> Floats:
     with np.errstate(all="ignore"):
-        logs = 0 if weights is None else np.log(weights).sum()
-        return np.asarray((logs - rows * (np.log(2 * np.pi * deviance / rows) + 1)) / 2)
+        return np.asarray((log_weights - rows * (np.log(2 * np.pi * deviance / rows) + 1)) / 2)

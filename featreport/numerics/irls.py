@@ -62,27 +62,26 @@ class IrlsFit:
     halved: bool  # whether a step had to be shortened to stay valid
 
 
-def irls(
-    matrix: Matrix,
-    y: Floats,
-    weights: Floats | None,
-    offset: Floats | None,
-    family: Distribution,
-    start_eta: Floats,
-    *,
-    start: Floats | None = None,
-    control: Control = Control(),
-) -> IrlsFit:
-    """Fit from the coefficients `start` if given, and otherwise from `start_eta`."""
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What the iteration runs on. With no coefficients, the linear predictor is `start_eta`."""
 
-    def evaluate(coef: Floats | None) -> Iterate:
+    matrix: Matrix
+    y: Floats
+    weights: Floats | None
+    offset: Floats | None
+    family: Distribution
+    start_eta: Floats
+
+    def evaluate(self, coef: Floats | None) -> Iterate:
+        matrix, y, family = self.matrix, self.y, self.family
         eta, mu, z, w = (np.empty(len(y)) for _ in range(4))
 
         def work(rows: slice) -> float:
-            shift = 0.0 if offset is None else offset[rows]
-            prior = None if weights is None else weights[rows]
-            here = eta[rows] = start_eta[rows] if coef is None else matrix[rows] @ coef + shift
-            mean = mu[rows] = family.mean(here)
+            shift = 0.0 if self.offset is None else self.offset[rows]
+            prior = None if self.weights is None else self.weights[rows]
+            here = self.start_eta[rows] if coef is None else matrix[rows] @ coef + shift
+            eta[rows], mu[rows] = here, (mean := family.mean(here))
             if not family.is_valid(here, mean):
                 return np.nan
             slope = family.slope(here, mean)
@@ -92,6 +91,13 @@ def irls(
 
         return Iterate(eta, mu, sum(map_blocks(work, len(y), _BLOCK_ROWS)), z, w)
 
+    def solve(self, current: Iterate, tol: float) -> Solution:
+        return regress(self.matrix, current.working_response, current.working_weights, tol)
+
+
+def irls(rows: Rows, *, start: Floats | None = None, control: Control = Control()) -> IrlsFit:
+    """Fit from the coefficients `start` if given, and otherwise from `rows.start_eta`."""
+    evaluate, matrix = rows.evaluate, rows.matrix
     with np.errstate(all="ignore"):
         coef = start if matrix.shape[1] else np.empty(0)
         current = evaluate(coef)
@@ -103,7 +109,7 @@ def irls(
             iterations += 1
             before, previous_mu, used = current.deviance, current.mu, current.working_weights
             try:
-                solution = regress(matrix, current.working_response, used, control.tol)
+                solution = rows.solve(current, control.tol)
             except FeatreportError:  # its values are not finite
                 raise FeatreportError(_DIVERGED) from None
             proposal = solution.coef

@@ -1,5 +1,6 @@
 """Polynomials that are orthonormal on a set of points."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,23 @@ class OrthogonalPolynomials:
             norms[k + 1] = np.linalg.norm(raised)
             basis[k + 1] = raised / norms[k + 1]
         return cls(mean, centres, norms)
+
+    @classmethod
+    def from_sums(
+        cls, total: Callable[[Callable[[Floats], Floats]], Floats], mean: float, degree: int
+    ) -> "OrthogonalPolynomials":
+        """For points that are seen only through the `total` of a function of them."""
+        found = cls(mean, np.empty(0), np.ones(1))
+        while True:
+            squares, moment = total(found._last_sums)
+            norms = np.append(found.norms[:-1], np.sqrt(squares))
+            if len(found.centres) == degree:
+                return cls(mean, found.centres, norms)
+            found = cls(mean, np.append(found.centres, moment / squares), np.append(norms, 1))
+
+    def _last_sums(self, points: Floats) -> Floats:
+        squares = self.at(points)[:, -1] ** 2 if len(self.centres) else np.ones(len(points))
+        return np.array([squares.sum(), squares @ (points - self.mean)])
 
     def at(self, points: Floats) -> Floats:
         """A column for each degree from 1."""

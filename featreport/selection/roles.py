@@ -12,6 +12,7 @@ from featreport.core.errors import spoken
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.deparse import quote_name, quote_text
 from featreport.formula.language.syntax import names_in
+from featreport.formula.scanned.frame import ScannedFrame
 from featreport.formula.values import Factor
 from featreport.models.frequencies import is_table_of_frequencies
 from featreport.models.kinds.kind import Kind
@@ -41,6 +42,8 @@ def find_roles(
     frame: ModelFrame, kind: Kind, arguments: Iterable[object], may_group: bool
 ) -> Roles:
     """A column that the formula or one of the call's `arguments` names is the user's to place."""
+    if isinstance(frame, ScannedFrame):
+        frame = frame.sample_with([n for n in frame.data.names if _SURE_ID.fullmatch(_words(n))])
     written = set(names_in(frame.terms.written or frame.terms.tree))
     for given in arguments:
         names = given if isinstance(given, list | tuple) else [given]
@@ -85,7 +88,7 @@ def _why_no_term(frame: ModelFrame, name: str) -> str | None:
     if not isinstance(value, Factor):
         return None
     sizes = np.bincount(value.codes[value.codes >= 0])
-    levels, lone = np.count_nonzero(sizes), np.count_nonzero(sizes == 1)
+    levels, lone = len(value.levels), np.count_nonzero(sizes == 1)
     if levels == 1:
         return "the same in every row"
     if levels > _MOST_LEVELS or (lone >= _FEWEST_IDS and lone > _MOST_LONE_ROWS * sizes.sum()):

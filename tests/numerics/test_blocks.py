@@ -4,13 +4,16 @@ import joblib
 import pytest
 from threadpoolctl import ThreadpoolController
 
+from featreport.core import threads as threads_module
 from featreport.numerics import blocks
 
 
 @pytest.fixture
 def unseen_blas(monkeypatch):
     """Eight cores, and a BLAS that threadpoolctl does not know, as Apple's Accelerate is."""
-    monkeypatch.setattr(blocks, "_blas", lambda: ThreadpoolController().select(user_api="none"))
+    monkeypatch.setattr(
+        threads_module, "_blas", lambda: ThreadpoolController().select(user_api="none")
+    )
     monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
     monkeypatch.delenv("VECLIB_MAXIMUM_THREADS", raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)

@@ -7,13 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from featreport.comparison.cross_validation.errors import mean_and_se
+from featreport.comparison.cross_validation.errors import fold_sums, mean_and_se
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import hold_out, to_hold_out
+from featreport.comparison.cross_validation.lots import Lots
+from featreport.comparison.cross_validation.scanned import ScannedFolds
 from featreport.core.arrays import Floats, Ints
 from featreport.core.inputs import Folds, PerRow
 from featreport.core.results import Result
 from featreport.core.tables import Table
+from featreport.core.unloaded import needs_memory
 from featreport.models.cautions import rows_used
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
@@ -83,7 +86,7 @@ class CrossValidation(Result):
     @property
     def mse(self) -> float:
         """The mean squared error."""
-        return float(np.mean(self._errors**2))
+        return float(self._totals[1] / self._totals[0])
 
     @property
     def rmse(self) -> float:
@@ -93,14 +96,12 @@ class CrossValidation(Result):
     @property
     def mae(self) -> float:
         """The mean absolute error."""
-        return float(np.mean(abs(self._errors)))
+        return float(self._totals[2] / self._totals[0])
 
     @property
     def r_squared(self) -> float:
         """One less the ratio of `mse` to the response's variance."""
-        return float(
-            1 - ratio(self.mse, np.var(self.scored.response.y[self.scored.influence.rows]))
-        )
+        return float(1 - ratio(self.mse, self._totals[3] / self._totals[0]))
 
     @property
     def auc(self) -> float:
@@ -141,14 +142,14 @@ class CrossValidation(Result):
     @property
     def description(self) -> str:
         """The scheme in words, such as "10-fold cross-validation"."""
-        if self.n_folds == len(self.scored.frame):
+        if self.n_folds == len(self._used.frame):
             return "Leave-one-out cross-validation"
         repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
         return f"{self.n_folds}-fold cross-validation{repeated}"
 
     def __str__(self) -> str:
         figures = Table.from_frame(pd.DataFrame([self.overall]))
-        rows = rows_used(self.scored.frame, self.scored.response.event)
+        rows = rows_used(self._used.frame, self.scored.response.event)
         return f"{self.description}: {self.scored.formula}\n{rows}\n\n{figures}"
 
     def _record(self) -> dict[str, Any]:
@@ -163,12 +164,24 @@ class CrossValidation(Result):
         }
 
     @property
+    def _used(self) -> Fit:
+        return self.scored
+
+    @property
     def _names(self) -> pd.Index:
         return pd.RangeIndex(1, self.n_folds + 1) if self.labels is None else pd.Index(self.labels)
 
+    @cached_property
+    def _sums(self) -> Floats:
+        """`fold_sums`, for each repeat."""
+        response = self.scored.response
+        centre = response.y[self.scored.influence.rows].mean()
+        each = zip(self.means, self.losses, self.assignments, strict=True)
+        return np.array([fold_sums(response, *parts, self.n_folds, centre) for parts in each])
+
     @property
-    def _errors(self) -> Floats:
-        return np.asarray((self.scored.response.y - self.means)[:, self.scored.influence.rows])
+    def _totals(self) -> Floats:
+        return np.asarray(self._sums.sum(axis=(0, 2)))
 
     @property
     def _briers(self) -> Floats:
@@ -177,24 +190,19 @@ class CrossValidation(Result):
 
     def _fold_table(self, repeat: int) -> pd.DataFrame:
         response, means, folds = self.scored.response, self.means[repeat], self.assignments[repeat]
-        counted, weights = response.full_weights > 0, response.full_weights
-        sizes, totals = np.bincount(folds, counted), np.bincount(folds, weights)
-
-        def mean(values: Floats) -> Floats:
-            return np.asarray(ratio(np.bincount(folds, np.where(counted, values, 0)), sizes))
-
-        mse = mean((response.y - means) ** 2)
+        sizes, squares, distances, spreads, losses, totals = self._sums[repeat]
+        mse, weights = ratio(squares, sizes), response.full_weights
         columns = {
             "repeat": repeat + 1,
             "fold": self._names,
             "nobs": sizes.astype(int),
             "mse": mse,
             "rmse": np.sqrt(mse),
-            "mae": mean(abs(response.y - means)),
-            "r_squared": 1 - ratio(mse, mean((response.y - response.y[counted].mean()) ** 2)),
+            "mae": ratio(distances, sizes),
+            "r_squared": 1 - ratio(squares, spreads),
         }
         if self.loss_key not in columns:
-            columns[self.loss_key] = ratio(np.bincount(folds, self.losses[repeat]), totals)
+            columns[self.loss_key] = ratio(losses, totals)
         if self.scored.family.is_binomial:
             members = (np.flatnonzero(folds == fold) for fold in range(self.n_folds))
             columns["auc"] = [area_under_curve(response.take(r), means[r]) for r in members]
@@ -213,6 +221,11 @@ class ClassValidation(CrossValidation):
 
     @property
     def mae(self) -> float:
+        """NaN: classes are not numbers."""
+        return np.nan
+
+    @property
+    def r_squared(self) -> float:
         """NaN: classes are not numbers."""
         return np.nan
 
@@ -251,6 +264,56 @@ class ClassValidation(CrossValidation):
         return pd.DataFrame({"repeat": repeat + 1, "fold": self._names, "nobs": sizes, **figures})
 
 
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ScannedValidation(CrossValidation):
+    """Its figures are of all the rows. `scored` and its arrays are the sample's, for plots."""
+
+    scanned: ScannedFolds
+
+    @property
+    def n_folds(self) -> int:
+        """The number of folds."""
+        return int(self.scanned.folds.max()) + 1
+
+    @property
+    def predictions(self) -> pd.Series:
+        """Each row's held-out prediction."""
+        return self.scanned.by_row()["mean"].rename(None)
+
+    @property
+    def folds(self) -> pd.Series:
+        """Each row's fold."""
+        folds = self.scanned.by_row()["fold"]
+        return pd.Series(self._names[folds.to_numpy()], folds.index)
+
+    @property
+    def _used(self) -> Fit:
+        return self.fit
+
+    @cached_property
+    def _sums(self) -> Floats:
+        return np.array([[np.bincount(self.scanned.folds, each) for each in self.scanned.sums]])
+
+    @cached_property
+    def _error_and_se(self) -> tuple[float, float]:
+        *_, losses, weights = self._sums[0]
+        return mean_and_se(losses[None], weights, np.arange(self.n_folds)[None])
+
+
+def _of_scanned(
+    fit: Fit, folds: Folds, repeats: int, groups: PerRow | None, seed: int
+) -> CrossValidation:
+    if repeats != 1:
+        raise needs_memory("Repeating the folds", "With so many rows, one round is as steady.")
+    scanned = ScannedFolds.of(fit, lots := Lots.plan(fit.frame, folds, groups, seed))
+    _ = scanned.sums  # now, so that a later change to the files cannot reach the result
+    sample, means, assigned = scanned.on_sample()
+    losses = fit.kind.losses(sample.response, means)
+    labels = None if lots.labels is None else tuple(lots.labels)
+    arrays = (means[None], losses[None], assigned[None])
+    return ScannedValidation(fit, sample, *arrays, seed, labels, scanned=scanned)
+
+
 def cross_validate(
     fit: Fit, *, folds: Folds = 10, repeats: int = 1, groups: PerRow | None = None, seed: int = 0
 ) -> CrossValidation:
@@ -283,7 +346,9 @@ def cross_validate(
     >>> round(fr.cross_validate(fr.lm("mpg ~ wt", cars), folds="loo").mse, 2)
     10.25
     """
-    scored = to_hold_out(check_fit(fit, "cross_validate"), folds, groups, seed)
+    if check_fit(fit, "cross_validate").frame.is_scanned:
+        return _of_scanned(fit, folds, repeats, groups, seed)
+    scored = to_hold_out(fit, folds, groups, seed)
     frame = scored.frame
     assignments = plan_folds(frame, scored.response, folds, repeats, groups, seed)
     labels = tuple(fold_labels(frame, folds)[1]) if are_labels(folds) else None

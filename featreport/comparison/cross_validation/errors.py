@@ -3,6 +3,7 @@
 import numpy as np
 
 from featreport.core.arrays import Floats, Ints
+from featreport.models.kinds.response import Response
 from featreport.numerics.distributions import ratio
 
 
@@ -34,3 +35,14 @@ def paired_se(first: Floats, second: Floats, weights: Floats, units: Ints) -> fl
         squares = np.sum((gaps - sizes * gaps.sum() / sizes.sum()) ** 2)
     count = np.count_nonzero(sizes)
     return float(np.sqrt(ratio(squares * count, count - 1)) / sizes.sum())
+
+
+def fold_sums(
+    response: Response, means: Floats, losses: Floats, folds: Ints, count: int, centre: float
+) -> Floats:
+    """By fold: the rows that have weight; their errors' squares and sizes; their squares about
+    `centre`; the losses; and the weights."""
+    weights, errors = response.full_weights, response.y - means
+    unweighted = (1, errors**2, abs(errors), (response.y - centre) ** 2)
+    each = (*(np.where(weights > 0, part, 0) for part in unweighted), losses, weights)
+    return np.array([np.bincount(folds, part, count) for part in each])

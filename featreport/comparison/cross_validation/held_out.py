@@ -107,7 +107,7 @@ def predict_fold(design: Design, response: Response, held: Bools) -> HeldOut:
 def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:
     """The frame with its splines' knots placed by the training rows alone, as a refit would."""
     splines = _splines(frame)
-    if not splines:
+    if not splines or frame.is_scanned:  # among so many rows, a fold would not move them
         return frame
     learner = Evaluator(
         Columns(frame.data.table.iloc[frame.rows[training]]), frame.options.functions
@@ -138,6 +138,11 @@ def _training_factors(fit: Fit, members: list[Ints]) -> Iterator[Floats]:
         part = fit.response.take(rows)
         matrix = take_matrix_rows(fit.design.matrix, rows)
         parts.append(triangular_factor(matrix, part.less_offset, part.weights))
+    return without_each(parts)
+
+
+def without_each(parts: list[Floats]) -> Iterator[Floats]:
+    """For each of these factors, that of all the others."""
     nothing = parts[0][:0]
     before = accumulate(parts[:-1], lambda *pair: merge_factors(pair), initial=nothing)
     after = list(accumulate(parts[:0:-1], lambda *pair: merge_factors(pair), initial=nothing))

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, import_extra, warn
-from featreport.data.arrow_tables import arrow_frame
+from featreport.data.arrow_tables import arrow_frame, without_decimals
 from featreport.data.notes import KEY, LABELS, Note
 from featreport.data.readers.settings import Settings, option
 from featreport.data.readers.text.grid import checked_names
@@ -29,11 +29,7 @@ def read_parquet(source: bytes | Path, settings: Settings) -> pd.DataFrame:
         schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         table, writer = dataset.dataset(source, schema, partitioning="hive").to_table(), ""
-    for j, field in enumerate(table.schema):
-        if pa.types.is_decimal(field.type):
-            # By way of text, since Arrow's direct cast is not correctly rounded.
-            kind = pa.float64() if field.type.scale or field.type.precision > 18 else pa.int64()
-            table = table.set_column(j, field.name, table[j].cast(pa.string()).cast(kind))
+    table = without_decimals(table)
     return standardised(frame := arrow_frame(table, writer), settings, frame.attrs.get(KEY, {}))
 
 

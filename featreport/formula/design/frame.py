@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, counted, listing, warn
 from featreport.core.inputs import Data, Functions
+from featreport.core.unloaded import needs_memory
 from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import (
     FrameOptions,
@@ -41,6 +42,7 @@ from featreport.formula.values import (
 # What a variable is in a model. A logical is a factor with these levels; dates are numbers.
 Variable = Floats | Factor | Matrix
 LOGICAL_LEVELS = ("FALSE", "TRUE")
+NO_WEIGHT = "No usable rows: all weights are zero."
 
 
 @dataclass(frozen=True)
@@ -77,8 +79,19 @@ class ModelFrame:
     warnings: tuple[str, ...]
     offered: Ints | None = None  # under na_action="exclude", the rows before any were dropped
 
+    is_scanned: ClassVar[bool] = False  # whether its rows are read a block at a time
+
     def __len__(self) -> int:
         return len(self.rows)
+
+    def check_in_memory(self, subject: str, remedy: str = "") -> None:
+        if self.is_scanned:
+            raise needs_memory(subject, remedy)
+
+    @property
+    def sample(self) -> "ModelFrame":
+        """Rows in memory, for plots: all of them, unless the data is scanned."""
+        return self
 
     @property
     def response(self) -> Variable:
@@ -87,6 +100,11 @@ class ModelFrame:
     @cached_property
     def index(self) -> pd.Index:
         return self.data.index[self.rows]
+
+    def has_rows_of(self, other: "ModelFrame") -> bool:
+        if self.is_scanned or other.is_scanned:
+            return np.array_equal(self.rows, other.rows)
+        return self.index.equals(other.index)
 
     def take(self, rows: Ints | Bools) -> "ModelFrame":
         """Some of this frame's rows. Factors keep every level, so the columns stay the same."""
@@ -179,6 +197,10 @@ def evaluate_frame(
 
     `rows`, as positions in the data, replaces the subset. Data that `is_fresh` cannot have changed.
     """
+    if data.is_scanned:
+        from featreport.formula.scanned.frame import scanned_frame
+
+        return scanned_frame(terms, data, options)
     if not is_fresh:
         data.check()
     evaluator = Evaluator(data, options.functions)
@@ -196,7 +218,7 @@ def evaluate_frame(
             value.settled()
             node = terms.variables[label]
             if isinstance(node, Name) and data.is_text_from_file(node.name):
-                evaluator.warnings += _near_levels(label, value)
+                evaluator.warnings += near_levels(label, value)
     for name, given in (("weights", options.weights), ("offset", options.offset)):
         if given is not None:
             values[f"({name})"] = numeric_argument(name, given, evaluator)
@@ -205,17 +227,15 @@ def evaluate_frame(
     if rows is None and options.subset is not None:
         rows, undecided = subset_rows(options.subset, evaluator)
 
-    suspects = {label: values[label] for label in unchecked if not _surely_finite(values[label])}
+    suspects = {label: values[label] for label in unchecked if not surely_finite(values[label])}
     optional = (suspects.keys() & terms.variables.keys()) - {terms.response, *terms.offsets}
     required = {
         k: v for k, v in suspects.items() if not (keep_missing_predictors and k in optional)
     }
-    kept, dropped = _complete_rows(required, terms, data, rows, len(undecided))
+    kept, dropped = complete_rows(required, terms, data, rows, len(undecided))
     offered = None
     if dropped.count and options.na_action == "fail":
-        causes = listing(f"{label}: {count:,}" for label, count in dropped.by_variable.items())
-        where = counted(dropped.count, "row")
-        raise FeatreportError(f'na_action is "fail", and values are missing in {where} ({causes}).')
+        refuse_gaps(dropped)
     if dropped.count and options.na_action == "exclude":
         offered = np.arange(len(data)) if rows is None else rows
         offered = np.union1d(offered, undecided) if len(undecided) else offered
@@ -223,9 +243,9 @@ def evaluate_frame(
         values = {label: take_rows(value, kept) for label, value in values.items()}
     kept = np.arange(len(data)) if kept is None else kept
     if not len(kept):
-        raise FeatreportError(_why_no_rows(len(data), rows, dropped))
+        raise FeatreportError(why_no_rows(len(data), rows, dropped))
     for label in filter(used.__contains__, suspects):
-        _refuse_infinities(label, values[label], data.index, kept)
+        refuse_infinities(label, values[label], data.index, kept)
 
     messages = evaluator.warnings
     if terms.response_on_right:
@@ -236,12 +256,14 @@ def evaluate_frame(
             values[label] = take_rows(values[label], np.arange(len(kept)))
     weights = storage(values.pop("(weights)")) if "(weights)" in values else None
     if weights is not None:
-        _check_weights(weights, data.index, kept)
+        check_signs(weights, data.index, kept)
+        if not weights.any():
+            raise FeatreportError(NO_WEIGHT)
     offset = total_offset(terms, values, values.pop("(offset)", None))
     variables = {
         label: value
         if isinstance(value, np.ndarray)
-        else as_variable(_drop_unused_levels(label, value, messages))
+        else as_variable(drop_unused_levels(label, value, messages))
         for label, value in values.items()
     }
     return ModelFrame(
@@ -283,14 +305,14 @@ def _take(value: Variable, rows: Ints | Bools) -> Variable:
     return as_variable(take_rows(value, rows))
 
 
-def _surely_finite(value: Value) -> bool:
+def surely_finite(value: Value) -> bool:
     """A quick test that can only err towards a closer look."""
     if isinstance(value, Factor):
         return bool(value.codes.min(initial=0) >= 0)
     return math.isfinite(np.einsum("i->", storage(value).ravel(order="K")))  # sum() would warn
 
 
-def _complete_rows(
+def complete_rows(
     values: Mapping[str, Value], terms: Terms, data: Columns, rows: Ints | None, undecided: int
 ) -> tuple[Ints | None, DroppedRows]:
     """The rows with no NA, or None if that is all of the data."""
@@ -313,7 +335,13 @@ def _complete_rows(
     return kept, DroppedRows(len(incomplete) - len(kept) + undecided, causes)
 
 
-def _why_no_rows(total: int, rows: Ints | None, dropped: DroppedRows) -> str:
+def refuse_gaps(dropped: DroppedRows) -> None:
+    causes = listing(f"{label}: {count:,}" for label, count in dropped.by_variable.items())
+    where = counted(dropped.count, "row")
+    raise FeatreportError(f'na_action is "fail", and values are missing in {where} ({causes}).')
+
+
+def why_no_rows(total: int, rows: Ints | None, dropped: DroppedRows) -> str:
     if not total:
         return "No usable rows: the data is empty."
     if rows is not None and not len(rows):
@@ -328,7 +356,7 @@ def _why_no_rows(total: int, rows: Ints | None, dropped: DroppedRows) -> str:
     return f"No usable rows: every value of {listing(empty)} is missing."
 
 
-def _refuse_infinities(label: str, value: Value, index: pd.Index, rows: Ints) -> None:
+def refuse_infinities(label: str, value: Value, index: pd.Index, rows: Ints) -> None:
     infinite = np.isinf(storage(value)).nonzero()[0]
     if len(infinite):
         raise FeatreportError(
@@ -337,17 +365,15 @@ def _refuse_infinities(label: str, value: Value, index: pd.Index, rows: Ints) ->
         )
 
 
-def _check_weights(weights: Floats, index: pd.Index, rows: Ints) -> None:
+def check_signs(weights: Floats, index: pd.Index, rows: Ints) -> None:
     if (negative := np.flatnonzero(weights < 0)).size:
         first = negative[0]
         raise FeatreportError(
             f"weights cannot be negative, but row {index[rows[first]]} has {weights[first]:g}."
         )
-    if not weights.any():
-        raise FeatreportError("No usable rows: all weights are zero.")
 
 
-def _near_levels(label: str, text: Factor) -> list[str]:
+def near_levels(label: str, text: Factor) -> list[str]:
     """A warning if two levels differ only in case or spacing. They stay apart, as in R."""
     seen: dict[str, str] = {}
     for level in text.levels:
@@ -360,7 +386,7 @@ def _near_levels(label: str, text: Factor) -> list[str]:
     return []
 
 
-def _drop_unused_levels(label: str, value: Value, messages: list[str]) -> Value:
+def drop_unused_levels(label: str, value: Value, messages: list[str]) -> Value:
     if not isinstance(value, Factor):
         return value
     smaller = value.without_unused_levels()

@@ -45,7 +45,8 @@ class Design:
     def matrix(self) -> Floats:
         """With every dummy written out, which may be refused. Use `stored` if that will do."""
         matrix = as_array(self.stored)
-        matrix.flags.writeable = False
+        if matrix is not self.stored:
+            matrix.flags.writeable = False
         return matrix
 
     @cached_property
@@ -66,13 +67,19 @@ def build_design(frame: ModelFrame, *, for_fit: bool = False, may_code: bool = F
     `may_code`, factors with many levels are stored as codes."""
     codings = code_terms(frame, any_size=may_code)
     widths = [term_width(coding) for coding in codings]
+    may_code &= not frame.is_scanned
     coded = levels.terms_to_code(codings, len(frame)) if may_code else ()
     dense = tuple(coding for at, coding in enumerate(codings) if at not in coded)
     hint = levels.why_not_coded(codings) if may_code and codings and not coded else ""
-    _check_size(dense, len(frame), for_fit, hint)
+    if not frame.is_scanned:
+        _check_size(dense, len(frame), for_fit, hint)
+    matrix = (
+        build_stored(codings, coded, frame.values, len(frame))
+        if coded
+        else matrix_of(frame, codings)
+    )
     names = [name for coding in codings for name in column_names(coding, frame.values)]
     assign = np.arange(len(codings)).repeat(widths) + (not frame.terms.intercept)
-    matrix = build_stored(codings, coded, frame.values, len(frame))
     if for_fit and frame.data.is_shared and isinstance(frame.values, dict):
         _detach(frame.values, dense, matrix.numbers if isinstance(matrix, LevelMatrix) else matrix)
     return Design(matrix, tuple(names), assign, codings, coded)
@@ -102,6 +109,15 @@ def _detach(values: dict[str, Variable], codings: tuple[TermCoding, ...], matrix
     for label in {part.label for coding in codings for part in coding}:
         if isinstance(value := values[label], np.ndarray) and value.base is not None:
             values[label] = matrix[:, alone[label]] if label in alone else value.copy()
+
+
+def matrix_of(frame: ModelFrame, codings: tuple[TermCoding, ...]) -> Any:
+    """The matrix of the frame's own rows, or for scanned data what stands for it."""
+    if frame.is_scanned:
+        from featreport.formula.scanned.matrix import ScannedMatrix
+
+        return ScannedMatrix.of(frame, codings)
+    return build_matrix(codings, frame.values, len(frame))
 
 
 def build_stored(

@@ -1,6 +1,9 @@
 """The design matrix of new rows, coded as the rows of the fit were."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import FeatreportError, listing, warn
 from featreport.core.inputs import Data, PerRow
+from featreport.core.unloaded import needs_memory
 from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import numeric_argument, row_argument
 from featreport.formula.design.coding import TermCoding
@@ -15,6 +19,9 @@ from featreport.formula.design.frame import ModelFrame, Variable, as_variable, t
 from featreport.formula.design.matrix import build_stored
 from featreport.formula.evaluation import Evaluator
 from featreport.formula.language.syntax import Node
+from featreport.formula.scanned.columns import ScannedColumns
+from featreport.formula.scanned.learning import Scope
+from featreport.formula.scanned.settling import refuse_across_rows
 from featreport.formula.values import (
     Factor,
     LongIntegers,
@@ -80,6 +87,33 @@ def code_new_rows(
         complete,
         columns.index,
     )
+
+
+def is_by_blocks(frame: ModelFrame, data: Columns | None) -> bool:
+    """Whether the rows to predict, which are by default the frame's own, are scanned."""
+    return (frame if data is None else data).is_scanned
+
+
+def predicted_by_blocks(
+    frame: ModelFrame, data: Columns | None, predict: Callable[[Columns], Any], *given: Any
+) -> Any:
+    """`predict` on each block of such rows. `given` are arguments for them, such as an offset."""
+    if data is None:
+        return frame.gather(partial(_on_own_rows, predict))  # type: ignore[attr-defined]
+    assert isinstance(data, ScannedColumns)
+    if any(map(np.ndim, given)):
+        raise needs_memory("An array for the new rows", "Name a column, or give an R expression.")
+    terms = frame.terms
+    trees = [terms.variables[label] for label in (*terms.predictors, *terms.offsets)]
+    more = (row_argument("offset", each, data) for each in given if isinstance(each, str))
+    trees += [node for node in (frame.options.offset, *more) if isinstance(node, Node)]
+    scope = Scope(data, frame.options.functions, frame.state)
+    refuse_across_rows(scope, trees)
+    return data.gather(scope.names(*trees), predict)
+
+
+def _on_own_rows(predict: Callable[[Columns], Any], block: ModelFrame) -> Any:
+    return predict(Columns(block.data.table.iloc[block.rows]))
 
 
 def _conform(label: str, given: Value, fitted: Variable) -> Variable:

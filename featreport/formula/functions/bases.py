@@ -9,6 +9,7 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError
 from featreport.formula.functions.calling import CallSite, Function, flag, number, whole
 from featreport.formula.values import Logical, Matrix, Value, numbers, storage
+from featreport.formula.whole import Whole
 from featreport.numerics.polynomials import OrthogonalPolynomials
 
 _MAX_DEGREE = 50
@@ -36,7 +37,8 @@ def _poly(
     if flag(raw, "raw"):
         bases = [column[:, None] ** np.arange(1, order + 1) for column in columns]
     else:
-        learnt = site.learn(lambda: [_orthogonal(column, order) for column in columns])
+        given = [*(columns[: len(x.names)] if isinstance(x, Matrix) else [x]), *more]
+        learnt = site.learn(lambda: [_orthogonal(site.whole(each), order) for each in given])
         bases = [family.at(column) for family, column in zip(learnt, columns, strict=True)]
     if len(bases) == 1:
         return _numbered(bases[0])
@@ -67,15 +69,15 @@ def _powers(variables: int, total: int) -> Iterator[tuple[int, ...]]:
     return iter(partial)
 
 
-def _orthogonal(x: Floats, degree: int) -> OrthogonalPolynomials:
-    if not np.isfinite(x).all():
+def _orthogonal(x: Whole, degree: int) -> OrthogonalPolynomials:
+    if x.has_gaps or not np.isfinite(x.sum):
         raise FeatreportError(
             "As in R, poly() allows no missing or infinite values. "
             "Drop those rows from the data, or add raw = TRUE."
         )
-    if len(np.unique(x[:1000])) <= degree and len(np.unique(x)) <= degree:
+    if not x.has_more_values_than(degree):
         raise FeatreportError("The degree must be less than the number of distinct values.")
-    return OrthogonalPolynomials.on(x, degree)
+    return x.polynomials(degree)
 
 
 def _scale(
@@ -89,23 +91,23 @@ def _scale(
         return number(given, name)
 
     def measure() -> tuple[Floats | float, Floats | float]:
-        counts = (~np.isnan(matrix.values)).sum(axis=0)
-        shift = setting(center, "center", np.nansum(matrix.values, axis=0) / counts, 0.0)
-        squares = np.nansum((matrix.values - shift) ** 2, axis=0)
-        return shift, setting(scale, "scale", np.sqrt(squares / np.maximum(1, counts - 1)), 1.0)
+        whole = site.whole(x)
+        shift = setting(center, "center", whole.mean, 0.0)
+        spread = np.sqrt(whole.squares(shift) / np.maximum(1, whole.count - 1))
+        return shift, setting(scale, "scale", spread, 1.0)
 
     shift, spread = site.learn(measure)
     return Matrix((matrix.values - shift) / spread, matrix.names)
 
 
 def _knots(
-    site: CallSite, x: Floats, df: Value | None, spare: int, knots: Value | None, ends: Value | None
+    site: CallSite, x: Value, df: Value | None, spare: int, knots: Value | None, ends: Value | None
 ) -> tuple[Floats, Floats]:
     """The inner and boundary knots. `spare` of the `df` columns need no knot."""
-    present = x[~np.isnan(x)]
-    if not len(present) or not np.isfinite(present).all():
+    column = site.whole(x)
+    if not np.isfinite(column.range).all():
         raise FeatreportError("A spline needs finite values.")
-    boundary = np.array([present.min(), present.max()]) if ends is None else np.sort(numbers(ends))
+    boundary = column.range if ends is None else np.sort(numbers(ends))
     if len(boundary) != 2 or not 0 < boundary[1] - boundary[0] < np.inf:
         raise FeatreportError("A spline needs two distinct boundary knots, or values that vary.")
     if knots is not None:
@@ -118,10 +120,10 @@ def _knots(
     count = whole(df, "df", spare, 1, _MAX_COLUMNS) - spare
     if count < 0:
         site.warn(f"'df' was too small; have used {spare}.")
-    inside = present[(present >= boundary[0]) & (present <= boundary[1])]
-    if not len(inside):
+    inside = column.between(*boundary)
+    if not inside.count:
         raise FeatreportError("No value lies between the boundary knots.")
-    inner = np.quantile(inside, np.linspace(0, 1, max(count, 0) + 2)[1:-1])
+    inner = inside.quantiles(np.linspace(0, 1, max(count, 0) + 2)[1:-1])
     for end in boundary:
         # Ties can put a knot on the boundary. R moves it an eighth of the way to the next knot.
         others = inner[inner != end]
@@ -146,9 +148,7 @@ def _bs(
 
     points, order = numbers(x), whole(degree, "degree", 3, 1, _MAX_DEGREE)
     complete = flag(intercept, "intercept")
-    inner, ends = site.learn(
-        lambda: _knots(site, points, df, order + complete, knots, boundary_knots)
-    )
+    inner, ends = site.learn(lambda: _knots(site, x, df, order + complete, knots, boundary_knots))
     is_passed = np.array([(points < ends[0]).any(), (points > ends[1]).any()])
     if np.isin(ends[is_passed], inner).any():
         raise FeatreportError("bs() cannot go beyond a boundary knot that is also an inner knot.")
@@ -168,7 +168,7 @@ def _ns(
     from featreport.numerics.splines import natural_splines
 
     points, complete = numbers(x), flag(intercept, "intercept")
-    inner, ends = site.learn(lambda: _knots(site, points, df, 1 + complete, knots, boundary_knots))
+    inner, ends = site.learn(lambda: _knots(site, x, df, 1 + complete, knots, boundary_knots))
     if (inner == ends[1]).any():
         raise FeatreportError("A knot of ns() cannot lie on the upper boundary knot.")
     return _numbered(natural_splines(points, inner, ends, complete))

@@ -17,6 +17,7 @@ from featreport.core.errors import FeatreportError, check_integer, listing, sugg
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import EMPTY, Call, Constant, Node
 from featreport.formula.values import Factor, Value, as_factor, numbers
+from featreport.formula.whole import Whole
 
 Function = Callable[..., Value]
 _Learnt = TypeVar("_Learnt")
@@ -30,6 +31,8 @@ class CallSite:
     state: dict[Node, Any]
     warnings: list[str]
     longest: int  # the most values that a call may make
+    # An argument on all rows, which are more than the call sees if the data is scanned.
+    whole: Callable[[Value], Whole]
 
     def learn(self, compute: Callable[[], _Learnt], topic: str = "") -> _Learnt:
         """Compute something from the fitting data once, and reuse it on new data.

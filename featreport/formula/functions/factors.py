@@ -29,6 +29,7 @@ from featreport.formula.values import (
     numbers,
     text_vector,
 )
+from featreport.formula.whole import Whole
 
 
 def _factor(
@@ -145,7 +146,7 @@ def _cut(
     if isinstance(x, Dates):
         raise FeatreportError("cut() takes numbers, not dates. Write cut(as.numeric(x), ...).")
     values = numbers(x)
-    edges = site.learn(lambda: _edges(values, breaks))
+    edges = site.learn(lambda: _edges(site.whole(x), breaks))
     closed_right, lowest = flag(right, "right", True), flag(include_lowest, "include.lowest")
     codes = np.searchsorted(edges, values, side="left" if closed_right else "right") - 1
     if lowest:
@@ -167,14 +168,13 @@ def _find_interval(site: CallSite, x: Value, vec: Value) -> Value:
     return np.where(is_missing(x), np.nan, np.searchsorted(edges, numbers(x), side="right"))
 
 
-def _edges(values: Floats, breaks: Value) -> Floats:
+def _edges(column: Whole, breaks: Value) -> Floats:
     edges = np.sort(numbers(breaks))
     if len(edges) == 1:
         count = whole(breaks, "The number of intervals", 0, 2, MAX_LEVELS)
-        present = values[~np.isnan(values)]
-        if not len(present) or not np.isfinite(present).all():
+        if not np.isfinite(column.range).all():
             raise FeatreportError("cut() needs finite values to find its intervals.")
-        low, high = present.min(), present.max()
+        low, high = column.range
         margin = ((high - low) or abs(low) or 1) / 1000
         if low == high:
             return np.linspace(low - margin, high + margin, count + 1)

@@ -19,39 +19,45 @@ from featreport.formula.values import (
     integers,
     numbers,
 )
+from featreport.formula.whole import Whole
 
-_SUMMARIES: dict[str, Callable[[Floats], float]] = {
-    "mean": lambda x: float(x.mean(dtype=np.longdouble)),  # R sums in extended precision
-    "median": lambda x: float(np.median(x)),
-    "IQR": lambda x: float(np.ptp(np.quantile(x, [0.25, 0.75]))),
-    "sd": lambda x: x.std(ddof=1) if len(x) > 1 else np.nan,
-    "var": lambda x: x.var(ddof=1) if len(x) > 1 else np.nan,
+_SUMMARIES: dict[str, Callable[[Whole], Floats | float]] = {
+    "mean": lambda x: x.mean,
+    "median": lambda x: x.quantiles(np.array([0.5]))[0],
+    "IQR": lambda x: np.ptp(x.quantiles(np.array([0.25, 0.75]))),
+    "sd": lambda x: np.sqrt(x.variance),
+    "var": lambda x: x.variance,
 }
 # These take any number of vectors, and so na.rm only by name.
-_POOLED_SUMMARIES: dict[str, Callable[[Floats], Floats | float]] = {
-    "range": lambda x: np.array([x.min(), x.max()]),
-    "min": np.min,
-    "max": np.max,
-    "sum": lambda x: float(x.sum(dtype=np.longdouble)),
+_POOLED_SUMMARIES: dict[str, Callable[[Whole], Floats | float]] = {
+    "range": lambda x: x.range,
+    "min": lambda x: x.range[0],
+    "max": lambda x: x.range[1],
+    "sum": lambda x: x.sum,
 }
-_GROUP_SUMMARIES = _SUMMARIES | {k: _POOLED_SUMMARIES[k] for k in ("min", "max", "sum")}
-_GROUP_SUMMARIES["length"] = len
+_GROUP_SUMMARIES = (*_SUMMARIES, "min", "max", "sum", "length")
+NAMES = (*_SUMMARIES, *_POOLED_SUMMARIES, "quantile")  # each gives the same for every row
+
+
+def _summarise(name: str, column: Whole, na_rm: bool) -> Floats:
+    if not column.count or (column.has_gaps and not na_rm):
+        return np.full(2 if name == "range" and column.has_gaps and not na_rm else 1, np.nan)
+    return np.array((_SUMMARIES | _POOLED_SUMMARIES)[name](column), float, ndmin=1)
 
 
 def _summary(name: str) -> Function:
-    summary = (_SUMMARIES | _POOLED_SUMMARIES)[name]
-
     def apply(site: CallSite, x: Value, *more: Value, na_rm: Value | None = None) -> Value:
         if more and name not in _POOLED_SUMMARIES:
             raise FeatreportError(f"{name}() takes one vector, and na.rm by name.")
 
         def compute() -> Value:
-            values = np.concatenate([numbers(part) for part in (x, *more)])
-            values = values[~np.isnan(values)] if flag(na_rm, "na.rm") else values
+            pooled = np.concatenate([numbers(part) for part in (x, *more)])
+            result = _summarise(name, site.whole(pooled if more else x), flag(na_rm, "na.rm"))
             is_extreme = name in ("min", "max", "range") and not more
-            if is_extreme and isinstance(x, LongIntegers) and np.isfinite(values).all():
-                return integers(np.array(summary(x.exact[~np.isnan(x.values)]), ndmin=1))
-            result = np.array(summary(values) if len(values) else np.nan, ndmin=1)
+            if is_extreme and isinstance(x, LongIntegers) and np.isfinite(result).all():
+                exact = x.exact[~np.isnan(site.whole(x).values)]
+                ends = {"min": [exact.min()], "max": [exact.max()]}
+                return integers(np.array(ends.get(name, ends["min"] + ends["max"])))
             if isinstance(x, Dates) and name not in ("sd", "var", "sum", "IQR"):
                 return Dates(result, x.unit)
             return result
@@ -64,16 +70,16 @@ def _summary(name: str) -> Function:
 def _quantile(
     site: CallSite, x: Value, probs: Value | None = None, na_rm: Value | None = None
 ) -> Value:
-    values = numbers(x)
+    numbers(x)
     shares = np.linspace(0, 1, 5) if probs is None else numbers(probs)
     if not ((shares >= 0) & (shares <= 1)).all():
         raise FeatreportError("probs must lie between 0 and 1.")
 
     def compute() -> Floats:
-        present = values[~np.isnan(values)]
-        if not len(present) or (len(present) < len(values) and not flag(na_rm, "na.rm")):
+        column = site.whole(x)
+        if not column.count or (column.has_gaps and not flag(na_rm, "na.rm")):
             raise FeatreportError("quantile() met missing values. Add na.rm = TRUE.")
-        return np.quantile(present, shares)
+        return column.quantiles(shares)
 
     return site.learn(compute)
 
@@ -88,9 +94,9 @@ def _by_group(values: Floats, groups: Factor, function: Node | None, na_rm: bool
     codes = np.where(np.isnan(values) & na_rm, -1, groups.codes)
     order = np.argsort(codes, kind="stable")
     parts = np.split(values[order], np.searchsorted(codes[order], range(len(groups.levels))))[1:]
-    return np.array(
-        [_GROUP_SUMMARIES[name](part) if len(part) else np.nan for part in parts], float
-    )
+    if name == "length":
+        return np.array([len(part) or np.nan for part in parts], float)
+    return np.array([_summarise(name, Whole(part), na_rm)[0] for part in parts])
 
 
 def _ave(site: CallSite, x: Value, *by: Value, fun: Node | None = None) -> Value:

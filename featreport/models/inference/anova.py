@@ -213,7 +213,7 @@ def _signed_score(before: Fit, after: Fit) -> float:
 def _check_comparable(first: Fit, other: Fit) -> None:
     if not first.kind.is_like(other.kind):
         raise FeatreportError("anova() needs fits of one kind: all lm, or all glm of one family.")
-    if len(first.frame) != len(other.frame) or not first.frame.index.equals(other.frame.index):
+    if len(first.frame) != len(other.frame) or not first.frame.has_rows_of(other.frame):
         raise FeatreportError(
             f"The fits use different rows ({len(first.frame):,} and {len(other.frame):,}), most "
             "often because of missing values. compare() puts models on the same rows."

@@ -60,10 +60,13 @@ class Influence:
     def deleted_sigma(self) -> Floats:
         """The residual standard error without each row."""
         squares = self._residuals("deviance") ** 2
-        rest = np.maximum(squares.sum() - np.nan_to_num(squares / self._room), 0)
+        rest = np.maximum(self._deviance(squares) - np.nan_to_num(squares / self._room), 0)
         return np.asarray(
             np.sqrt(rest / (self.fit.df_residual - 1 if self.fit.df_residual > 1 else np.nan))
         )
+
+    def _deviance(self, squares: Floats) -> float:
+        return self.fit.deviance if self.fit.frame.data.is_block else float(squares.sum())
 
     def standardised(self, kind: str = "deviance") -> Floats:
         values = self._residuals(check_choice("type", kind, ("deviance", "pearson")))

@@ -25,6 +25,9 @@ def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
     if method == "wald" or fit.other_covariance or not fit.kind.profiles_intervals:
         ends = fit.covariance.intervals(fit.estimates, level, np.inf if method == "wald" else None)
     else:
+        fit.frame.check_in_memory(
+            "A profile interval", 'Use method="wald", which so many rows allow.'
+        )
         ends = np.full((len(fit.estimates), 2), np.nan)
         profiled, is_many = fit.solution.kept, fit.design.is_many_levels
         if fit.design.coded and is_many.sum() * len(fit.frame) > _MOST_LEVELS_BY_ROWS:

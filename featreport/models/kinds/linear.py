@@ -9,6 +9,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.formatting import format_general, format_p_values
+from featreport.core.unloaded import Unloaded
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.syntax import Node, Number
 from featreport.models.kinds import statsmodels_results
@@ -54,13 +55,18 @@ class Linear(Kind):
         return replace(self, tol=min(self.tol, tolerance))
 
     def read_response(self, frame: ModelFrame) -> Response:
-        return Response(self, numeric_response(frame), frame.weights, frame.offset)
+        y = numeric_response(frame)
+        if frame.is_scanned:
+            from featreport.models.kinds.scanned import ScannedResponse
+
+            return ScannedResponse.of(self, frame)
+        return Response(self, y, frame.weights, frame.offset)
 
     def solve(
         self, response: Response, matrix: Matrix, start_eta: Floats | None = None
     ) -> Estimate:
         solution, residuals, factor = fit_linear(response, matrix, self.tol)
-        fitted, df_residual = response.y - residuals, response.nobs - solution.rank
+        fitted, df_residual = response.each(_fitted, residuals), response.nobs - solution.rank
         # The first test spares most fits the second, which takes a pass over the rows.
         size = solution.effects @ solution.effects
         is_exact = solution.rss < 1e-19 * size and solution.rss <= response.exact_deviance
@@ -89,16 +95,13 @@ class Linear(Kind):
     def null_deviance(
         self, response: Response, intercept: bool, start_eta: Floats | None = None
     ) -> float:
-        y, weights = response.less_offset, response.weights
-        centred = y - np.average(y, weights=weights) if intercept else y
-        return float(centred @ (centred if weights is None else centred * weights))
+        return response.sum_of_squares(intercept)
 
     def log_likelihood(
         self, response: Response, deviance: Floats | float, mu: Floats | None = None
     ) -> Floats:
-        weights = response.weights
-        used = None if weights is None else weights[weights > 0]
-        return normal_log_likelihood(deviance, response.nobs, used)
+        logs = 0.0 if response.weights is None else response.total(_log_weights)
+        return normal_log_likelihood(deviance, response.nobs, logs)
 
     def likelihood_nobs(self, response: Response) -> int:
         return response.nobs
@@ -154,12 +157,23 @@ class Linear(Kind):
         return {"tol": self.tol}
 
 
+def _fitted(response: Response, residuals: Floats) -> Floats:
+    return response.y - residuals
+
+
+def _log_weights(response: Response) -> float:
+    weights = response.full_weights
+    return float(np.log(weights[weights > 0]).sum())
+
+
 class LeastSquaresSubmodels(Submodels):
     """All from one triangular factor, with no further pass over the rows."""
 
     @cached_property
     def least_squares(self) -> LinearSubmodels:
         factor, response = self.whole.factor if self.whole else None, self.response
+        if factor is None and isinstance(self.matrix, Unloaded):
+            factor = self.matrix.factor
         if factor is None:
             with self.threads_for(self.matrix):
                 factor = triangular_factor(self.matrix, response.less_offset, response.weights)

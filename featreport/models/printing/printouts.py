@@ -1,6 +1,7 @@
 """The parts of what R prints for a fit and for its summary."""
 
 from collections.abc import Sequence
+from functools import partial
 from textwrap import fill
 from typing import TYPE_CHECKING
 
@@ -97,26 +98,17 @@ def missingness(fit: "Fit") -> list[str]:
 
 
 def residual_quartiles(fit: "Fit") -> list[str]:
-    weights, values = fit.response.weights, residuals(fit, "pearson")
-    title = "Weighted Residuals:" if weights is not None and np.ptp(weights) else "Residuals:"
+    title = "Weighted Residuals:" if fit.response.has_unequal_weights else "Residuals:"
     if not fit.df_residual:
         return [title, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
     if fit.df_residual > 5:
-        texts = format_numbers(zap_small(_quartiles(values), 5), 4)
+        texts = format_numbers(zap_small(fit.residual_quartiles, 5), 4)
         return [title, *layout_named(["Min", "1Q", "Median", "3Q", "Max"], texts)]
     # R numbers unnamed rows from 1.
     unnamed = fit.frame.data.index.equals(pd.RangeIndex(len(fit.frame.data)))
-    names = list(map(str, fit.frame.rows + 1 if unnamed else fit.frame.index))
+    names = list(map(str, fit.frame.index + 1 if unnamed else fit.frame.index))
+    values = fit.total(partial(residuals, kind="pearson"), np.append)
     return [title, *layout_named(printed_names(names), format_numbers(values, 4))]
-
-
-def _quartiles(values: np.ndarray) -> list[float]:
-    ordered = np.sort(values)  # quicker than np.quantile at every size
-    places = [divmod(quarter * (len(values) - 1), 4) for quarter in range(5)]
-    return [
-        ordered[low] + (ordered[low + 1] - ordered[low]) * part / 4 if part else ordered[low]
-        for low, part in places
-    ]
 
 
 def coefficients(summary: "Summary") -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, check_integer, check_number
-from featreport.numerics.blocks import one_blas_thread
+from featreport.core.threads import one_blas_thread
 from featreport.numerics.penalised.cross_products import CrossProducts
 from featreport.numerics.penalised.path import Path
 from featreport.numerics.penalised.problem import Problem

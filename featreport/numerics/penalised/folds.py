@@ -8,7 +8,8 @@ import numpy as np
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError
-from featreport.numerics.blocks import map_blocks, one_blas_thread
+from featreport.core.threads import one_blas_thread
+from featreport.numerics.blocks import map_blocks
 from featreport.numerics.penalised.cross_products import CrossProducts, combine
 from featreport.numerics.penalised.fitting import Settings, fit_path
 from featreport.numerics.penalised.path import Path

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from featreport.core.arrays import Bools, Floats
-from featreport.numerics.blocks import one_blas_thread
+from featreport.core.threads import one_blas_thread
 from featreport.numerics.linear.least_squares import safe_cholesky
 
 _RANK_TOLERANCE = 1e-7  # as in lm: a score this much smaller than its parts is aliased

@@ -49,6 +49,7 @@ class _Regression:
     columns: Floats
     targets: Floats
     order: RowOrder
+    hidden_rows: int = 0  # beyond these, if they stand for more
 
     def differenced(self, share: float) -> "_Regression":
         """With a constant, which takes up any steady drift that the series have in common."""
@@ -75,7 +76,11 @@ class _Regression:
             self.solve(target, False),
             self.solve(target),
         )
-        df, left, gain = solution.rank - least.rank, len(target) - solution.rank, before - after
+        df, left, gain = (
+            solution.rank - least.rank,
+            len(target) + self.hidden_rows - solution.rank,
+            before - after,
+        )
         if df <= 0 or left <= 0:
             return 1.0
         scores, df_left = gain * after * np.sqrt(len(target) / left), float(left)
@@ -126,7 +131,7 @@ def find_signal(
     def regression(terms: Sequence[int] | Ints) -> _Regression:
         parts = (fixed, training.values(pool.columns_of(terms)), residual.residuals)
         base, columns, targets = ((part * roots)[:, order.places] for part in parts)
-        return _Regression(base, columns, targets, order)
+        return _Regression(base, columns, targets, order, training.response.nobs - len(roots))
 
     def least_p(persistence: float) -> float:
         least = 1.0

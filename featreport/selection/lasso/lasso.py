@@ -1,19 +1,17 @@
 """`lasso`: a path of shrunken models, and the one that predicts held-out rows best."""
 
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import refuse_leaks
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, check_choice, check_integer, check_number
 from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow, TermList
 from featreport.formula.design.frame import ModelFrame, model_frame
-from featreport.models.frequencies import frame_of_cases
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.kind import Kind
@@ -23,9 +21,10 @@ from featreport.numerics.penalised import Settings
 from featreport.selection.lasso.drift import drift_caution
 from featreport.selection.lasso.pool import Pool
 from featreport.selection.lasso.result import Choice, Lasso
+from featreport.selection.lasso.rows import dealt_rows
 from featreport.selection.lasso.validation import Curves, Place, Trial, problem_of
 from featreport.selection.origins import blind_to_origins
-from featreport.selection.predictors import predictor_columns, without_labels
+from featreport.selection.predictors import without_labels
 from featreport.selection.shape import with_pilot_shape
 
 _TOLERANCE = 1e-14
@@ -151,22 +150,15 @@ def lasso_frame(
             f"lasso() cannot fit a {kind.title}. Use select(), step() or best_subsets(), or model "
             "one class against the rest with event=."
         )
-    is_random = isinstance(folds, Integral) and groups is None
-    if cases := frame_of_cases(frame, response, check_integer("seed", seed)) if is_random else None:
-        response = kind.read_response(cases)
-    dealt = cases or frame
-    assigned = plan_folds(dealt, response, folds, 1, groups, seed)[0]
-    _check_variation(frame, response, assigned)
-    clusters = assigned if are_labels(folds) else None
-    if groups is not None:
-        clusters = fold_labels(frame, groups, "groups")[0]
-
-    columns, names, owners = predictor_columns(dealt)
+    rows = dealt_rows(frame, response, folds, groups, check_integer("seed", seed))
+    (columns, names, owners), response = rows.coded, rows.response
+    _check_variation(frame, response, rows.folds.to_numpy())
     x = np.array(columns).T
     pool = Pool.of(frame, by_term, names, owners, include)
     response, held = with_pilot_shape(response, x, frame.terms.intercept)
     problem = problem_of(x, response, pool.groups, frame.terms.intercept)
-    trial = Trial(replace(pool, frame=dealt), response, problem, assigned, clusters)
+    splits = (rows.folds.to_numpy(), rows.clusters, rows.units)
+    trial = Trial(replace(pool, frame=rows.frame), response, problem, *splits)
 
     curves, etas = trial.run(settings)
     if not np.isfinite(curves.errors.min()):
@@ -189,7 +181,10 @@ def lasso_frame(
     used = [columns[at] for at in np.flatnonzero(np.isin(pool.owners, chosen))]
     means, spreads = (np.array([figure(c) for c in used]) for figure in (np.mean, np.std))
     raised = _cautions(response, choice)
-    is_ordered = not cases and clusters is None
+    caution = ""
+    if rows.frame is frame and rows.clusters is None and len(seen := frame.sample):
+        seen_response = kind.read_response(seen) if frame.is_scanned else response
+        caution = drift_caution(seen, seen_response, *map(pool.terms_of, (chosen, pool.forced)))
     return Lasso(
         frame=wider,
         kind=blind_to_origins(kind, means, spreads),
@@ -207,10 +202,9 @@ def lasso_frame(
         gains=trial.gains(etas, place),
         _pool=pool,
         _curves=curves,
-        _folds=pd.Series(assigned + 1, dealt.index),
-        _caution=drift_caution(frame, response, pool.terms_of(chosen), pool.terms_of(pool.forced))
-        if is_ordered
-        else "",
+        _folds=rows.folds + 1,
+        _condensed=rows.condensed,
+        _caution=caution,
     )
 
 

@@ -11,7 +11,7 @@ from featreport.core.errors import FeatreportError
 from featreport.core.inputs import TermList
 from featreport.formula.design.coding import code_terms
 from featreport.formula.design.frame import ModelFrame
-from featreport.formula.design.matrix import Design, build_matrix
+from featreport.formula.design.matrix import Design, matrix_of
 from featreport.formula.language.terms import Term
 from featreport.numerics.penalised import UNPENALISED, Path
 from featreport.selection.predictors import included
@@ -88,7 +88,7 @@ class Pool:
         terms = replace(whole, terms=tuple(whole.terms[at] for at in positions))
         own = np.flatnonzero(np.isin(self.terms, positions))
         design = Design(
-            build_matrix(codings, self.frame.values, len(self.frame)),
+            matrix_of(self.frame, codings),
             (*self.intercept, *(self.names[column] for column in own)),
             np.append(np.zeros(skipped, int), positions.searchsorted(self.terms[own]) + 1),
             codings,

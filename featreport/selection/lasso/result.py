@@ -1,7 +1,7 @@
 """What `lasso` returns."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from textwrap import fill, shorten
 from typing import Any, ClassVar
 
@@ -12,15 +12,17 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, check_choice, counted
 from featreport.core.inputs import Data, PerRow
 from featreport.core.tables import Table, format_statistic
+from featreport.formula.columns import Columns
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design
-from featreport.formula.design.new_data import code_new_rows
+from featreport.formula.design.new_data import code_new_rows, is_by_blocks, predicted_by_blocks
 from featreport.models.cautions import rows_used
 from featreport.models.kinds.kind import Kind
 from featreport.numerics.penalised import Path
 from featreport.selection.lasso.pool import Pool
 from featreport.selection.lasso.validation import Curves, Gain, Place
 from featreport.selection.paths import outputs
+from featreport.selection.paths.condensed import Condensed
 from featreport.selection.result import Selection, names_of
 
 _MOST_PRINTED_ROWS = 30
@@ -74,6 +76,7 @@ class Lasso(Selection):
     _pool: Pool
     _curves: Curves
     _folds: pd.Series
+    _condensed: Condensed | None  # if the data is scanned; then `_folds` are of its made-up rows
     _caution: str  # of rows that depend on their neighbours
 
     @property
@@ -119,6 +122,8 @@ class Lasso(Selection):
     @property
     def folds(self) -> pd.Series:
         """Each row's fold, from 1. A cell of a table of frequencies has one for each case."""
+        if self._condensed:
+            return self._condensed.folds_of_real_rows() + 1
         return self._folds.set_axis(self._folds.index.copy()).copy()
 
     @property
@@ -198,8 +203,12 @@ class Lasso(Selection):
         """
         check_choice("type", type, ("response", "link"))
         model, (frame, design, places) = self.choice.model, self._predictors
-        if new is not None:
-            rows = code_new_rows(frame, design.codings, new, offset)
+        data = None if new is None else Columns.of(new)
+        if is_by_blocks(frame, data) and (data is not None or offset is None):
+            each = partial(self.predict, type=type, offset=offset)
+            return pd.Series(predicted_by_blocks(frame, data, each, offset))
+        if data is not None:
+            rows = code_new_rows(frame, design.codings, data, offset)
             matrix, shift, complete, index = rows.matrix, rows.offset, rows.complete, rows.index
         elif offset is None:
             matrix, shift, index = design.matrix, frame.offset, frame.index
@@ -215,6 +224,8 @@ class Lasso(Selection):
         return pd.Series(values, index.copy())
 
     def _means(self, eta: Floats) -> Floats:
+        if self.kind.family.is_linear:
+            return eta
         response = self.kind.read_response(self.frame)
         with np.errstate(all="ignore"):
             return outputs.usable_means(response, eta, outputs.range_seen(response))

@@ -72,6 +72,7 @@ class Trial:
     problem: Problem
     folds: Ints
     clusters: Ints | None  # sets of rows that may not be independent
+    units: Ints  # the least that are: the rows themselves, unless those are made up
 
     def run(self, settings: Settings) -> tuple[Curves, list[Floats]]:
         """The curves, and the held-out linear predictors of the path and of any refits."""
@@ -143,7 +144,7 @@ class Trial:
     def _gain(self, losses: Floats, columns: Ints) -> Gain:
         weights = self.problem.weights
         baseline = self._losses(self.response, [self._unpenalised(columns)])
-        choices = (np.arange(len(losses)), self.clusters)
+        choices = (self.units, self.clusters)
         se = np.fmax.reduce(
             [paired_se(baseline, losses, weights, u) for u in choices if u is not None]
         )

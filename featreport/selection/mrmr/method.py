@@ -18,12 +18,14 @@ _MOST_ROWS, _MOST_PLACED = 2_000, 60
 def _paths(training: Training) -> list[Path]:
     from featreport.selection.mrmr.mrmr import mrmr_frame  # imports numba
 
-    pool, terms, rows = training.pool, training.searched, training.rows
+    pool, terms = training.pool.real, training.searched
+    rows = training.pool.real_rows(training.rows)
     if len(rows) > _MOST_ROWS:  # the bins of so many are as steady as the ranking needs
         rows = np.sort(np.random.default_rng(pool.seed).choice(rows, _MOST_ROWS, replace=False))
-    if len(terms) < 2 or not np.ptp(pool.response.y[rows], axis=0).any():
+    if min(len(terms), len(rows)) < 2 or not np.ptp(pool.response.y[rows], axis=0).any():
         return [training.refit_heads(terms.tolist())]
-    frame = replace(pool, frame=training.prepared.frame).frame_of(terms).take(rows)
+    prepared = training.prepared.frame if pool is training.pool else pool.frame
+    frame = replace(pool, frame=prepared).frame_of(terms).take(rows)
     count = min(len(terms), _MOST_PLACED)
     ranking = mrmr_frame(frame, pool.kind, n_features=count, seed=pool.seed)
     positions = dict(zip(frame.terms.terms, terms.tolist(), strict=True))

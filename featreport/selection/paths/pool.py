@@ -51,6 +51,20 @@ class Pool:
     def terms(self) -> tuple[Term, ...]:
         return self.frame.terms.terms
 
+    @property
+    def size(self) -> int:
+        """The rows that the methods work on."""
+        return len(self.response.y)
+
+    @property
+    def real(self) -> "Pool":
+        """One whose rows are rows of the data. Those of scanned data are made up."""
+        return self
+
+    def real_rows(self, rows: Ints) -> Ints:
+        """Those of `real` that belong with these."""
+        return rows
+
     @cached_property
     def _coded(self) -> tuple[list[Floats], tuple[str, ...], Ints]:
         return self._code(self.frame)
@@ -143,7 +157,7 @@ class Pool:
 
     def raw(self, columns: Ints) -> Floats:
         """A row for each, with NaN in the gaps."""
-        return np.array([self._coded[0][j] for j in columns]).reshape(-1, len(self.frame))
+        return np.array([self._coded[0][j] for j in columns]).reshape(-1, self.size)
 
     def released(self) -> "Pool":
         """The same, without the copy of the columns, which is made again if it is needed."""
@@ -152,7 +166,7 @@ class Pool:
     @property
     def bytes_to_send(self) -> int:
         """joblib sends a large argument to a Dask cluster once, rather than with each task."""
-        return 10_000 + 8 * len(self.frame) * len(self.owners)
+        return 10_000 + 8 * self.size * len(self.owners)
 
     @cached_property
     def whole(self) -> Prepared:
@@ -161,13 +175,13 @@ class Pool:
     @cached_property
     def learns(self) -> bool:
         """Whether the columns depend on which rows are the training rows."""
-        everyone = np.ones(len(self.frame), bool)
+        everyone = np.ones(self.size, bool)
         return self.has_gaps or with_training_knots(self.frame, everyone) is not self.frame
 
     def prepare(self, rows: Ints) -> Prepared:
         if not self.learns:
             return self.whole
-        frame = with_training_knots(self.frame, np.isin(np.arange(len(self.frame)), rows))
+        frame = with_training_knots(self.frame, np.isin(np.arange(self.size), rows))
         columns = self._coded[0] if frame is self.frame else self._code(frame)[0]
         return self._prepared(frame, columns, rows)
 

@@ -85,7 +85,7 @@ class Training:
         """For each term, the greatest correlation of a column with that, up to a constant."""
         columns, spread = (
             self.prepared.columns,
-            np.zeros((1 + len(self.residual.eta), len(self.pool.frame))),
+            np.zeros((1 + len(self.residual.eta), self.pool.size)),
         )
         spread[:, self.rows] = (
             np.vstack([np.ones(len(self.rows)), self.residual.residuals]) * self.residual.weights
@@ -157,7 +157,7 @@ class Training:
             if places[term] >= 0
         }
         owners = places[pool.owners[self.columns]]
-        products = (quadratic.gram, quadratic.cross, quadratic.total, len(self.rows))
+        products = (quadratic.gram, quadratic.cross, quadratic.total, self.response.nobs)
         return self.searched[forward_order(*products, owners, needs, self.most_columns)].tolist()
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 from featreport.core.arrays import Floats, Ints
 from featreport.formula.design.coding import TermCoding, code_terms, term_width
 from featreport.formula.design.frame import ModelFrame
-from featreport.formula.design.matrix import build_design, build_matrix
+from featreport.formula.design.matrix import build_design, matrix_of
 from featreport.formula.language.terms import Term, Terms
 from featreport.models.fit import Fit
 from featreport.models.kinds.response import Response
@@ -55,9 +55,7 @@ class Mover:
         spans = [self._spans.get(frozenset(coding)) for coding in codings]
         if new := [coding for coding, span in zip(codings, spans, strict=True) if span is None]:
             self._codings += new
-            self._matrix = np.hstack(
-                [self._matrix, build_matrix(tuple(new), frame.values, len(frame))]
-            )
+            self._matrix = np.hstack([self._matrix, matrix_of(frame, tuple(new))])
             self._adopt()
             return self._columns(terms)
         intercept = [frozenset[str]()] if frame.terms.intercept else []

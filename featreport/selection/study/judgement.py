@@ -14,6 +14,7 @@ from featreport.selection.methods import BASELINE
 from featreport.selection.paths.outputs import observed
 from featreport.selection.paths.training import Training
 from featreport.selection.study.choice import Pick
+from featreport.selection.study.scanned import CondensedPool
 from featreport.selection.study.splits import Splits
 from featreport.selection.study.standings import Standings
 
@@ -59,7 +60,10 @@ def judge(standings: Standings, splits: Splits) -> Judgement:
             rivals.append(terms)
     with np.errstate(all="ignore"):
         chosen = standings.terms(runner.candidate)
-        signal = find_signal(training, chosen, rivals, splits.groups, splits.times)
+        if isinstance(pool, CondensedPool):
+            signal = pool.signal(chosen, rivals, splits.groups)
+        else:
+            signal = find_signal(training, chosen, rivals, splits.groups, splits.times)
     events = pool.rarest_count if pool.response.family.is_bounded else FEWEST_EVENTS
     found = Judgement(pick, runner, signal, events if events < FEWEST_EVENTS else None)
 
@@ -81,6 +85,14 @@ def judge(standings: Standings, splits: Splits) -> Judgement:
     found = replace(found, pick=pick, gains_clearly=bool(is_clear))
     chosen = standings.terms(pick.candidate)
     run, place = standings.trials.locate(pick.candidate)
+    may_give_away = found.has_signal or signal.is_spurious
+    found = replace(
+        found,
+        give_away=find_give_away(pool.real, chosen) if may_give_away else None,
+        leaves_nothing=pick.error <= contest.perfect,
+    )
+    if pool.real is not pool:  # the rest speaks of every row, which a sample cannot show
+        return found
     with np.errstate(all="ignore"):
         means = training.means(run.path.take(np.array([place])), training.rows)[0, 0]
         errors = observed(training.response)[0] - means
@@ -93,8 +105,6 @@ def judge(standings: Standings, splits: Splits) -> Judgement:
     return replace(
         found,
         wild_value=wild,
-        give_away=find_give_away(pool, chosen) if found.has_signal or signal.is_spurious else None,
-        leaves_nothing=pick.error <= contest.perfect,
         echo=autocorrelation(errors),
         impossible=_share_impossible(training.response, means),
     )

@@ -1,6 +1,7 @@
 """The recommended candidate, as it predicts new rows."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from featreport.core.arrays import Floats, Ints
 from featreport.core.inputs import Data, PerRow
 from featreport.formula.columns import Columns
 from featreport.formula.design.coding import code_terms
-from featreport.formula.design.new_data import code_new_rows
+from featreport.formula.design.new_data import code_new_rows, is_by_blocks, predicted_by_blocks
 from featreport.formula.language.syntax import names_in
 from featreport.selection.paths import outputs
 from featreport.selection.paths.imputation import Imputer
@@ -44,9 +45,13 @@ class Predictor:
         classes = list(self.pool.response.classes)
         return (table - table.iloc[0]).set_axis(classes).iloc[1:] if classes else table
 
-    def predict(self, new: Data | None, offset: PerRow | None) -> pd.DataFrame:
+    def predict(self, new: Data | Columns | None, offset: PerRow | None) -> pd.DataFrame:
         """A column of means for each output. New rows need only the variables of the terms."""
         pool, data = self.pool, None if new is None else Columns.of(new)
+        if is_by_blocks(pool.frame, data):
+            frame = pool.frame if self.imputer else pool.frame_of(self.terms)
+            each = partial(self.predict, offset=offset)
+            return pd.DataFrame(predicted_by_blocks(frame, data, each, offset))
         values, shift = self._values(self.terms, data, offset), pool.frame.offset
         if self.imputer and np.isnan(values).any():
             donors = np.setdiff1d(pool.owners[self.imputer.donors(self.path.columns)], self.terms)

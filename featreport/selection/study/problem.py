@@ -25,6 +25,8 @@ def pool_of(
     frame: ModelFrame, kind: Kind, include: TermList | None, missing: str, seed: int
 ) -> Pool:
     """Unless `missing` is "drop", `frame` still has the rows that lack a predictor."""
+    if missing == "impute":
+        frame.check_in_memory("Filling gaps", 'Give missing="drop".')
     lost = incomplete_rows(frame)
     if missing == "auto" and 0 < lost <= _MOST_DROPPED * len(frame):
         frame, lost = frame.complete_for(frame.terms), 0
@@ -67,6 +69,8 @@ def check_rows(pool: Pool) -> None:
 
 
 def incomplete_rows(frame: ModelFrame) -> int:
+    if frame.is_scanned:  # it has dropped them
+        return 0
     is_incomplete = np.zeros(len(frame), bool)
     for label in frame.terms.predictors:
         is_incomplete |= is_missing(frame.values[label])
@@ -77,10 +81,10 @@ def _check_problem(frame: ModelFrame, response: Response) -> None:
     label = frame.terms.response
     if not frame.terms.terms:
         raise FeatreportError(f"The formula {frame.terms.text} has no terms to choose among.")
-    if not np.ptp(response.y[response.full_weights > 0], axis=0).any():
+    if not response.varies:
         raise FeatreportError(f"The response {label} is the same in every row.")
-    with np.errstate(over="ignore"):
-        if not np.isfinite(np.sum(response.y**4)):  # the variance of squared errors
+    with np.errstate(over="ignore"):  # of the variance of squared errors
+        if not np.isfinite(np.sum(response.range**4) * len(frame)):
             raise FeatreportError(f"{label} is too large to square. Rescale it.")
     intercept = frame.terms.intercept
     if response.family.is_linear and not response.kind.null_deviance(response, intercept):

@@ -1,6 +1,6 @@
 """Evidence for each term that survives the search: repeated halving of the rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from featreport.selection.evidence.term_tests import TermTest, tests_of_terms
 from featreport.selection.methods import BY_NAME
 from featreport.selection.paths.pool import Pool
 from featreport.selection.paths.training import Training
+from featreport.selection.study.scanned import CondensedPool
 from featreport.selection.study.splits import Splits, halves
 from featreport.selection.study.trials import Held, Run, map_tasks
 
@@ -36,7 +37,11 @@ class Resampling:
     def of(
         cls, pool: Pool, splits: Splits, signal: Signal, run: Run, place: int, chosen: Ints
     ) -> "Resampling":
-        clusters, rows = splits.groups, len(pool.frame)
+        if isinstance(pool, CondensedPool) and splits.groups is None and splits.times is None:
+            # Made-up rows mean something only in whole lots.
+            pool = pool.in_order() if signal.is_serial else pool
+            splits = replace(splits, times=np.unique(pool.condensed.lots, return_inverse=True)[1])
+        clusters, rows = splits.groups, pool.size
         if clusters is None and splits.times is not None and splits.times.max() + 1 < rows:
             clusters = splits.times
         if signal.is_serial:  # long stretches of rows are nearly independent of each other
@@ -52,7 +57,7 @@ class Resampling:
 
     @property
     def count(self) -> int:
-        is_large = len(self.pool.frame) * len(self.pool.owners) >= _LARGE_CELLS
+        is_large = self.pool.size * len(self.pool.owners) >= _LARGE_CELLS
         return _RESAMPLES_IF_LARGE if is_large else _RESAMPLES
 
     @property
@@ -107,7 +112,7 @@ class Resampling:
     def run(self, n_jobs: int | None) -> tuple[list[Ints], pd.DataFrame]:
         """The terms that each resample chose, and each term's p-value and interval."""
         pool = self.pool
-        cells = len(pool.frame) * len(pool.owners)
+        cells = pool.size * len(pool.owners)
         found = [each for each in map_tasks(self, self.count, cells, n_jobs, "Resampling") if each]
         rounds = [tests for _, tests in found]
         if self.is_testable and not self.splits_rows:

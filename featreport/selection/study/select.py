@@ -32,6 +32,7 @@ from featreport.selection.study.problem import (
 )
 from featreport.selection.study.resampling import Resampling
 from featreport.selection.study.result import Study
+from featreport.selection.study.scanned import CondensedPool, condensed_problem
 from featreport.selection.study.splits import Splits, in_time, plan_splits
 from featreport.selection.study.standings import Standings
 from featreport.selection.study.trials import run_trials
@@ -144,12 +145,18 @@ def select(
     if is_random and groups is None:
         pool = as_cases(pool)
     check_rows(pool)
-    splits = plan_splits(pool, folds, repeats, groups, time)
+    if frame.is_scanned:
+        pool, splits = condensed_problem(pool, folds, repeats, groups, time)
+    else:
+        splits = plan_splits(pool, folds, repeats, groups, time)
     standings = _compete(pool, splits, wanted, rule, n_jobs)
     found = judge(standings, splits)
     if found.signal.is_spurious and splits.times is None:
         # Random folds let each row be predicted from its neighbours, which new rows will lack.
-        splits = in_time(np.arange(len(pool.frame)), _PERIODS)
+        order = np.arange(pool.size)
+        if isinstance(pool, CondensedPool):
+            order = (pool := pool.in_order()).condensed.lots
+        splits = in_time(order, _PERIODS)
         standings = _compete(pool, splits, wanted, rule, n_jobs)
         found = replace(judge(standings, splits), signal=found.signal, gains_clearly=False)
     return _study(standings, splits, found, n_jobs)
@@ -192,7 +199,7 @@ def _study(standings: Standings, splits: Splits, found: Judgement, n_jobs: int |
         judgement=found,
         splits=splits,
         better_yardstick=_better_yardstick(standings, found.pick),
-        stand_ins=find_stand_ins(pool, chosen),
+        stand_ins=find_stand_ins(pool.real, chosen),
         _choices={name: standings.terms(pick.candidate) for name, pick in picks.items()},
         _curve=standings.curve,
         _stability=standings.stability(picks),

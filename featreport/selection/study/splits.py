@@ -17,6 +17,7 @@ from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, check_integer, counted
 from featreport.core.inputs import Folds, PerRow
 from featreport.formula.design.frame import ModelFrame
+from featreport.models.kinds.response import Response
 from featreport.selection.paths.pool import Pool
 
 # Folds are repeated where one round would be noisy, and more cost little.
@@ -64,7 +65,7 @@ class Splits:
 def plan_splits(
     pool: Pool, folds: Folds, repeats: int | None, groups: PerRow | None, time: PerRow | None
 ) -> Splits:
-    frame, rows = pool.frame, len(pool.frame)
+    frame, rows = pool.frame, pool.size
     codes = None if groups is None else fold_labels(frame, groups, "groups")[0]
     if time is not None:
         if not isinstance(folds, Integral) or repeats not in (None, 1):
@@ -76,7 +77,7 @@ def plan_splits(
         is_small = rows <= _MOST_REPEATED_ROWS and len(pool.terms) <= _MOST_REPEATED_TERMS
         repeats = _REPEATS if is_small and isinstance(folds, Integral) else 1
     assignments = plan_folds(frame, pool.response, folds, repeats, groups, pool.seed)
-    if are_labels(folds) and not _look_random(assignments[0], pool):
+    if are_labels(folds) and not look_random(assignments[0], pool.response):
         codes = assignments[0]
     members = np.arange(rows) if codes is None else codes
     count = int(members.max()) + 1
@@ -98,11 +99,13 @@ def _ranks(frame: ModelFrame, time: PerRow) -> Ints:
     return pd.factorize(dates, sort=True)[0][ranks]
 
 
-def _look_random(folds: Ints, pool: Pool) -> bool:
+def look_random(folds: Ints, response: Response) -> bool:
     """The user's folds may be groups, such as sites, in which case their responses differ."""
-    y, sizes = pool.response.y.reshape(len(folds), -1)[:, 0], np.bincount(folds)
-    between = np.sum(np.bincount(folds, y - y.mean()) ** 2 / sizes)
-    return bool(between <= y.var() * (len(sizes) + 3 * np.sqrt(2 * len(sizes))))
+    y, counts = response.y.reshape(len(folds), -1)[:, 0], response.counts
+    centred, sizes = y - np.average(y, weights=counts), np.bincount(folds, counts)
+    between = np.sum(np.bincount(folds, counts * centred) ** 2 / sizes)
+    variance = np.average(centred**2, weights=counts)
+    return bool(between <= variance * (len(sizes) + 3 * np.sqrt(2 * len(sizes))))
 
 
 def in_time(times: Ints, count: int) -> Splits:
@@ -121,5 +124,5 @@ def halves(pool: Pool, clusters: Ints | None, number: int) -> Ints:
     """Each row's half in one resample. Clusters stay whole, or else classes in proportion."""
     stream = np.random.default_rng([pool.seed, 1_000 + number])
     if clusters is None:
-        return deal(len(pool.frame), 2, stream, strata_of(pool.response))
+        return deal(pool.size, 2, stream, strata_of(pool.response))
     return deal(int(clusters.max()) + 1, 2, stream)[clusters]

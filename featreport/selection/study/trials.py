@@ -13,7 +13,8 @@ from scipy import sparse
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.progress import progress_bar
-from featreport.numerics.blocks import map_blocks, one_blas_thread
+from featreport.core.threads import one_blas_thread
+from featreport.numerics.blocks import map_blocks
 from featreport.numerics.penalised import CrossProducts, combine, fold_products
 from featreport.selection.paths import outputs
 from featreport.selection.paths.method import Method

@@ -11,7 +11,7 @@ from featreport.core.errors import FeatreportError
 from featreport.core.inputs import TermList
 from featreport.formula.design.coding import Coding, code_terms, term_width
 from featreport.formula.design.frame import ModelFrame
-from featreport.formula.design.matrix import Design, build_design, build_matrix
+from featreport.formula.design.matrix import Design, build_design, matrix_of
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import (
     Call,
@@ -68,7 +68,7 @@ def term_candidates(frame: ModelFrame) -> Candidates:
             within = replace(frame, terms=replace(frame.terms, terms=smallest))
             codings[at + skipped] = code_terms(within)[-1]
     same = tuple(codings) == design.codings
-    matrix = design.matrix if same else build_matrix(tuple(codings), frame.values, len(frame))
+    matrix = design.matrix if same else matrix_of(frame, tuple(codings))
     owners = np.arange(-skipped, len(terms)).repeat([term_width(coding) for coding in codings])
     return Candidates(
         tuple(frame.terms.labels), matrix, owners, needs, np.arange(len(terms)), design

@@ -15,7 +15,7 @@ from featreport.formula.language.syntax import Call, Node, Number
 from featreport.models.kinds import statsmodels_results
 from featreport.models.kinds.engines import fit_generalized
 from featreport.models.kinds.events import EventLabel
-from featreport.models.kinds.glm import likelihood, reading, trouble
+from featreport.models.kinds.glm import likelihood, reading, scanned, trouble
 from featreport.models.kinds.glm.submodels import GeneralizedSubmodels
 from featreport.models.kinds.kind import Estimate, Headings, Kind
 from featreport.models.kinds.linear import LeastSquaresSubmodels
@@ -24,7 +24,6 @@ from featreport.models.printing import printouts
 from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.irls import Control, IrlsFit, irls
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix
-from featreport.numerics.levels.regression import regress
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
@@ -66,7 +65,11 @@ class Generalized(Kind):
         return self.control.tol
 
     def read_response(self, frame: ModelFrame) -> Response:
-        return reading.read_response(self, frame, self.event)
+        read = scanned.read_response if frame.is_scanned else reading.read_response
+        response = read(self, frame, self.event)
+        if response.trials is not None and not frame.data.is_block and not response.nobs:
+            raise FeatreportError(f"No usable rows: every count in {frame.terms.response} is zero.")
+        return response
 
     def iterate(
         self,
@@ -77,10 +80,8 @@ class Generalized(Kind):
         start_eta: Floats | None = None,
     ) -> IrlsFit:
         """From R's starting values, unless given others."""
-        if start_eta is None:
-            start_eta = self.family.predictor(reading.starting_mean(response))
-        arrays = (matrix, response.y, response.weights, response.offset)
-        return irls(*arrays, self.family, start_eta, start=start, control=self.control)
+        start_eta = response.each(_starting_eta) if start_eta is None else start_eta
+        return irls(scanned.rows_of(response, matrix, start_eta), start=start, control=self.control)
 
     def solve(
         self, response: Response, matrix: Matrix, start_eta: Floats | None = None
@@ -112,11 +113,10 @@ class Generalized(Kind):
 
     def _level_start(self, response: Response, matrix: Matrix) -> Floats:
         """Coefficients that give every row one mean."""
-        level = self.family.predictor(np.average(response.y, weights=response.weights))
-        target = level - (np.zeros(len(matrix)) if response.offset is None else response.offset)
-        if isinstance(matrix, LevelMatrix):
-            return regress(matrix, target, None).coef
-        return np.linalg.lstsq(matrix, target)[0]
+        target = response.each(_less_offset, self.family.predictor(np.array(response.mean)))
+        if isinstance(matrix, np.ndarray):
+            return np.linalg.lstsq(matrix, target)[0]
+        return response.regress(matrix, target, None, 1e-7).coef
 
     def _estimate(self, response: Response, outcome: IrlsFit) -> Estimate:
         return Estimate(
@@ -138,22 +138,20 @@ class Generalized(Kind):
     ) -> Submodels:
         if isinstance(matrix, LevelMatrix):
             return Submodels(response, matrix, whole)
-        quickest = LeastSquaresSubmodels if self.family.is_linear else GeneralizedSubmodels
+        shared = GeneralizedSubmodels if isinstance(matrix, np.ndarray) else Submodels
+        quickest = LeastSquaresSubmodels if self.family.is_linear else shared
         return quickest(response, matrix, whole)
 
     def null_deviance(
         self, response: Response, intercept: bool, start_eta: Floats | None = None
     ) -> float:
-        y, offset = response.y, response.offset
         if not intercept:
-            mu = self.family.mean(np.zeros(len(y)) if offset is None else offset)
-        elif offset is None:
-            mu = np.full(len(y), np.average(y, weights=response.weights))
-        else:
-            return self.solve(response, np.ones((len(y), 1)), start_eta).deviance
-        if intercept and (y == mu).all():
-            return 0.0  # a mean on the edge of its range would give 0 / 0
-        return self.family.deviance(y, mu, response.weights)
+            return float(response.total(_deviance_of_offset))
+        if response.offset is not None:
+            return self.solve(response, response.constant, start_eta).deviance
+        deviance = response.deviance_at(response.mean)
+        # A mean on the edge of its range gives 0 / 0.
+        return deviance if deviance > 1e-9 or response.varies else 0.0
 
     def log_likelihood(
         self, response: Response, deviance: Floats | float, mu: Floats | None = None
@@ -172,7 +170,7 @@ class Generalized(Kind):
         if self.family.estimates_dispersion:
             return False
         # Single trials cannot show it, however often each is repeated.
-        return not self.family.is_binomial or bool(((response.y > 0) & (response.y < 1)).any())
+        return not self.family.is_binomial or bool(response.total(_count_proportions))
 
     def spread_of_counts(self, estimate: Estimate) -> Spread:
         if estimate.is_minimum and self.can_be_overdispersed(estimate.response):
@@ -232,3 +230,21 @@ class Generalized(Kind):
 
     def arguments(self) -> dict[str, object]:
         return {"family": self.family, "event": self.event, **vars(self.control)}
+
+
+def _starting_eta(response: Response) -> Floats:
+    return response.family.predictor(reading.starting_mean(response))
+
+
+def _less_offset(response: Response, level: Floats) -> Floats:
+    return level - (np.zeros(len(response.y)) if response.offset is None else response.offset)
+
+
+def _deviance_of_offset(response: Response) -> float:
+    y, offset = response.y, response.offset
+    mu = response.family.mean(np.zeros(len(y)) if offset is None else offset)
+    return response.family.deviance(response.y, mu, response.weights)
+
+
+def _count_proportions(response: Response) -> int:
+    return int(np.count_nonzero((response.y > 0) & (response.y < 1)))

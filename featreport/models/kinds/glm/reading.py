@@ -31,8 +31,6 @@ def read_response(kind: Kind, frame: ModelFrame, asked: EventLabel | None) -> Re
         trials = value.values.sum(axis=1)
         y = value.values[:, 0] / np.where(trials > 0, trials, 1)
         weights = trials if weights is None else weights * trials
-        if not weights.any():
-            raise FeatreportError(f"No usable rows: every count in {label} is zero.")
     else:
         y, event = read_event(frame, asked)
         if weights is not None:

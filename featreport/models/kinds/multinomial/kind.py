@@ -58,6 +58,7 @@ class Multinomial(Kind):
         return self.control.tol
 
     def read_response(self, frame: ModelFrame) -> Response:
+        frame.check_in_memory("A multinomial model", "Model one class at a time, with event=.")
         return read_classes(self, frame)
 
     def predictor(self, response: Response, matrix: Matrix, coef: Floats) -> Floats:

@@ -87,6 +87,7 @@ class NegativeBinomial(KnownTheta):
         return KnownTheta(replace(self.family, theta=theta).held(), self.control)
 
     def read_response(self, frame: ModelFrame) -> Response:
+        frame.check_in_memory("A negative binomial model", 'Use the family "quasipoisson".')
         response = super().read_response(frame)
         if not response.full_weights @ response.y:
             raise FeatreportError(

@@ -1,0 +1,188 @@
+"""`scan`: from a path, or another library's lazy table, to a source of rows."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from featreport.core.errors import FeatreportError, check_integer, counted, listing, suggestion
+from featreport.core.inputs import LazyTable
+from featreport.data.sources.source import Source, as_frame
+
+_FORMATS = {".parquet": "Parquet", ".pq": "Parquet", ".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
+_COMPRESSED = (".gz", ".bz2", ".zst")
+_LAZY_TABLES = {
+    ("dask", "DataFrame"): ("cluster", "DaskSource"),
+    ("pyarrow", "Dataset"): ("queries", "ArrowSource"),
+    ("polars", "LazyFrame"): ("queries", "PolarsSource"),
+    ("duckdb", "DuckDBPyRelation"): ("queries", "DuckSource"),
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scan:
+    """Data that is read a block at a time. It goes wherever `data` does, and has a `len`."""
+
+    source: Source
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __repr__(self) -> str:
+        names = listing(self.columns, 12)
+        return f"Scan of {self.source.label}: {counted(len(self), 'row')} of {names}"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns' names."""
+        return self.source.columns
+
+    def sample(self) -> pd.DataFrame:
+        """The rows that plots and checks of residuals use: 20,000, in runs from all over the data.
+
+        Returns
+        -------
+        DataFrame
+            Indexed by position. It has every row if there are no more than that.
+        """
+        return as_frame(self.source.sample(self.columns)).set_axis(self.source.sample_positions)
+
+
+def scan(
+    source: str | os.PathLike[str] | LazyTable,
+    *,
+    sep: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
+    na_values: str | float | Iterable[str | float] | None = None,
+    text: str | Iterable[str] | None = None,
+    block_rows: int | None = None,
+) -> Scan:
+    """Use data that is too large for memory, by reading it a block at a time.
+
+    The result goes wherever `data` does. Only the columns in use are read, and the answers are
+    those of the whole data. Data that is no larger than one block is simply loaded.
+
+    Parameters
+    ----------
+    source : str, path or lazy table
+        A Parquet or CSV file, a folder of them, or a pattern such as "sales/2024-*.csv". A Dask
+        DataFrame, Arrow dataset, Polars LazyFrame or DuckDB relation serves too, with or without
+        `scan`.
+    sep, decimal, encoding, skip, na_values, text : optional
+        For CSV, as in `read_table`.
+    block_rows : int, optional
+        The most rows in a block. By default a block has about two million cells.
+
+    Returns
+    -------
+    Scan
+        `len()` is its number of rows, `.columns` has the names, and `.sample()` some rows.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import featreport as fr
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fr.load_dataset("mtcars").to_parquet(path := pathlib.Path(folder, "cars.parquet"))
+    ...     fr.lm("mpg ~ wt", fr.scan(path, block_rows=10)).coef.round(2).to_dict()
+    {'(Intercept)': 37.29, 'wt': -5.34}
+    """
+    block_rows = None if block_rows is None else check_integer("block_rows", block_rows, 1)
+    given = {"sep": sep, "decimal": decimal, "encoding": encoding, "skip": skip}
+    for name, values in (("na_values", na_values), ("text", text)):
+        is_many = isinstance(values, Iterable) and not isinstance(values, str)
+        given[name] = list(values) if is_many else values  # type: ignore[arg-type, assignment]
+    options = {name: value for name, value in given.items() if value is not None}
+    if not isinstance(source, str | os.PathLike):
+        if (found := source_of(source, block_rows)) is None:
+            raise FeatreportError(
+                "scan() takes a path, a Dask DataFrame, an Arrow dataset, a Polars LazyFrame or a "
+                f"DuckDB relation; got {type(source).__name__}."
+            )
+        _refuse(options, found.label)
+        return Scan(found)
+
+    from featreport.data.sources.files import ParquetSource
+    from featreport.data.sources.text_files import TextSource
+
+    name = os.fspath(source)
+    files, root = files_at(name)
+    if format_of(files[0]) == "CSV":
+        return Scan(TextSource(name, files, options, block_rows))
+    _refuse(options, "Parquet")
+    return Scan(ParquetSource(name, files, root, block_rows))
+
+
+def _refuse(options: dict[str, Any], what: str) -> None:
+    if options:
+        raise FeatreportError(f"{next(iter(options))} is for CSV files, not for {what}.")
+
+
+def source_of(data: object, block_rows: int | None = None) -> Source | None:
+    """None unless `data` is a lazy table. Its library is known by name, so none is imported."""
+    if isinstance(data, Scan):
+        return data.source
+    for kind in type(data).__mro__:
+        library = kind.__module__.partition(".")[0].lstrip("_")
+        if place := _LAZY_TABLES.get((library, kind.__name__)):
+            module = import_module(f"featreport.data.sources.{place[0]}")
+            source: Source = getattr(module, place[1])(data, block_rows)
+            return source
+    return None
+
+
+def format_of(file: Path) -> str | None:
+    suffix = file.suffix.lower()
+    if suffix in _COMPRESSED:
+        return "CSV" if _FORMATS.get(Path(file.stem).suffix.lower()) == "CSV" else None
+    if suffix in _FORMATS:
+        return _FORMATS[suffix]
+    with file.open("rb") as opened:  # Hive and Spark may write Parquet with no suffix
+        return "Parquet" if opened.read(4) == b"PAR1" else None
+
+
+def files_at(name: str) -> tuple[list[Path], Path]:
+    """The files, all of one format and in natural order, and the folder that they lie under."""
+    path = Path(os.path.expanduser(name)).absolute()
+    if path.is_dir():
+        root, found = path, list(path.rglob("*"))
+    elif path.exists():
+        root, found = path.parent, [path]
+    else:
+        root = next(folder for folder in path.parents if folder.is_dir())
+        found = list(map(Path, glob.glob(str(path), recursive=True)))
+    # Writers leave markers and checksums under such names.
+    files = [
+        file
+        for file in found
+        if file.is_file()
+        and (file == path or not any(p[0] in "._" for p in file.relative_to(root).parts))
+    ]
+    if not files:
+        hint = suggestion(path.name, [file.name for file in root.glob("*")])
+        raise FeatreportError(f"There is no file at {name!r}.{'' if path.exists() else hint}")
+    formats = {format_of(file): file for file in files}
+    if None in formats:
+        raise FeatreportError(
+            f"scan() reads Parquet and CSV, but {str(formats[None])!r} is neither. Load it with "
+            'read_table(), or choose files with a pattern such as "*.parquet".'
+        )
+    if len(formats) > 1:
+        raise FeatreportError(
+            f'{name!r} has both Parquet and CSV files. Choose with a pattern, such as "*.parquet".'
+        )
+    return sorted(files, key=_natural_key), root
+
+
+def _natural_key(file: Path) -> list[str | int]:
+    """So that part.10 follows part.9."""
+    parts = re.split(r"(\d+)", str(file))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]

@@ -1,0 +1,1 @@
+"""A formula on scanned data: its coding is settled first, and then applied to each block."""
