@@ -22,6 +22,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "keep_rows": {"is_flag": True, "help": "Keep rows of totals, and footnotes."},
     "fill": {"is_flag": True, "help": "Complete short rows with missing values."},
     "make_unique": {"is_flag": True, "help": "Number repeated column names: x, x.1."},
+    "scan": {"help": "Read a block at a time.  [default: if it is too large to load]"},
 }
 
 
@@ -35,11 +36,15 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(*args, reading=reading, **kwargs)
 
     for name, traits in reversed(_OPTIONS.items()):
-        flag = "--header/--no-header" if name == "header" else f"--{name.replace('_', '-')}"
+        flag = (
+            f"--{name}/--no-{name}" if name in ("header", "scan") else f"--{name.replace('_', '-')}"
+        )
         click.option(flag, f"reading_{name}", default=None, **traits)(gathered)
     return gathered
 
 
 def reading_for_new_rows(reading: dict[str, Any]) -> dict[str, Any]:
     """A second file is written in the same way, but its rows lie elsewhere."""
-    return {k: value for k, value in reading.items() if k not in ("sheet", "skip", "drop_rows")}
+    return {
+        k: value for k, value in reading.items() if k not in ("sheet", "skip", "drop_rows", "scan")
+    }

@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,16 +19,33 @@ if TYPE_CHECKING:
     from featreport.core.results import Result
 
 
-def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame":
-    """A file wins over a bundled data set of the same name."""
+def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame | fr.Scan":
+    """A file wins over a bundled data set of the same name. One too large to load is scanned."""
     import pandas as pd
 
+    from featreport.data.sources.scanning import is_for_scanning
+
+    reading = dict(reading)
+    is_scanned = reading.pop("scan", None)
     is_name = data.isidentifier() or data in fr.list_datasets()
-    if is_name and not Path(data).is_file():
+    if (
+        is_name
+        and not Path(data).is_file()
+        and (data in fr.list_datasets() or not Path(data).is_dir())
+    ):
         try:
             table = fr.load_dataset(data)
         except fr.FeatreportError as error:
             raise fr.FeatreportError(f"There is no file {data!r}. {error}") from None
+    elif is_scanned or (is_scanned is None and data != "-" and is_for_scanning(data)):
+        if unread := [name for name in reading if name not in signature(fr.scan).parameters]:
+            flag = unread[0].replace("_", "-")
+            raise fr.FeatreportError(f"{data} is read a block at a time, so without --{flag}.")
+        scanned = fr.scan(data, **reading)
+        if not scanned.source.is_small:
+            scanned.source.first_row = 1
+            return scanned
+        table = scanned.source.load()
     else:
         table = fr.read_table(data, **reading)
     # Messages name rows by their index, and a file's rows count from 1.
@@ -36,7 +54,7 @@ def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame":
     return table
 
 
-def fit_model(formula: str, table: "pd.DataFrame", model: dict[str, Any]) -> "fr.Fit":
+def fit_model(formula: str, table: "pd.DataFrame | fr.Scan", model: dict[str, Any]) -> "fr.Fit":
     given = {name: value for name, value in model.items() if value not in (None, ())}
     vcov, cluster, lag = (given.pop(name, None) for name in COVARIANCE_OPTIONS)
     if "event" in given:

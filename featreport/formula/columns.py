@@ -81,6 +81,9 @@ class Columns:
     def variable_labels(self) -> dict[str, str]:
         return variable_labels(self._snapshot.table)
 
+    def is_same_table(self, other: "Columns") -> bool:
+        return not other.is_scanned and self.table.equals(other.table)
+
     def is_text_from_file(self, name: str) -> bool:
         value = self[name]
         is_text = isinstance(value, Factor) and value.is_text

@@ -1,9 +1,10 @@
 """A fitted model. The work behind each method lives in a module of its own."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 
 if TYPE_CHECKING:
     from featreport.models.diagnosis.result import Diagnosis
+
+Sum = TypeVar("Sum")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -584,14 +587,16 @@ class Fit(Estimate, Result):
         """What plots and checks of residuals use: this fit, or if scanned a refit of a sample."""
         return self
 
-    def total(self, work: Callable[["Fit"], Any], merge: Callable[..., Any] = np.add) -> Any:
+    def total(
+        self, work: Callable[["Fit"], Sum], merge: Callable[[Sum, Sum], Sum] = operator.add
+    ) -> Sum:
         """A figure that is a sum over the rows.
 
         Parameters
         ----------
         work : callable
             Of this fit; or if the data is scanned, of the fit's part in each block of rows.
-        merge : callable, default numpy.add
+        merge : callable, default addition
             Joins the answers of two blocks.
 
         Returns

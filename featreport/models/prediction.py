@@ -1,9 +1,8 @@
 """Predictions, with their standard errors and intervals."""
 
-from typing import Any
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -48,7 +47,12 @@ def predict(
     if kind == "terms" and (se_fit or interval != "none"):
         raise FeatreportError('type="terms" gives no standard errors or intervals.')
     if new is not None and (new := Columns.of(new)).is_scanned:
-        options: dict[str, Any] = {"kind": kind, "interval": interval, "level": level, "se_fit": se_fit}
+        options: dict[str, Any] = {
+            "kind": kind,
+            "interval": interval,
+            "level": level,
+            "se_fit": se_fit,
+        }
         each = partial(predict, fit, **options, offset=offset, weights=weights)
         return predicted_by_blocks(fit.frame, new, each, offset, weights)
     coef = np.nan_to_num(fit.estimates)

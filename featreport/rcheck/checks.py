@@ -100,6 +100,8 @@ def check_against_r(
         raise FeatreportError("Give record or against, not both.")
     if against is not None and (printout := load_printout(against)):
         return check_printout(printout, results, tolerance)
+    for frame in filter(None, (getattr(result, "frame", None) for result in results)):
+        frame.check_in_memory("check_against_r()", "Check a fit of scan(...).sample() instead.")
     if record is not None:
         answers_to_keep(record)  # so that a bad path is refused before R's work, not after
     parts = [part for result in results or (None,) for part in _parts(result)]

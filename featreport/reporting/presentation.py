@@ -65,7 +65,7 @@ class Presentation:
 
 def _of_residuals(charts: Callable[[Fit], list[Chart]], fit: Fit) -> list[Chart]:
     check_one_equation(fit, "A plot of residuals")
-    return charts(fit) if residual_charts.has_residuals(fit) else []
+    return charts(fit.sample) if residual_charts.has_residuals(fit.sample) else []
 
 
 def _diagnostic(chart: Callable[[Fit], Chart]) -> Callable[[Fit], list[Chart]]:
@@ -88,7 +88,7 @@ _FIT: Plots = {
     "qq": _diagnostic(residual_charts.quantile_chart),
     "scale_location": _diagnostic(residual_charts.scale_chart),
     "leverage": _diagnostic(residual_charts.leverage_chart),
-    "binned": residual_charts.binned_charts,
+    "binned": lambda fit: residual_charts.binned_charts(fit.sample),
 }
 _ITS_FIT = _within(lambda result: result.fit, _FIT)
 _COMPARISON: Plots = {

@@ -62,6 +62,7 @@ class Target:
 
 
 def read_target(frame: ModelFrame, kind: Kind | None) -> Target:
+    frame.check_in_memory("Ranking by mrmr() or pls_vip()", "Give it scan(...).sample().")
     """The response, with any offset taken out. With no `kind`, it may be any variable."""
     label = frame.terms.response
     if not frame.terms.terms:

@@ -96,7 +96,8 @@ class Selection(Result):
                 "with a model of your own."
             )
         frame = self.frame.with_terms(model)
-        if any(is_missing(frame.values[label]).any() for label in frame.terms.predictors):
+        predictors = () if frame.is_scanned else frame.terms.predictors
+        if any(is_missing(frame.values[label]).any() for label in predictors):
             frame = frame.complete_for(frame.terms)
         return fit_frame(frame, self.kind, was_searched=True)
 

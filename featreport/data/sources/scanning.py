@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, check_integer, counted, listing, suggestion
 from featreport.core.inputs import LazyTable
@@ -17,6 +18,8 @@ from featreport.data.sources.source import Source, as_frame
 
 _FORMATS = {".parquet": "Parquet", ".pq": "Parquet", ".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
 _COMPRESSED = (".gz", ".bz2", ".zst")
+_PACKING = 4  # about how much larger text is when unpacked
+_COPIES = 8  # of its size, that a table may need to be read and fitted
 _LAZY_TABLES = {
     ("dask", "DataFrame"): ("cluster", "DaskSource"),
     ("pyarrow", "Dataset"): ("queries", "ArrowSource"),
@@ -137,6 +140,30 @@ def source_of(data: object, block_rows: int | None = None) -> Source | None:
             source: Source = getattr(module, place[1])(data, block_rows)
             return source
     return None
+
+
+def is_for_scanning(name: str) -> bool:
+    """Whether `read_table` could not take what is at this path, or it is too large to load."""
+    try:
+        files, _ = files_at(name)
+    except (FeatreportError, OSError):
+        return False
+    is_text, path = format_of(files[0]) == "CSV", Path(os.path.expanduser(name))
+    if not (path.is_file() or (path.is_dir() and not is_text)):
+        return True
+    if is_text:
+        size = path.stat().st_size * (_PACKING if path.suffix.lower() in _COMPRESSED else 1)
+    else:
+        from pyarrow import parquet
+
+        try:
+            each = [parquet.read_metadata(file) for file in files]
+        except (pa.ArrowException, OSError):
+            return False  # so that the reader names the fault
+        size = sum(8 * about.num_rows * about.num_columns for about in each)
+    import psutil
+
+    return bool(size * _COPIES > psutil.virtual_memory().total)
 
 
 def format_of(file: Path) -> str | None:

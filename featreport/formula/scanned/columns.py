@@ -62,6 +62,9 @@ class ScannedColumns(_Unshared):
     def __reduce__(self) -> tuple[Any, ...]:
         return ScannedColumns, (self.source,)
 
+    def is_same_table(self, other: Columns) -> bool:
+        return isinstance(other, ScannedColumns) and other.source.key == self.source.key
+
     def of_block(self, block: Block, state: Mapping[Node, Any]) -> "BlockColumns":
         index = self.index[block.start : block.start + len(block.table)]
         return BlockColumns(block.table, index, state, self.source.first_row)

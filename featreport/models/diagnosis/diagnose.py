@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from featreport.models.cautions import overdispersed, remedy
 from featreport.models.diagnosis.collinearity import check_collinearity
 from featreport.models.diagnosis.counts import check_overdispersion, check_zeros
 from featreport.models.diagnosis.curvature import check_curvature
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 def diagnose(fit: "Fit") -> Diagnosis:
     if obstacle := _obstacle(fit):
         return Diagnosis(fit, dict.fromkeys(CHECKS, Finding("not tested", obstacle)), obstacle)
+    if fit.frame.is_scanned:
+        return _by_sample(fit)
     with np.errstate(all="ignore"):
         working = WorkingRegression(fit)
         is_robust = bool(fit.other_covariance)
@@ -43,6 +46,30 @@ def diagnose(fit: "Fit") -> Diagnosis:
             for check, found in _of_cases(fit, cases).items():  # R's statistics are the cells'
                 by_check[check] = replace(found, others=by_check[check].others)
     return Diagnosis(fit, _in_step(by_check, fit), cases=cases)
+
+
+def _by_sample(fit: "Fit") -> Diagnosis:
+    """The checks of a refit to the scan's sample, but for what only all the rows can say."""
+    seen = diagnose(sample := fit.sample)
+    if seen.obstacle:
+        obstacle = f"The checks use a sample of {len(sample.frame):,} rows, too few for this model."
+        return Diagnosis(fit, dict.fromkeys(CHECKS, Finding("not tested", obstacle)), obstacle)
+    findings, is_robust = seen.findings, bool(fit.other_covariance)
+    findings["influence"] = Finding("not tested", "A sample cannot show one row's influence.")
+    if fit.overdispersion:
+        text = overdispersed(fit.family, fit.overdispersion)
+        findings["overdispersion"] = Finding("problem", text, remedy(fit), size=fit.overdispersion)
+    elif sample.overdispersion:
+        findings["overdispersion"] = Finding("ok", "On all the rows, the counts vary as expected.")
+    if (serial := findings["serial correlation"]).advice:
+        advice = "Take the standard errors as too small. Mending them needs the rows in memory."
+        findings["serial correlation"] = Finding(
+            serial.status, serial.text, advice, serial.evidence
+        )
+        findings["unequal variance"] = check_variance(WorkingRegression(sample))
+    for check in ("unequal variance", "overdispersion"):
+        findings[check] = _unless_allowed_for(findings[check], is_robust, fit)
+    return Diagnosis(fit, findings, cases=sample)
 
 
 def _of_cases(fit: "Fit", cases: "Fit") -> dict[str, Finding]:

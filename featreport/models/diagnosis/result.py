@@ -37,7 +37,9 @@ class Diagnosis(Result):
     fit: "Fit"
     _findings: Mapping[str, Finding]
     obstacle: str | None = None  # why nothing could be checked
-    cases: "Fit | None" = None  # with a row for each case, if the rows are a table of frequencies
+    cases: "Fit | None" = (
+        None  # with a row for each case of a table of frequencies, or a scan's sample
+    )
 
     @property
     def findings(self) -> dict[str, Finding]:
@@ -68,7 +70,7 @@ class Diagnosis(Result):
     def _tests(self) -> list[tuple[str | float, ...]]:
         fit, rows = self.fit, {check: [*found.others] for check, found in self._findings.items()}
         if rows["curvature"] and not fit.family.is_linear:
-            rows["curvature"] += refitted_squares(fit)
+            rows["curvature"] += refitted_squares(fit.sample)
         terms = fit.frame.terms
         if not self.obstacle and len(terms.terms) > 1 and fit.rank == len(fit.estimates):
             with silenced():
@@ -81,11 +83,14 @@ class Diagnosis(Result):
         """The outcome in a sentence."""
         if self.obstacle:
             return f"Nothing could be checked. {self.obstacle}"
+        checks = "The checks"
+        if self.fit.frame.is_scanned:
+            checks = f"On a sample of {len(self.fit.sample.frame):,} rows, the checks"
         if self.problems:
-            return f"The checks find {spoken([CHECKS[check] for check in self.problems], 7)}."
+            return f"{checks} find {spoken([CHECKS[check] for check in self.problems], 7)}."
         left = (self.cases or self.fit).df_residual
         few = " With so few rows, only a gross one would show." if left < 30 else ""
-        return f"The checks find no problem.{few}"
+        return f"{checks} find no problem.{few}"
 
     def __str__(self) -> str:
         lines = [fill(self.verdict, LINE_WIDTH), self.fit.formula]

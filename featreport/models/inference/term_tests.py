@@ -10,6 +10,7 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import check_choice, listing, warn
 from featreport.core.results import Result
+from featreport.core.unloaded import Unloaded, needs_memory
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.fit import Fit
 from featreport.models.kinds.kind import Estimate
@@ -181,6 +182,8 @@ def warn_unless_converged(converged: Iterable[bool]) -> None:
 def score_statistic(smaller: Estimate, larger: Matrix, intercept: bool) -> float:
     """Rao's statistic: what the larger model's columns explain of the smaller's residuals."""
     response = smaller.response
+    if isinstance(larger, Unloaded):
+        raise needs_memory("Rao's test", 'Use test="Chisq".')
     working = (response.y - smaller.mu) / response.family.slope(smaller.eta, smaller.mu)
     solution = regress(larger, working, smaller.working_weights, response.kind.rank_tolerance)
     effects = solution.effects[intercept:]

@@ -82,6 +82,10 @@ class Response:
         return bool(np.less(*self.range).any())
 
     @property
+    def is_binary(self) -> bool:
+        return bool(self.total(_is_binary, merge=min))
+
+    @property
     def has_unequal_weights(self) -> bool:
         return self.weights is not None and bool(self.total(_weight_ends, merge=np.minimum).sum())
 
@@ -162,6 +166,10 @@ def _with_weight(response: Response) -> int:
 def _response_ends(response: Response) -> Floats:
     y = response.y if response.weights is None else response.y[response.weights > 0]
     return np.array([y.min(axis=0, initial=np.inf), -y.max(axis=0, initial=-np.inf)])
+
+
+def _is_binary(response: Response) -> bool:
+    return bool(np.isin(response.y, (0, 1)).all())
 
 
 def _weight_ends(response: Response) -> Floats:

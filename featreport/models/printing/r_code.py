@@ -29,6 +29,7 @@ from featreport.formula.language.syntax import (
     names_in,
     walk,
 )
+from featreport.formula.scanned.frame import ScannedFrame
 from featreport.formula.values import Factor, Logical, Value, is_missing, take_rows
 from featreport.models.kinds.events import Event
 from featreport.models.printing.r_data import loading_lines
@@ -66,7 +67,7 @@ class Translation:
     def __init__(self, frame: ModelFrame, pinned: bool = False) -> None:
         self.frame, self.pinned = frame, pinned
         self.extra_columns: dict[str, Value] = {}
-        self._evaluator = Evaluator(frame.data, frame.options.functions, frame.state)
+        self._evaluator = Evaluator(frame.sample.data, frame.options.functions, frame.state)
 
     def __call__(self, node: Node) -> Node:
         if isinstance(node, Name) and node.name not in self.frame.data:
@@ -164,11 +165,20 @@ class Translation:
             return None
         return node
 
+    def _rule(self, frame: ScannedFrame) -> Node | None:
+        own = {*frame.terms.variables, "(weights)", "(offset)"}
+        others = [self(frame.rule.needed[label]) for label in sorted(frame.gappy - own)]
+        tests = [self(frame.rule.subset)] if frame.rule.subset else []
+        tests += [call("complete.cases", *others)] if others else []
+        return joined("&", tests) if tests else None
+
     def _subset(self) -> Node | None:
         """The user's subset, narrowed to the rows shared with other models where that is fewer."""
         frame = self.frame
         if self.pinned:
             return row_numbers(frame.rows)
+        if isinstance(frame, ScannedFrame):
+            return self._rule(frame)
         own = evaluate_frame(frame.terms, frame.data, frame.options).rows
         given = self._row_argument("subset")
         if np.array_equal(own, frame.rows):
@@ -214,7 +224,7 @@ def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -
     arguments = {**first, "data": Name("data"), **translation.arguments(), "start": start, **last}
     if as_written and (action := fit.frame.options.na_action) != "omit":
         arguments["na.action"] = Name(f"na.{action}")
-    if fit.covariance.recipe and fit.nobs < len(fit.frame):
+    if fit.covariance.recipe and fit.nobs < len(fit.frame) and not fit.frame.is_scanned:
         # sandwich counts rows of zero weight in some places and not in others.
         arguments["subset"] = row_numbers(fit.frame.rows[fit.influence.rows])
     if not fit.kind.takes_offset and (offset := arguments.pop("offset")):
@@ -259,8 +269,8 @@ def r_script(fits: Mapping[str, "Fit"]) -> str:
     ]
     tables = list(dict.fromkeys(fit.frame.data for fit in fits.values()))
     used = dict.fromkeys(name for fit in fits.values() for name in names_in(fit.frame.terms.tree))
-    lines = list(loading_lines(tables[0], used))
-    if any(not other.table.equals(tables[0].table) for other in tables[1:]):
+    lines = list(loading_lines(next(iter(fits.values())).frame, used))
+    if any(not other.is_same_table(tables[0]) for other in tables[1:]):
         lines.append("# Some of these models were fitted to another table. Give each its own.")
     if extras := dict.fromkeys(name for each in translations for name in each.extra_columns):
         names = ", ".join(map(quote_name, extras))

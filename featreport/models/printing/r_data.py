@@ -1,12 +1,15 @@
 """The lines of R that load the table which some models were fitted to."""
 
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
 from featreport.data.notes import SOURCE
-from featreport.formula.columns import Columns
+from featreport.data.sources.source import Source
+from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.deparse import deparse, quote_name
-from featreport.formula.language.syntax import Text
+from featreport.formula.language.syntax import Name, Text
+from featreport.formula.scanned.columns import ScannedColumns
 from featreport.formula.values import Dates, Factor, Logical
 
 _CSV = 'read.csv({}, check.names = FALSE, na.strings = c("NA", ""))'
@@ -20,23 +23,29 @@ _READERS = {
 }
 
 
-def loading_lines(data: Columns, used: Iterable[str]) -> Iterator[str]:
+def loading_lines(frame: ModelFrame, used: Iterable[str]) -> Iterator[str]:
     from featreport.data.datasets import name_in_r  # a fit alone needs no bundled data
 
-    table = data.table
-    if name := name_in_r(table):
+    data, reader = frame.data, ""
+    if isinstance(data, ScannedColumns):
+        yield "# The data was scanned. R needs the memory to hold the columns in use."
+        yield _scanning_line(data.source)
+        data = data.sample([name for name in used if name in data], frame.state)
+    elif name := name_in_r(data.table):
         yield f"data <- {name}"
         return
-    file, rows = table.attrs.get(SOURCE, ("", 0))
-    if rows == len(table) and (reader := _READERS.get(PurePath(file).suffix.lower())):
-        yield "# Repeat here any change that was made to the table after it was read."
     else:
-        file, reader = "data.csv", _CSV
-        yield '# First write the table from Python, with table.to_csv("data.csv", index=False).'
-    yield f"data <- {reader.format(deparse(Text(file)))}"
+        file, rows = data.table.attrs.get(SOURCE, ("", 0))
+        if rows == len(data) and (reader := _READERS.get(PurePath(file).suffix.lower(), "")):
+            yield "# Repeat here any change that was made to the table after it was read."
+        else:
+            file, reader = "data.csv", _CSV
+            yield '# First write the table from Python, with table.to_csv("data.csv", index=False).'
+        yield f"data <- {reader.format(deparse(Text(file)))}"
     for name in (name for name in used if name in data):
         column = f"data${quote_name(name)}"
         if isinstance(value := data[name], Factor) and not value.is_text:
+            value = frame.state.get(Name(name), value)  # a sample may lack some levels
             levels = ", ".join(deparse(Text(level)) for level in value.levels)
             function = "ordered" if value.ordered else "factor"
             yield f"{column} <- {function}({column}, levels = c({levels}))"
@@ -45,3 +54,17 @@ def loading_lines(data: Columns, used: Iterable[str]) -> Iterator[str]:
         elif reader is _CSV and isinstance(value, Dates):
             function = "as.Date" if value.unit > 1 else "as.POSIXct"
             yield f'{column} <- {function}({column}, tz = "UTC")'
+
+
+def _scanning_line(source: Source) -> str:
+    from featreport.data.sources.files import FileSource
+
+    if not isinstance(source, FileSource):
+        return 'data <- arrow::read_parquet("data.parquet")  # save the rows there first'
+    is_one = len(source.files) == 1
+    place = deparse(
+        Text(source.files[0].name if is_one else PurePath(os.path.commonpath(source.files)).name)
+    )
+    return (
+        f'data <- as.data.frame(arrow::open_dataset({place}, format = "{source.format.lower()}"))'
+    )

@@ -28,6 +28,15 @@ if TYPE_CHECKING:
     from featreport.models.fit import Fit
 
 
+def _unit(fit: "Fit", column: int) -> float:
+    """The column's standard deviation, or 1 for a dummy."""
+    seen, rows = np.ascontiguousarray(fit.sample.design.stored[:, column]), len(fit.frame)
+    if ((seen == 0) | (seen == 1)).all():
+        return 1
+    values = fit.design.matrix[:, column] if fit.frame.is_scanned else seen
+    return float(values.std() * np.sqrt(rows / (rows - 1)))
+
+
 def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
     """Slopes per standard deviation, since raw ones in unlike units cannot share an axis.
 
@@ -41,10 +50,7 @@ def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
         return []
     slopes = slopes[np.argsort(-strength[slopes], kind="stable")]
     shown = np.sort(slopes[: marks.MOST_ROWS])
-    columns = (
-        np.ascontiguousarray(fit.design.stored[:, j]) for j in shown % len(fit.design.columns)
-    )
-    units = np.array([1 if ((c == 0) | (c == 1)).all() else c.std(ddof=1) for c in columns])
+    units = np.array([_unit(fit, j) for j in shown % len(fit.design.columns)])
     ends, about = _intervals(fit, slopes, table or columns_of([("", fit)], {}, 0.95, None))
     excludes_zero = (ends[:, 0] > 0) | (ends[:, 1] < 0)
     lows, highs = ends[shown].T * units

@@ -135,7 +135,16 @@ def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]
     from_zero = isinstance(index, pd.RangeIndex) and index.start == 0
     note = "Rows are named by the table's index, which counts from 0 where R counts from 1."
     asides = [Paragraph(note, "aside")] if from_zero else []
-    return [*check_table(diagnosis), *gallery(*charts), *asides]
+    return [*sample_note(fit), *check_table(diagnosis), *gallery(*charts), *asides]
+
+
+def sample_note(fit: Fit) -> list[Block]:
+    if not fit.frame.is_scanned:
+        return []
+    rows = counted(len(fit.frame.sample), "row")
+    return [
+        Paragraph(f"This part uses a sample of {rows}, in runs from all over the data.", "aside")
+    ]
 
 
 def fit_section(fit: Fit) -> Section:
@@ -171,7 +180,7 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
         return f"{subject} of {response} has no terms: it is a baseline for others."
     if not fit.df_residual:
         return f"{subject} has a coefficient for every row, so it fits exactly and tests nothing."
-    if not np.isfinite(summary.r_squared) or not np.ptp(fit.response.y[fit.influence.rows]):
+    if not np.isfinite(summary.r_squared) or not fit.response.varies:
         return f"{subject} has nothing to explain: {response} does not vary."
     what = "variation in" if fit.family.is_linear else "deviance of"
     about = "" if fit.frame.terms.intercept else ", measured from zero as there is no intercept"
@@ -286,7 +295,9 @@ def validation_section(validation: "CrossValidation") -> Section:
         charts += fold_charts(validation)
         table = Tabulation(Table.from_frame(validation.table.rename(columns=names)))
         by_fold = [Fold("Each fold", tuple(folded_table(table, 50, "fold", share=0.2)))]
-    blocks = (figure_table(figures), *gallery(*charts), *by_fold)
+    note = Paragraph("The predictions shown are those of a sample.", "aside")
+    sampled = [note] if fit.frame.is_scanned else []
+    blocks = (figure_table(figures), *gallery(*charts), *sampled, *by_fold)
     return Section(validation.description, answer, blocks, {"fit": fit}, validation.seed)
 
 

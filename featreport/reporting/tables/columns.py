@@ -54,8 +54,8 @@ class Column:
             return None
         name = self.fit.family.ratio_name or "ratio of geometric means"
         response = self.fit.response
-        is_risk = response.offset is None and np.isin(response.y, (0, 1)).all()
-        return "risk ratio" if name == "rate ratio" and is_risk else name
+        is_risk = name == "rate ratio" and response.offset is None and response.is_binary
+        return "risk ratio" if is_risk else name
 
 
 def columns_of(
@@ -91,7 +91,9 @@ def _trusted(model: Model) -> list[Fit]:
 
 
 def _can_profile(fit: Fit) -> bool:
-    return fit.kind.profiles_intervals and not (fit.other_covariance or fit.was_searched)
+    return fit.kind.profiles_intervals and not (
+        fit.other_covariance or fit.was_searched or fit.frame.is_scanned
+    )
 
 
 def _profiling_work(fit: Fit) -> float:

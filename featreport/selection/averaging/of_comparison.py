@@ -128,6 +128,7 @@ def _shared_places(
                 "than in others, so its coefficients cannot be averaged. Give every model the same "
                 "intercept and contrasts, and each interaction its main effects."
             )
+    fits[0].frame.check_in_memory("average() of a comparison", "Average best_subsets() instead.")
     first: dict[frozenset[str], tuple[str, Floats]] = {}
     for fit, own in zip(fits, keys, strict=True):
         for key, name, values in zip(own, fit.design.columns, fit.design.matrix.T, strict=True):

@@ -63,21 +63,28 @@ class Sandwich:
         check_one_equation(fit, "A robust covariance")
         if not fit.df_residual:
             raise FeatreportError("A robust covariance needs more rows than coefficients.")
-        scores = _Scores(fit)
+        if self.cluster or self.type == "NeweyWest":
+            name = "A clustered" if self.cluster else "A Newey-West"
+            fit.frame.check_in_memory(f"{name} covariance", "HC0 to HC3 need no more than a pass.")
         df = fit.df_residual if fit.kind.has_exact_tests else np.inf
         plain = Covariance(fit.solution, 1.0, df, recipe=self)
         small_sample = fit.nobs / fit.df_residual
         if self.cluster:
-            return self._clustered(fit, plain, scores)
+            return self._clustered(fit, plain, _Scores(fit))
         if self.type == "NeweyWest":
+            scores = _Scores(fit)
             series = (scores.basis * scores.errors[:, None])[self._order(fit)]
             middle, lag = newey_west_middle(fit, series, self.lag, self.prewhite)
             details = [f"lag {lag}", *(["prewhitened"] if self.prewhite else [])]
             name = f"Newey-West ({', '.join(details)})"
             return replace(plain, middle=middle * (small_sample if self.adjust else 1), name=name)
         scale = small_sample if self.type == "HC1" else 1
-        by_row = scores.middle(scores.errors / self._room(fit), [(scale, None)])
+        by_row = fit.total(partial(self._by_row, scale))
         return replace(plain, middle=by_row, name=f"robust ({self.type})")
+
+    def _by_row(self, scale: float, fit: "Fit") -> "Floats | LevelMiddle":
+        scores = _Scores(fit)
+        return scores.middle(scores.errors / self._room(fit), [(scale, None)])
 
     def linked_neighbours(self, fit: "Fit") -> list[Bools]:
         """For each way in which it lets rows be correlated, which rows it links to the next."""
