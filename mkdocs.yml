@@ -16,6 +16,7 @@ nav:
       - statsmodels.md
       - data.md
       - formulas.md
+      - large-data.md
   - Fit and test:
       - diagnosis.md
       - inference.md

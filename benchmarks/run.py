@@ -14,7 +14,7 @@ import featreport as fr
 
 AREAS = (
     *("models", "search", "averaging", "ranking", "lasso", "studies"),
-    *("features", "levels", "inference", "commands", "growth"),
+    *("features", "levels", "inference", "commands", "growth", "large"),
 )
 
 if unknown := set(sys.argv[1:]) - set(AREAS):
@@ -25,5 +25,5 @@ fr.select("y ~ .", correlated_data(100, 5))
 for area in sys.argv[1:] or AREAS:
     print(f"\n## {area}\n")
     module, start = import_module(f"bench_{area}"), time.perf_counter()
-    module.main() if area == "growth" else print_timings(module.measure())
+    module.main() if area in ("growth", "large") else print_timings(module.measure())
     print(f"({area} took {time.perf_counter() - start:.0f} s)", file=sys.stderr)

@@ -92,7 +92,7 @@ def judge(standings: Standings, splits: Splits) -> Judgement:
         leaves_nothing=pick.error <= contest.perfect,
     )
     if pool.real is not pool:  # the rest speaks of every row, which a sample cannot show
-        return found
+        return replace(found, echo=signal.persistence)
     with np.errstate(all="ignore"):
         means = training.means(run.path.take(np.array([place])), training.rows)[0, 0]
         errors = observed(training.response)[0] - means
