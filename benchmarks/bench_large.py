@@ -32,9 +32,14 @@ def write(folder: Path) -> None:
     slopes = np.linalg.lstsq(first[NAMES], first["y"])[0]
     slopes[abs(slopes) < 0.02] = 0
     for number in range(ROWS // GROUP):
-        x, rng = correlated_data(GROUP, COLUMNS, seed=number)[NAMES], np.random.default_rng([1, number])
+        x, rng = (
+            correlated_data(GROUP, COLUMNS, seed=number)[NAMES],
+            np.random.default_rng([1, number]),
+        )
         signal = x.to_numpy() @ slopes
-        table = x.assign(y=signal + rng.standard_normal(GROUP), event=signal > rng.logistic(size=GROUP))
+        table = x.assign(
+            y=signal + rng.standard_normal(GROUP), event=signal > rng.logistic(size=GROUP)
+        )
         parquet.write_table(pa.table(table), folder / f"{number:03}.parquet")
 
 
@@ -99,7 +104,9 @@ def run_here(job: str, path: str, workers: str) -> None:
     if job == "dask":
         from distributed import Client
 
-        Client(n_workers=int(workers), threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+        Client(
+            n_workers=int(workers), threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        )
     seconds, answer = time_python(lambda: JOBS[job](path), 2)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     print(json.dumps([seconds, peak, answer]))
@@ -135,7 +142,15 @@ def main() -> None:
         aims = {"lm": 2, "select": 0.5}
         rows = [Timing(titles[k], "DuckDB's sums", peer, ours[k][0], aims.get(k)) for k in titles]
         scaled = each * ROWS / GROUP
-        rows.append(Timing("Logistic `glm`, printed", "`bigglm`, a million rows x 20", scaled, ours["glm"][0], 3))
+        rows.append(
+            Timing(
+                "Logistic `glm`, printed",
+                "`bigglm`, a million rows x 20",
+                scaled,
+                ours["glm"][0],
+                3,
+            )
+        )
         print_timings(rows)
 
         print("\n| Work | Million rows | Run on | Time | Peak memory |\n|---|--:|---|--:|--:|")

@@ -43,7 +43,9 @@ def study_of(table: pd.DataFrame, design: dict, seed: int) -> fr.Study:
 
 
 def main(draws: int) -> None:
-    print("| Design | Noise established | A false p < 0.05 | Small term found | Intervals cover | Reported / true error |")
+    print(
+        "| Design | Noise established | A false p < 0.05 | Small term found | Intervals cover | Reported / true error |"
+    )
     print("|---|--:|--:|--:|--:|--:|")
     for number, (name, design) in enumerate(DESIGNS.items()):
         results = []
@@ -56,7 +58,9 @@ def main(draws: int) -> None:
             new = draw(rng, SMALL, design)
             error = real.cv_error / np.mean((new["y"] - real.predict(new)) ** 2)
             is_false = (noise.evidence["p_value"] < 0.05).any()
-            results.append((noise.established, is_false, "x0" in real.selected, not misses.any(), error))
+            results.append(
+                (noise.established, is_false, "x0" in real.selected, not misses.any(), error)
+            )
         *shares, error = np.mean(results, axis=0)
         ratio = "" if design.get("memory") == 1 else f"{error:.2f}"  # a new walk starts elsewhere
         print(f"| {name} | {' | '.join(f'{each:.0%}' for each in shares)} | {ratio} |", flush=True)

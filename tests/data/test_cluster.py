@@ -3,7 +3,6 @@
 import os
 import pickle
 import signal
-from functools import partial
 
 import numpy as np
 import pandas as pd
