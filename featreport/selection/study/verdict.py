@@ -111,7 +111,9 @@ def _choice(study: "Study") -> str:
         spans = [" to ".join(dict.fromkeys(labels[at] for at in band[[0, -1]])) for band in bands]
         where = f"in {counted(len(bands), 'band')}: {spoken(spans, _MOST_NAMED)}"
         model = f"{count}, {source}, {where}"
-    elif len(study.terms) == len(labels) > 1:
+    elif len(labels) == 1:
+        model = f"the one term, {labels[0]}"
+    elif len(study.terms) == len(labels):
         every = "both" if len(labels) == 2 else f"all {len(labels):,}"
         model = f"{every} terms: {spoken(labels, _MOST_NAMED)}"
     else:

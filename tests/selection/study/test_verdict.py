@@ -190,7 +190,7 @@ def test_small_classic_tables_raise_no_alarm():
     doses = fr.select(
         "cbind(Menarche, Total - Menarche) ~ Age", fr.load_dataset("menarche"), family="binomial"
     )
-    assert doses.established and "time=" not in doses.verdict
+    assert doses.verdict.startswith("Use the one term, Age.") and "time=" not in doses.verdict
     assert fr.select("stack.loss ~ .", fr.load_dataset("stackloss"), **QUICK).established
 
 
