@@ -44,7 +44,8 @@ def study_of(table: pd.DataFrame, design: dict, seed: int) -> fr.Study:
 
 def main(draws: int) -> None:
     print(
-        "| Design | Noise established | A false p < 0.05 | Small term found | Intervals cover | Reported / true error |"
+        "| Design | Noise established | A false p < 0.05 | Small term found | Intervals cover "
+        "| Reported / true error |"
     )
     print("|---|--:|--:|--:|--:|--:|")
     for number, (name, design) in enumerate(DESIGNS.items()):

@@ -48,6 +48,9 @@ class ScannedFit(Fit):
     frame: ScannedFrame
     response: ScannedResponse
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "sample"}
+
     def total(self, work: Callable[[Fit], Any], merge: Callable[..., Any] = np.add) -> Any:
         _ = self.df_residual  # a pass, which must not wait until it is asked for inside another
         return self.response.fold(partial(self._on_block, work), *self._arrays, merge=merge)

@@ -28,7 +28,9 @@ def data():
 def frame(data, tmp_path_factory):
     import dask.dataframe as dd
 
-    dd.from_pandas(data, npartitions=11).to_parquet(folder := tmp_path_factory.mktemp("parts"))
+    folder = tmp_path_factory.mktemp("parts")
+    for number, start in enumerate(range(0, len(data), 65_000)):
+        data[start : start + 65_000].to_parquet(folder / f"{number:02}.parquet", index=False)
     return dd.read_parquet(folder)
 
 

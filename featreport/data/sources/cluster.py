@@ -1,12 +1,15 @@
 """A Dask DataFrame. Each partition is reduced where it lies, and Dask does the scheduling."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from dataclasses import replace
+from functools import cached_property, partial, reduce
 from itertools import accumulate
 from typing import Any
+from uuid import uuid4
 
 import dask
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -32,20 +35,22 @@ class DaskSource(Source):
     def schema(self) -> pa.Schema:
         return _as_arrow(self._frame._meta).schema
 
-    def _partitions(self, names: list[str]) -> list[Any]:
+    def _each(self, names: list[str], work: Callable[[pd.DataFrame, int], Any]) -> list[Any]:
+        """`work` on each partition and its number, in the very task that reads it."""
         if self._frame is None:
             raise detached(self.label)
-        chosen = self._frame[names]
-        parts = chosen.to_delayed()
-        # Dask may join partitions of few columns, but every pass must cut the rows alike.
-        is_kept = len(parts) == self._frame.npartitions
-        return list(parts if is_kept else chosen.to_delayed(optimize_graph=False))
+        # Dask would join partitions of few columns, but every pass must cut the rows alike.
+        with dask.config.set({"optimization.tune.active": False}):
+            answers = self._frame[names].map_partitions(_Boxed(work), meta=(None, object))
+            parts = answers.to_delayed()
+        if len(parts) != self._frame.npartitions:
+            raise FeatreportError("This Dask joins partitions as it reads them. Upgrade it.")
+        return list(parts)
 
     @cached_property
     def _lengths(self) -> list[int]:
         with self._computing("Counting rows"):
-            parts = self._partitions(list(self.columns[:1]))
-            return list(dask.compute(*map(dask.delayed(len), parts)))
+            return [box.item() for box in dask.compute(*self._each([self.columns[0]], _length))]
 
     def count(self) -> int:
         return sum(self._lengths)
@@ -55,19 +60,15 @@ class DaskSource(Source):
             return pd.DataFrame(self._frame.compute())
 
     def run(self, names: list[str], job: Job[Any], title: str) -> Outcome | None:
-        shared = dask.delayed(_Task(job, self.empty(names).schema), traverse=False)
-        starts = accumulate(self._lengths, initial=0)
-        tasks = [
-            dask.delayed(_Task.reduce)(shared, part, number, start)
-            for number, (part, start) in enumerate(
-                zip(self._partitions(names), starts, strict=False)
-            )
-        ]
+        starts = [0, *accumulate(self._lengths)]
+        tasks = self._each(names, partial(_reduced, job, self.empty(names).schema, starts))
+        # Joining needs no part of the job but its way to merge.
+        join = dask.delayed(partial(_joined, replace(job, work=bool, sampled=None)))
         while len(tasks) > 1:
             groups = (tasks[i : i + _MERGED_AT_ONCE] for i in range(0, len(tasks), _MERGED_AT_ONCE))
-            tasks = [dask.delayed(_Task.join)(shared, *group) for group in groups]
+            tasks = [join(*group) for group in groups]
         with self._computing(title):
-            outcome: Outcome | None = tasks[0].compute()
+            outcome: Outcome | None = tasks[0].compute().item()
         return outcome
 
     @contextmanager
@@ -84,20 +85,42 @@ class DaskSource(Source):
             raise FeatreportError(f"Dask could not compute its DataFrame: {error}") from error
 
 
-class _Task:
-    def __init__(self, job: Job[Any], schema: pa.Schema) -> None:
-        self.job, self.schema = job, schema
+class _Boxed:
+    """A function of a partition, whose answer Dask can take for a Series."""
 
-    def reduce(self, part: pd.DataFrame, number: int, start: int) -> Outcome | None:
-        if not len(part):
-            return None
-        table = _as_arrow(part)
-        check_schema(self.schema, table.schema, f"partition {number}", "the DataFrame's dtypes")
-        with one_blas_thread():
-            return self.job.run([Block(table, start)])
+    def __init__(self, work: Callable[[pd.DataFrame, int], Any]) -> None:
+        self.work, self.token = work, uuid4().hex
 
-    def join(self, *outcomes: Outcome | None) -> Outcome | None:
-        return reduce(self.job.join, outcomes)
+    def __dask_tokenize__(self) -> str:
+        return self.token  # each pass reads afresh
+
+    def __call__(self, part: pd.DataFrame, partition_info: Any = None) -> pd.Series:
+        return _box(self.work(part, partition_info["number"]))
+
+
+def _box(answer: object) -> pd.Series:
+    box = np.empty(1, object)
+    box[0] = answer
+    return pd.Series(box)
+
+
+def _length(part: pd.DataFrame, _: int) -> int:
+    return len(part)
+
+
+def _reduced(
+    job: Job[Any], schema: pa.Schema, starts: list[int], part: pd.DataFrame, number: int
+) -> Outcome | None:
+    if not len(part):
+        return None
+    table = _as_arrow(part)
+    check_schema(schema, table.schema, f"partition {number}", "the DataFrame's dtypes")
+    with one_blas_thread():
+        return job.run([Block(table, starts[number])])
+
+
+def _joined(job: Job[Any], *boxes: pd.Series) -> pd.Series:
+    return _box(reduce(job.join, (box.item() for box in boxes)))
 
 
 def _as_arrow(part: pd.DataFrame) -> pa.Table:

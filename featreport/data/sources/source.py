@@ -17,7 +17,7 @@ from featreport.data.arrow_tables import arrow_frame
 Answer = TypeVar("Answer")
 BLOCK_CELLS = 2**21
 # The sample is runs of neighbouring rows from all over the data, so that it shows drift too.
-_SAMPLE_ROWS, _SAMPLE_RUNS = 20_000, 200
+_RUNS, _RUN = 200, 100
 
 
 class Block(NamedTuple):
@@ -41,7 +41,7 @@ class Job(Generic[Answer]):
     work: Callable[[Block], Answer]
     merge: Callable[[Answer, Answer], Answer]
     block_rows: int
-    wanted: Ints | None  # the positions of the sample, if this pass gathers it
+    sampled: Ints | None  # where each run of the sample starts, if this pass gathers it
     has_checksums: bool
 
     def run(self, blocks: Iterable[Block]) -> Outcome | None:
@@ -64,12 +64,19 @@ class Job(Generic[Answer]):
 
     def _of(self, block: Block) -> Outcome:
         (table, start), samples = block, []
-        if self.wanted is not None:
-            own = self.wanted[slice(*self.wanted.searchsorted([start, start + len(table)]))]
+        if self.sampled is not None:
+            own = _in_runs(self.sampled, start, start + len(table))
             samples = [table.take(own - start)] if len(own) else []
         checksums = [_checksum(column, start) for column in table.columns if self.has_checksums]
         with np.errstate(all="ignore"):
             return Outcome(self.work(block), len(table), samples, np.array(checksums, np.uint64))
+
+
+def _in_runs(starts: Ints, first: int, end: int) -> Ints:
+    """The positions of the sample from `first` up to `end`."""
+    near = starts[slice(*starts.searchsorted([first - _RUN, end]))]
+    positions = (near[:, None] + np.arange(_RUN)).ravel()
+    return positions[(positions >= first) & (positions < end)]
 
 
 def _checksum(column: pa.ChunkedArray, start: int) -> np.uint64:
@@ -132,15 +139,15 @@ class Source(ABC):
     def empty(self, names: Sequence[str]) -> pa.Table:
         return self.schema.empty_table().select(names)
 
-    @cached_property
+    @property
+    def _run_starts(self) -> Ints:
+        rows = max(len(self), _RUNS * _RUN)
+        shifts = np.random.default_rng(0).integers(rows // _RUNS - _RUN + 1, size=_RUNS)
+        return np.asarray(np.arange(_RUNS) * rows // _RUNS + shifts)
+
+    @property
     def sample_positions(self) -> Ints:
-        rows, run = len(self), _SAMPLE_ROWS // _SAMPLE_RUNS
-        if rows <= _SAMPLE_ROWS:
-            return np.arange(rows)
-        stretch = rows // _SAMPLE_RUNS
-        shifts = np.random.default_rng(0).integers(stretch - run + 1, size=_SAMPLE_RUNS)
-        starts = np.arange(_SAMPLE_RUNS) * rows // _SAMPLE_RUNS + shifts
-        return (starts[:, None] + np.arange(run)).ravel()
+        return _in_runs(self._run_starts, 0, len(self))
 
     def sample(self, names: Sequence[str]) -> pa.Table:
         """The first pass over a column gathers it."""
@@ -169,7 +176,7 @@ class Source(ABC):
         names = list(names or self.columns[:1])
         rows = self.block_rows or int(np.clip(BLOCK_CELLS // max(len(names), width), 2**11, 2**18))
         is_sampled = self._sampled.keys() >= set(names)
-        wanted = None if is_sampled else self.sample_positions
+        wanted = None if is_sampled else self._run_starts
         outcome = self.run(names, Job(work, merge, rows, wanted, not self.is_file), title)
         if outcome is None or outcome.rows != len(self):
             raise self._changed("its number of rows")

@@ -53,6 +53,12 @@ class ScannedFrame(ModelFrame):
 
     is_scanned: ClassVar = True
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without its rows in memory, which each of a cluster's tasks would carry."""
+        return {
+            name: value for name, value in vars(self).items() if name not in ("index", "sample")
+        }
+
     @cached_property
     def index(self) -> pd.Index:
         return self.gather(lambda block: block.index.to_series(), ()).index
