@@ -60,6 +60,8 @@ def format_column(key: str, column: pd.Series, like: pd.Series | None = None) ->
         return cells
     places = max(decimals_for(float(np.median(sizes)), 4), decimals_for(sizes.min(), 3))
     values = column.to_numpy(float, na_value=np.nan)
+    if like is not None and key in ("cv_error", "cv_se") and (values > 1e-8 * sizes.min()).all():
+        places = max(places, decimals_for(values.min(), 1))  # with many rows it would read as 0
     return [
         f"{value:z.{places}f}" if math.isfinite(value) else cell
         for value, cell in zip(values, cells, strict=True)

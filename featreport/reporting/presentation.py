@@ -1,7 +1,7 @@
 """How each kind of result is shown: its section of a report, and its plots."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -65,7 +65,12 @@ class Presentation:
 
 def _of_residuals(charts: Callable[[Fit], list[Chart]], fit: Fit) -> list[Chart]:
     check_one_equation(fit, "A plot of residuals")
-    return charts(fit.sample) if residual_charts.has_residuals(fit.sample) else []
+    drawn = charts(fit.sample) if residual_charts.has_residuals(fit.sample) else []
+    return (
+        [replace(chart, title=f"{chart.title} (a sample)") for chart in drawn]
+        if fit.frame.is_scanned
+        else drawn
+    )
 
 
 def _diagnostic(chart: Callable[[Fit], Chart]) -> Callable[[Fit], list[Chart]]:
@@ -88,7 +93,7 @@ _FIT: Plots = {
     "qq": _diagnostic(residual_charts.quantile_chart),
     "scale_location": _diagnostic(residual_charts.scale_chart),
     "leverage": _diagnostic(residual_charts.leverage_chart),
-    "binned": lambda fit: residual_charts.binned_charts(fit.sample),
+    "binned": partial(_of_residuals, residual_charts.binned_charts),
 }
 _ITS_FIT = _within(lambda result: result.fit, _FIT)
 _COMPARISON: Plots = {

@@ -87,19 +87,19 @@ class ScannedResponse(Response):
         elif "has_several_trials" in vars(self):
             vars(response)["has_several_trials"] = self.has_several_trials
         known: dict[int, Any] = {}
+        return work(block, response, *(self._part(each, block, response, known) for each in given))
 
-        def part(each: Any) -> Any:
-            if isinstance(each, ScannedMatrix | Deferred) and id(each) not in known:
-                known[id(each)] = (
-                    each.of_block(block)
-                    if isinstance(each, ScannedMatrix)
-                    else each.work(response, *map(part, each.given))
-                )
-            return (
-                response.weights if each is self.weights is not None else known.get(id(each), each)
-            )
-
-        return work(block, response, *map(part, given))
+    def _part(
+        self, whole: Any, block: ModelFrame, response: Response, known: dict[int, Any]
+    ) -> Any:
+        """The block's part of an argument. `known` has those that are already made."""
+        if isinstance(whole, ScannedMatrix) and id(whole) not in known:
+            known[id(whole)] = whole.of_block(block)
+        elif isinstance(whole, Deferred) and id(whole) not in known:
+            given = [self._part(each, block, response, known) for each in whole.given]
+            known[id(whole)] = whole.work(response, *given)
+        is_weights = whole is not None and whole is self.weights
+        return response.weights if is_weights else known.get(id(whole), whole)
 
     def as_classes(self, block: ModelFrame) -> ModelFrame:
         if not self.levels:

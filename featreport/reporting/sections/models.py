@@ -143,7 +143,10 @@ def sample_note(fit: Fit) -> list[Block]:
         return []
     rows = counted(len(fit.frame.sample), "row")
     return [
-        Paragraph(f"This part uses a sample of {rows}, in runs from all over the data.", "aside")
+        Paragraph(
+            f"This part refits the model to a sample of {rows}, in runs from all over the data.",
+            "aside",
+        )
     ]
 
 
