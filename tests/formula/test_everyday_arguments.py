@@ -40,6 +40,17 @@ def test_exclude_lines_up_with_the_data_and_changes_no_estimate(air):
     assert "na.action = na.exclude" in fr.report(fit).markdown()
 
 
+@pytest.mark.parametrize(
+    ("subset", "gaps"),  # R: colSums(is.na(subset(airquality, ...)))
+    [(None, {"Ozone": 37, "Solar.R": 7}), ("Month == 5", {"Ozone": 5, "Solar.R": 4})],
+)
+def test_gaps_are_counted_alike_when_rows_are_dropped_in_stages(air, subset, gaps):
+    at_once = fr.lm("Ozone ~ Wind + Solar.R", air, subset=subset).frame
+    staged = fr.lm("Ozone ~ Wind", air, subset=subset).frame.complete_for(at_once.terms)
+    assert staged.dropped.by_variable == gaps
+    assert staged.dropped == at_once.dropped == staged.complete_for(at_once.terms).dropped
+
+
 def test_fail_names_the_columns(air):
     with pytest.raises(fr.FeatreportError, match=r"42 rows \(Ozone: 37, Solar.R: 7\)"):
         fr.lm("Ozone ~ Solar.R", air, na_action="fail")

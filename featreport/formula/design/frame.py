@@ -125,7 +125,7 @@ class ModelFrame:
     def complete_for(self, terms: Terms) -> "ModelFrame":
         """The frame of any formula, on those of these rows that have all its variables."""
         found = evaluate_frame(terms, self.data, self.options, rows=self.rows)
-        causes = Counter(self.dropped.by_variable) + Counter(found.dropped.by_variable)
+        causes = Counter(self.dropped.by_variable) | Counter(found.dropped.by_variable)
         count = self.dropped.count + found.dropped.count
         dropped = DroppedRows(count, dict(causes), self.dropped.unshared)
         offered = self.offered if self.dropped.count else found.offered
@@ -195,7 +195,7 @@ def evaluate_frame(
 ) -> ModelFrame:
     """As in R, variables are evaluated on all rows; then the subset is taken, and NAs dropped.
 
-    `rows`, as positions in the data, replaces the subset. Data that `is_fresh` cannot have changed.
+    `rows`, as positions in the data, narrows the subset. Data that `is_fresh` cannot have changed.
     """
     if data.is_scanned:
         from featreport.formula.scanned.frame import scanned_frame
@@ -223,16 +223,22 @@ def evaluate_frame(
         if given is not None:
             values[f"({name})"] = numeric_argument(name, given, evaluator)
             unchecked.append(f"({name})")
-    undecided = np.empty(0, np.intp)
-    if rows is None and options.subset is not None:
-        rows, undecided = subset_rows(options.subset, evaluator)
+    subset, undecided = None, np.empty(0, np.intp)
+    if options.subset is not None:
+        subset, undecided = subset_rows(options.subset, evaluator)
 
     suspects = {label: values[label] for label in unchecked if not surely_finite(values[label])}
     optional = (suspects.keys() & terms.variables.keys()) - {terms.response, *terms.offsets}
     required = {
         k: v for k, v in suspects.items() if not (keep_missing_predictors and k in optional)
     }
-    kept, dropped = complete_rows(required, terms, data, rows, len(undecided))
+    kept, dropped = complete_rows(required, terms, data, subset, len(undecided))
+    if rows is None:
+        rows = subset
+    else:
+        # A variable's gaps are still counted over the whole subset, as a fresh fit counts them.
+        kept, among_rows = complete_rows(required, terms, data, rows, 0)
+        dropped, undecided = replace(dropped, count=among_rows.count), undecided[:0]
     offered = None
     if dropped.count and options.na_action == "fail":
         refuse_gaps(dropped)
