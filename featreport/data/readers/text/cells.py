@@ -1,5 +1,6 @@
 """A column of text cells, and the searches that messages about it need."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,11 @@ class Column(NamedTuple):
             f"{option('na_values', first)}; or if its row is no data, "
             f"{option('drop_rows', int(self.rows[pc.index(mask, True).as_py()]))}.",
         )
+
+
+def joined(parts: Iterable[pa.ChunkedArray]) -> pa.ChunkedArray:
+    """End to end. A call to Arrow costs as much as a thousand cells, so short columns share one."""
+    return pa.chunked_array([pa.concat_arrays([chunk for part in parts for chunk in part.chunks])])
 
 
 def blanked(cells: pa.ChunkedArray, *missing: str) -> pa.ChunkedArray:

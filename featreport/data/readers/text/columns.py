@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 from featreport.core.errors import FeatreportError
 from featreport.data.notes import Note
 from featreport.data.readers.settings import NOT_AVAILABLE, Settings
-from featreport.data.readers.text.cells import HEAD, Column, blanked, matching, trimmed
+from featreport.data.readers.text.cells import HEAD, Column, blanked, joined, matching, trimmed
 from featreport.data.readers.text.dates import as_times
 from featreport.data.readers.text.numerals import NUMERAL, Marks, Numerals, as_floats, undecorated
 
 _MEASURE = r"^[-+<>~]?\p{Sc}? ?\d[\d.,]* ?[\pL°%/²³\p{Sc}]*$"
 _FEW_LEVELS = 20
 _LONG = 20_000
+_MOST_TOGETHER = 64  # since one column of text sends its whole batch the slow way
 
 
 def convert_columns(columns: list[Column], settings: Settings) -> tuple[list[Any], dict[str, Note]]:
@@ -30,9 +31,16 @@ def convert_columns(columns: list[Column], settings: Settings) -> tuple[list[Any
         except FeatreportError as question:
             questions[column.name] = str(question)
 
+    def classified(batch: list[Column]) -> list[Any]:
+        together = _all_plain(batch, settings) if len(batch) > 1 else None
+        return together or [guarded(column, _classified, column, settings) for column in batch]
+
+    rows = len(columns[0].cells)
+    size = min(max(_LONG // rows, 1), _MOST_TOGETHER)
+    batches = [columns[start : start + size] for start in range(0, len(columns), size)]
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        each = pool.map if len(columns[0].cells) > _LONG else map
-        values = list(each(lambda column: guarded(column, _classified, column, settings), columns))
+        each = pool.map if rows > _LONG else map
+        values = [value for batch in each(classified, batches) for value in batch]
     marks = Marks([v for v in values if isinstance(v, Numerals)], settings)
     notes: dict[str, Note] = {}
     for j, column in enumerate(columns):
@@ -51,14 +59,44 @@ def _present(column: Column, settings: Settings) -> Column:
     return column.holding(blanked(trimmed(column.cells), "NA", "#N/A", *settings.na_values))
 
 
+def _plain(cells: pa.ChunkedArray, settings: Settings) -> tuple[pa.ChunkedArray, np.ndarray | None]:
+    """The usual case: nothing but digits, one decimal mark and NA."""
+    bare = blanked(cells, "NA", *settings.na_values)
+    return bare, as_floats(bare)
+
+
+def _all_plain(batch: list[Column], settings: Settings) -> list[Any] | None:
+    """As `_classified` would give, if every column is the usual case."""
+    if any(column.name in settings.text for column in batch):
+        return None
+    cells, floats = _plain(joined(column.cells for column in batch), settings)
+    if floats is None:
+        return None
+    padded, rows = _padded(cells), len(batch[0].cells)
+    is_counted = padded is not None and not pc.any(padded).as_py()
+    return [
+        Numerals(Column(name, cells.slice(j * rows, rows), numbering), values, True, is_counted)
+        for j, ((name, _, numbering), values) in enumerate(
+            zip(batch, floats.reshape(-1, rows), strict=True)
+        )
+    ]
+
+
+def _padded(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Which have a leading zero; or None unless all are whole numbers."""
+    digits = pc.ascii_ltrim(cells, "+-")
+    if not pc.all(pc.ascii_is_decimal(digits)).as_py():
+        return None
+    return pc.and_(pc.starts_with(digits, "0"), pc.not_equal(digits, "0"))
+
+
 def _classified(column: Column, settings: Settings) -> Any:
     """Values; or numerals whose decimal mark is yet to be settled; or None for text."""
     if column.name in settings.text:
         return None
-    # The usual case: nothing but digits, one decimal mark and NA.
-    bare = column.holding(blanked(column.cells, "NA", *settings.na_values))
-    if (values := as_floats(bare.cells)) is not None:
-        return Numerals(bare, values, plain=True)
+    bare, values = _plain(column.cells, settings)
+    if values is not None:
+        return Numerals(column.holding(bare), values, plain=True)
     column = _present(column, settings)
     if (values := as_floats(column.cells, ",")) is not None:
         return Numerals(column, values, plain=not column.has(","))
@@ -115,20 +153,21 @@ def _numbers(numerals: Numerals, marks: Marks, missing_codes: list[float]) -> An
     column, values = marks.resolve(numerals)
     if missing_codes:
         values = np.where(np.isin(values, missing_codes), np.nan, values)
-    if (values[:HEAD] > np.floor(values[:HEAD])).any():
-        return values
-    digits, missing = pc.ascii_ltrim(column.cells, "+-"), np.isnan(values)
-    if not pc.all(pc.ascii_is_decimal(digits)).as_py():
-        return values
-    padded = pc.and_(pc.starts_with(digits, "0"), pc.not_equal(digits, "0"))
-    if pc.any(padded).as_py() or (np.abs(values) >= 2**63).any():
+    padded = None
+    if not numerals.is_counted:
+        has_fraction = (values[:HEAD] > np.floor(values[:HEAD])).any()
+        if has_fraction or (padded := _padded(column.cells)) is None:
+            return values
+    is_padded = padded is not None and pc.any(padded).as_py()
+    missing, largest = np.isnan(values), np.fmax.reduce(np.abs(values), initial=0)
+    if is_padded or largest >= 2**63:
         if len(np.unique(values[~missing])) < len(column.cells.filter(~missing).unique()):
             return None
-        if pc.any(padded).as_py():
+        if is_padded:
             rest = ", with a leading zero. For numbers, write as.numeric() round it in the formula."
             raise column.question(padded, rest)
         return values
-    if not (np.abs(values) >= 2**53).any():
+    if largest < 2**53:
         return values if missing.any() else values.astype(np.int64)
     whole = pc.ascii_ltrim(column.cells, "+").fill_null("0").cast(pa.int64()).to_numpy()
     return pd.arrays.IntegerArray(whole, missing, copy=True) if missing.any() else whole

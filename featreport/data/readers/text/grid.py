@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import count
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ import pyarrow.compute as pc
 from featreport.core.errors import FeatreportError, suggestion, warn
 from featreport.data.notes import KEY
 from featreport.data.readers.settings import Settings, option
-from featreport.data.readers.text.cells import HEAD, Column, matching, trimmed
+from featreport.data.readers.text.cells import HEAD, Column, joined, matching, trimmed
 from featreport.data.readers.text.columns import convert_columns
 from featreport.data.readers.text.margins import data_rows, summary_rows
+
+_WIDE = 100
 
 
 def columns_of(rows: list[list[str]], width: int) -> list[pa.ChunkedArray]:
@@ -49,13 +52,32 @@ def to_frame(
         if not (summaries := summary_rows(texts, numbers, rows)):
             break
         chosen = np.delete(chosen, summaries)
-    for column, each in zip(columns, values, strict=True):
-        if each.dtype.kind in "if" and pc.any(pc.match_substring(column.cells[:HEAD], "%")).as_py():
-            warn(f"Column {column.name!r} was read in per cent: 5% is 5, not 0.05.")
+    _warn_of_per_cent([c for c, v in zip(columns, values, strict=True) if v.dtype.kind in "if"])
     index = _row_names(cells[kept[0]]) if kept[0] < named[0] else None
-    frame = pd.DataFrame(dict(zip(names, values, strict=True)), index)
+    frame = _assembled(dict(zip(names, values, strict=True)), index)
     frame.attrs = {KEY: notes} if notes else {}
     return frame
+
+
+def _warn_of_per_cent(numeric: list[Column]) -> None:
+    if numeric:
+        heads = joined(column.cells.slice(0, HEAD) for column in numeric)
+        signs = pc.indices_nonzero(pc.match_substring(heads, "%")).to_numpy()
+        for j in np.unique(signs // (len(heads) // len(numeric))):
+            warn(f"Column {numeric[j].name!r} was read in per cent: 5% is 5, not 0.05.")
+
+
+def _assembled(values: dict[str, Any], index: pd.Index | None) -> pd.DataFrame:
+    """pandas is slow to take thousands of arrays, so it gets a matrix for each type of number."""
+    if len(values) < _WIDE:
+        return pd.DataFrame(values, index)
+    parts, others = [], dict(values)
+    for dtype in (np.float64, np.int64):
+        if names := [name for name, each in values.items() if each.dtype == dtype]:
+            matrix = np.array([others.pop(name) for name in names]).T
+            parts.append(pd.DataFrame(matrix, columns=names, copy=False))
+    frame = pd.concat([*parts, pd.DataFrame(others)] if others else parts, axis=1)[list(values)]
+    return frame if index is None else frame.set_axis(index)
 
 
 def checked_names(

@@ -103,8 +103,13 @@ def _agreement(
     That is the additions that its totals hold, and the count of its means and deviations.
     """
     agreeing, sums, others = [], 0, 0
+    only_sums = not label and is_data[span].all()
     for column in numbers:
-        figure, usable = float(column[row]), is_data[span] & np.isfinite(column[span])
+        figure = float(column[row])
+        if only_sums and 0.2 * abs(figure) < abs(column[span].sum() - figure) < np.inf:
+            agreeing.append(False)  # as nearly always: no rounding could explain the gap
+            continue
+        usable = is_data[span] & np.isfinite(column[span])
         parts = column[span] if usable.all() else column[span][usable]
         if not np.isfinite(figure) or not len(parts):
             continue

@@ -39,12 +39,14 @@ class Numerals(NamedTuple):
     column: Column
     floats: np.ndarray | None  # with any point or comma as the decimal mark, if that can be so
     plain: bool  # whether the cells are as Python writes numbers
+    is_counted: bool = False  # whether each is known to be a whole number with no leading zero
 
 
 def as_floats(cells: pa.ChunkedArray, mark: str = ".") -> np.ndarray | None:
     """Correctly rounded values, or None unless every cell is a plain number."""
     try:
-        for part in (cells[:HEAD], cells):  # Arrow is slow to fail on a long column.
+        # Arrow is slow to fail on a long column.
+        for part in (cells[:HEAD], cells) if len(cells) > HEAD else (cells,):
             floats = (part if mark == "." else pc.replace_substring(part, mark, ".")).cast("f8")
         return np.asarray(floats.to_numpy())
     except pa.ArrowInvalid:
@@ -104,7 +106,7 @@ class Marks:
 
     def resolve(self, numerals: Numerals) -> tuple[Column, np.ndarray]:
         """The column without thousands marks, and its values."""
-        (column, floats, plain), given = numerals, self.settings.decimal
+        (column, floats, plain, _), given = numerals, self.settings.decimal
         if plain and floats is not None and self._is_decimal(".", column):
             return column, floats
         used = [mark for mark in ",." if pc.any(pc.match_substring(column.cells, mark)).as_py()]
