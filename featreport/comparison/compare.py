@@ -366,13 +366,16 @@ def _nested_tests(
     if conflicting_variable([fit.frame for fit in fits]):
         return {}
     rows: list[tuple[Any, ...]] = []
+    ranks = [fit.rank for fit in fits]
+    largest_first = sorted(range(len(fits)), key=lambda i: (-ranks[i], fits[i].common_deviance))
     for position, fit in enumerate(fits):
         known = not fit.family.estimates_dispersion  # else the test needs a residual
-        smaller = (i for i in range(len(fits)) if fits[i].rank < fit.rank < fit.response.df + known)
+        below = fit.rank if fit.rank < fit.response.df + known else 0
         nested = (
             i
-            for i in sorted(smaller, key=lambda i: (-fits[i].rank, fits[i].common_deviance))
-            if (has_terms_of(fit, fits[i]) or (abs(i - position) == 1 and spans(fit, fits[i])))
+            for i in largest_first
+            if ranks[i] < below
+            and (has_terms_of(fit, fits[i]) or (abs(i - position) == 1 and spans(fit, fits[i])))
             and same_setting(fit, fits[i])
             and not (fit.was_searched or fits[i].was_searched)  # the search has spent the test
         )

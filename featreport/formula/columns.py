@@ -45,7 +45,7 @@ class Columns:
     def __init__(self, data: object) -> None:
         self._snapshot = Snapshot(data)
         self.index = self._snapshot.index
-        self.names = tuple(map(str, self._snapshot.columns.tolist()))
+        self.names = self._snapshot.names
         self._positions = dict(zip(self.names, range(len(self.names)), strict=True))
         self._values: dict[str, Value] = {}
         self._finite: dict[str, Value] = {}
@@ -156,11 +156,13 @@ def _with_note(factor: Factor, note: Note, name: str) -> Factor:
     return replace(factor, contrast=contrast)
 
 
-def read_column(column: pd.Series | np.ndarray, what: str) -> Value:
-    """A column, or an array of numbers, as an R vector. `what` names it in errors."""
+def read_column(column: pd.Series | np.ndarray | pa.ChunkedArray, what: str) -> Value:
+    """A column, or an array of numbers or text, as an R vector. `what` names it in errors."""
     if isinstance(column, np.ndarray):
         is_float = column.dtype.kind == "f"
         return column.astype(np.float64, copy=False) if is_float else integers(column)
+    if isinstance(column, pa.ChunkedArray):
+        return text_vector(column)
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
         return read_column(column.to_numpy(), what)

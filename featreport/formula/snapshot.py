@@ -60,8 +60,8 @@ class Snapshot:
         table.attrs = self.attrs
         return table
 
-    def column(self, position: int) -> np.ndarray | pd.Series:
-        """Plain numbers come as a bare array, which is far quicker to give."""
+    def column(self, position: int) -> np.ndarray | pd.Series | pa.ChunkedArray:
+        """Plain numbers and Arrow's text come as bare arrays, which are far quicker to give."""
         if not self.blocks:
             return self.table.iloc[:, position]
         values, row = self._places[position]
@@ -69,7 +69,18 @@ class Snapshot:
         if isinstance(values, np.ndarray) and values.dtype.kind in "fiu":
             values.flags.writeable = False
             return values
+        if isinstance(values, pd.arrays.ArrowStringArray):
+            return values.__arrow_array__()
         return pd.Series(values, self.index, values.dtype, copy=False)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        labels: Any = self.columns.array
+        if isinstance(labels, pd.arrays.ArrowStringArray):
+            cells = labels.__arrow_array__()
+            if not cells.null_count:
+                return tuple(cells.to_numpy().tolist())  # far quicker than through pandas
+        return tuple(map(str, self.columns.tolist()))
 
     @cached_property
     def _places(self) -> dict[int, tuple[Any, int]]:

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
@@ -179,9 +180,14 @@ def logical(truth: Bools, missing: Bools | None = None) -> Logical:
     return Logical(truth.astype(float) if missing is None else np.where(missing, np.nan, truth))
 
 
-def text_vector(strings: Sequence[str | None] | pd.Series) -> Factor:
-    cells: Any = strings.values if isinstance(strings, pd.Series) else np.array(strings, "O")
-    codes, found = pd.factorize(cells)
+def text_vector(strings: Sequence[str | None] | pd.Series | pa.ChunkedArray) -> Factor:
+    if isinstance(strings, pa.ChunkedArray):
+        coded = strings.dictionary_encode().combine_chunks()
+        indices = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+        codes, found = indices.to_numpy().astype(np.intp), coded.dictionary
+    else:
+        cells: Any = strings.values if isinstance(strings, pd.Series) else np.array(strings, "O")
+        codes, found = pd.factorize(cells)
     unsorted = Factor(codes, tuple(map(str, found.tolist())), is_text=True)
     return unsorted.with_levels(collated(unsorted.levels))
 

@@ -10,6 +10,8 @@ from featreport.core.arrays import Floats
 
 def ratio(numerator: Any, denominator: Any) -> Any:
     """Division that gives Inf or NaN quietly, as it does in R."""
+    if isinstance(numerator, float) and type(denominator) in (float, int) and denominator:
+        return np.float64(float(numerator) / denominator)  # Python's is quiet, and far quicker
     with np.errstate(all="ignore"):
         return np.divide(numerator, denominator)
 

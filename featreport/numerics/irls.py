@@ -74,22 +74,30 @@ class Rows:
     start_eta: Floats
 
     def evaluate(self, coef: Floats | None) -> Iterate:
-        matrix, y, family = self.matrix, self.y, self.family
-        eta, mu, z, w = (np.empty(len(y)) for _ in range(4))
+        count = len(self.y)
+        if 0 < count <= _BLOCK_ROWS:
+            return self._evaluate(coef, slice(0, count))
+        eta, mu, z, w = (np.empty(count) for _ in range(4))
 
         def work(rows: slice) -> float:
-            shift = 0.0 if self.offset is None else self.offset[rows]
-            prior = None if self.weights is None else self.weights[rows]
-            here = self.start_eta[rows] if coef is None else matrix[rows] @ coef + shift
-            eta[rows], mu[rows] = here, (mean := family.mean(here))
-            if not family.is_valid(here, mean):
-                return np.nan
-            slope = family.slope(here, mean)
-            z[rows] = here - shift + (y[rows] - mean) / slope
-            w[rows] = slope * slope / family.variance(mean) * (1.0 if prior is None else prior)
-            return family.deviance(y[rows], mean, prior)
+            part = self._evaluate(coef, rows)
+            eta[rows], mu[rows] = part.eta, part.mu
+            z[rows], w[rows] = part.working_response, part.working_weights
+            return part.deviance
 
-        return Iterate(eta, mu, sum(map_blocks(work, len(y), _BLOCK_ROWS)), z, w)
+        return Iterate(eta, mu, sum(map_blocks(work, count, _BLOCK_ROWS)), z, w)
+
+    def _evaluate(self, coef: Floats | None, rows: slice) -> Iterate:
+        y, family = self.y[rows], self.family
+        shift = 0.0 if self.offset is None else self.offset[rows]
+        prior = None if self.weights is None else self.weights[rows]
+        eta = self.start_eta[rows].copy() if coef is None else self.matrix[rows] @ coef + shift
+        if not family.is_valid(eta, mu := family.mean(eta)):
+            return Iterate(eta, mu, np.nan, eta, eta)
+        slope = family.slope(eta, mu)
+        z = (eta if self.offset is None else eta - shift) + (y - mu) / slope
+        w = slope * slope / family.variance(mu)
+        return Iterate(eta, mu, family.deviance(y, mu, prior), z, w if prior is None else w * prior)
 
     def solve(self, current: Iterate, tol: float) -> Solution:
         return regress(self.matrix, current.working_response, current.working_weights, tol)

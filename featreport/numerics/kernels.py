@@ -24,7 +24,7 @@ from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 from featreport import __version__
-from featreport.numerics.blocks import one_blas_thread
+from featreport.core.threads import one_blas_thread
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -21,12 +21,14 @@ MANY_COLUMNS = 30
 def terms_to_code(codings: tuple[TermCoding, ...], rows: int) -> tuple[int, ...]:
     """Their positions, the largest first; none if the dense matrix is the better way."""
     widths = [term_width(coding) for coding in codings]
+    if rows * sum(widths) ** 2 < LEAST_WORK:
+        return ()
     able = [at for at, coding in enumerate(codings) if _is_dummies(coding)]
     coded = sorted(
         (at for at in able if widths[at] >= FEWEST_LESSER_COLUMNS), key=widths.__getitem__
     )
     largest, total = widths[coded[-1]] if coded else 0, sum(widths)
-    is_worthwhile = largest >= FEWEST_COLUMNS and rows * total**2 >= LEAST_WORK
+    is_worthwhile = largest >= FEWEST_COLUMNS
     is_possible = largest <= MAX_CODED_COLUMNS and total - largest <= MAX_OTHER_COLUMNS
     is_most = 2 * sum(widths[at] for at in coded) >= total
     return tuple(coded[::-1]) if is_worthwhile and is_possible and is_most else ()

@@ -186,7 +186,9 @@ def _fill(
 
 def _for_patsy(value: Variable) -> pd.Categorical | np.ndarray:
     if isinstance(value, Factor):
-        return pd.Categorical.from_codes(value.codes, dtype=_levels(len(value.levels)))
+        return pd.Categorical.from_codes(
+            value.codes, dtype=_levels(len(value.levels)), validate=False
+        )
     array = storage(value)
     return array[:, None] if array.ndim == 1 else array
 

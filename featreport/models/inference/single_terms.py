@@ -37,11 +37,8 @@ def addable_terms(present: Sequence[Term], offered: Sequence[Term]) -> list[Term
     """The offered terms not yet present that contain no other such term."""
     keys = {term.key for term in present}
     absent = [term for term in offered if term.key not in keys]
-    return [
-        term
-        for term in absent
-        if len(term.variables) == 1 or not any(other.key < term.key for other in absent)
-    ]
+    others = [term.key for term in absent]
+    return [t for t in absent if len(t.variables) == 1 or not any(map(t.key.__gt__, others))]
 
 
 def drop1(

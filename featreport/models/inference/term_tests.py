@@ -40,7 +40,9 @@ class AnovaTable(Result):
     @property
     def table(self) -> pd.DataFrame:
         """The figures, under R's row and column names."""
-        return pd.DataFrame(dict(self.columns), list(self.row_names), dtype=float)
+        columns = dict(self.columns)  # pandas takes one matrix in half the time of its columns
+        figures = np.array(list(columns.values()), float).T
+        return pd.DataFrame(figures, list(self.row_names), list(columns), copy=False)
 
     @property
     def verdict(self) -> str:

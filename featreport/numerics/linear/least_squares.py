@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import blas, lapack, qr, solve_triangular
@@ -20,6 +20,7 @@ _FEWEST_GRAM_CELLS = 2**14
 # Normal equations lose up to condition² × 2e-16, which this keeps near 1e-11.
 _GRAM_CONDITION = 300
 _MOST_PAIRWISE_COLUMNS = 16
+_MOST_MASKED_COLUMNS = 64
 _MOST_HYPOT_CELLS = 2**11  # with more, squaring is far quicker, even with a check of its range
 _MOST_CANCELLATION = 1e5  # which leaves eleven digits
 _LARGEST = 1e145
@@ -145,6 +146,8 @@ def triangular_factor(matrix: Floats, response: Floats, weights: Floats | None =
         factor = safe_cholesky(np.sum(map_blocks(gram, rows, task_rows), axis=0))
         if factor is not None:
             return factor
+    if 0 < rows <= block_rows:
+        return triangularise(next(blocks(slice(0, rows))))
     return merge_factors(map_blocks(householder, rows, task_rows))
 
 
@@ -154,7 +157,15 @@ def triangularise(matrix: Floats) -> Floats:
     if not size:
         return matrix[:0]
     packed = lapack.dgeqrt(min(size, 32), matrix, overwrite_a=True)[0]
-    return np.triu(packed[:size])
+    if packed.shape[1] > _MOST_MASKED_COLUMNS:
+        return np.triu(packed[:size])
+    return np.where(_below_diagonal(size, packed.shape[1]), 0.0, packed[:size])
+
+
+@lru_cache(maxsize=256)
+def _below_diagonal(rows: int, columns: int) -> Bools:
+    """Making this mask takes a third as long as a small QR."""
+    return np.tri(rows, columns, -1, bool)
 
 
 def merge_factors(triangles: Sequence[Floats]) -> Floats:
@@ -204,11 +215,11 @@ def solve_in_order(factor: Floats, tol: float = 1e-7, floors: Floats | None = No
     """
     count = factor.shape[1] - 1
     norms = column_norms(factor)
-    if not np.isfinite(norms).all():
+    if not all(map(math.isfinite, norms.tolist())):
         raise FeatreportError(OUT_OF_RANGE)
     floors = tol * norms[:count] if floors is None else floors
     kept = np.arange(count)
-    if len(factor) < count or not (abs(factor.diagonal()[:count]) > floors).all():
+    if len(factor) < count or np.count_nonzero(abs(factor.diagonal()[:count]) > floors) < count:
         factor, kept = _without_aliased(factor, floors)
     rank = len(kept)
     triangle, effects, rest = factor[:rank, :rank], factor[:rank, -1], factor[rank:, -1]
