@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from featreport import FeatreportError, FeatreportWarning, lm
+from featreport import FeatreportError, FeatreportWarning, lm, read_table
 
 pytestmark = pytest.mark.filterwarnings("error::featreport.FeatreportWarning")
 
@@ -220,3 +220,21 @@ def test_floats_are_correctly_rounded(column, mark):
     texts = [f"{x:.{digits}e}" for x in values for digits in (14, 16, 25)]
     texts += ["2.2250738585072011e-308", "9007199254740993.0000000001", "4.9e-324"]
     assert column("|".join(texts).replace(".", mark)).tolist() == [float(text) for text in texts]
+
+
+@pytest.mark.parametrize("labels", [0, 3, 120])
+def test_a_wide_file_reads_as_its_columns_do_alone(tmp_path, labels):
+    numbers = (["1", "20", "-3"], ["1.5", "NA", "2"], ["4", "", "6"], ["9007199254740993"] * 3)
+    others = (["a", "b", "c"], ["01", "2", "3"], ["TRUE", "FALSE", "TRUE"])
+    kinds = [numbers[0]] * 70 + [numbers[j % 4] for j in range(130)]
+    for j in range(labels):
+        kinds.insert(140 + j, others[j % 3])
+
+    def read(columns):
+        cells = pd.DataFrame(dict(enumerate(columns)), ["r", "s", "t"]).add_prefix("x")
+        cells.to_csv(file := tmp_path / "table.csv")
+        return read_table(file, keep_rows=True)
+
+    alone = {tuple(cells): read([cells])["x0"] for cells in (*numbers, *others)}
+    expected = pd.DataFrame({f"x{j}": alone[tuple(cells)] for j, cells in enumerate(kinds)})
+    pd.testing.assert_frame_equal(read(kinds), expected)

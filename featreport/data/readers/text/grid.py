@@ -17,6 +17,7 @@ from featreport.data.readers.text.columns import convert_columns
 from featreport.data.readers.text.margins import data_rows, summary_rows
 
 _WIDE = 100
+_NUMBERS = (np.float64, np.int64)
 
 
 def columns_of(rows: list[list[str]], width: int) -> list[pa.ChunkedArray]:
@@ -69,10 +70,12 @@ def _warn_of_per_cent(numeric: list[Column]) -> None:
 
 def _assembled(values: dict[str, Any], index: pd.Index | None) -> pd.DataFrame:
     """pandas is slow to take thousands of arrays, so it gets a matrix for each type of number."""
-    if len(values) < _WIDE:
+    numeric = sum(each.dtype in _NUMBERS for each in values.values())
+    # Reordering takes time as the square of the other columns, which each stay an array.
+    if numeric < _WIDE or len(values) - numeric > _WIDE:
         return pd.DataFrame(values, index)
     parts, others = [], dict(values)
-    for dtype in (np.float64, np.int64):
+    for dtype in _NUMBERS:
         if names := [name for name, each in values.items() if each.dtype == dtype]:
             matrix = np.array([others.pop(name) for name in names]).T
             parts.append(pd.DataFrame(matrix, columns=names, copy=False))
