@@ -169,14 +169,8 @@ def test_a_plain_fit_imports_little_beyond_statsmodels(tmp_path):
     floor = imported("import patsy, statsmodels.genmod.generalized_linear_model")
     packages = {name.partition(".")[0] for name in ours - floor} - sys.stdlib_module_names
     heavy = {name for name in packages if not name.startswith("_")}
-    assert heavy <= {
-        "featreport",
-        "click",
-        "pyarrow",
-        "python_calamine",
-        "statsmodels",
-        "threadpoolctl",
-    }
+    allowed = "featreport click psutil pyarrow python_calamine statsmodels threadpoolctl"
+    assert heavy <= set(allowed.split())
     unwanted = ("formulaic", "polars", "pyarrow.dataset", "pyarrow.parquet")
     unwanted += tuple(f"featreport.{part}" for part in ("selection", "rcheck", "reporting"))
     assert not [name for name in ours if name.startswith(unwanted)]

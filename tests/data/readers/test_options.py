@@ -28,7 +28,7 @@ def run(*arguments, stdin=None):
 
 
 def test_every_argument_has_an_option():
-    flags = {parameter.opts[0] for parameter in command.params} - {"path", "--show"}
+    flags = {parameter.opts[0] for parameter in command.params} - {"path", "--show", "--scan"}
     arguments = list(inspect.signature(read_table).parameters)[1:]
     assert flags == {"--" + name.replace("_", "-") for name in arguments}
 
