@@ -185,11 +185,20 @@ def test_whole_numbers_in_one_part_and_decimals_in_another_are_one_column(data, 
 
 
 def test_a_late_word_among_numbers_is_named_with_its_remedy(tmp_path):
-    lines = ["y,x", *(f"{i % 7}.25,{i}.5" for i in range(90_000)), "1,n/a"]
+    lines = ["y,x", *(f"{i % 7}.25,{i}.5" for i in range(90_000)), "1,?"]
     (path := tmp_path / "a.csv").write_text("\n".join(lines))
-    with pytest.raises(fr.FeatreportError, match=r"x does not go on as it began.*'n/a'.*na_values"):
+    with pytest.raises(fr.FeatreportError, match=r"x does not go on as it began.*'\?'.*na_values"):
         fr.lm("y ~ x", fr.scan(path, block_rows=50_000))
-    assert fr.lm("y ~ x", fr.scan(path, block_rows=50_000, na_values="n/a")).nobs == 90_000
+    assert fr.lm("y ~ x", fr.scan(path, block_rows=50_000, na_values="?")).nobs == 90_000
+
+
+def test_a_row_of_totals_is_not_taken_for_data(data, tmp_path):
+    table = data[["group", "count", "y"]]
+    pd.concat([table, table.sum(numeric_only=True).to_frame().T.assign(group="All")]).to_csv(
+        path := tmp_path / "a.csv", index=False
+    )
+    with pytest.raises(fr.FeatreportError, match="holds the totals of the others"):
+        fr.lm("y ~ count", fr.scan(path, block_rows=99))
 
 
 def test_decimal_commas_are_never_misread(data, tmp_path):

@@ -24,6 +24,7 @@ _HEAD_BYTES = 2**20
 _BLOCK_BYTES = 2**22
 _MOST_LOADED_BYTES = 2**24
 _MISSING = ("", "NA", "#N/A")
+_NO_NUMBER = ("N/A", "n/a", "N.A.", "n.a.", "na", "NaT", "<NA>")  # in text, these are words
 _REMEDY = "Load the file with read_table(), or save it as plain CSV or as Parquet."
 
 
@@ -110,7 +111,11 @@ class TextSource(FileSource):
         types = {name: self.schema.field(name).type for name in names}
         for name in names:
             self._check_plain(name)
-        tables = (table for file in self.files for table in self._tables(file, types))
+        tables = (
+            table
+            for file in self.files
+            for table in _unless_totalled(self._tables(file, types), file)
+        )
         return ([block] for block in numbered(tables))
 
     def _tables(self, file: Path, types: dict[str, pa.DataType]) -> Iterator[pa.Table]:
@@ -165,7 +170,7 @@ class TextSource(FileSource):
         converting = csv.ConvertOptions(
             column_types=types,
             include_columns=list(types or ()),
-            null_values=self._missing,
+            null_values=[*self._missing, *_NO_NUMBER],
             decimal_point=given.get("decimal", "."),
         )
         return reading, csv.ParseOptions(delimiter=sep, newlines_in_values=True), converting
@@ -178,6 +183,26 @@ class TextSource(FileSource):
                 is_missing = pc.is_in(text, pa.array(self._missing))
                 table = table.set_column(j, field.name, pc.if_else(is_missing, None, text))
         return table
+
+
+def _unless_totalled(tables: Iterable[pa.Table], file: Path) -> Iterator[pa.Table]:
+    """The tables; and then an error, if the last row holds the sums of the others."""
+    sums, peaks, last = np.zeros(1), np.zeros(1), np.zeros(1)
+    for table in filter(len, tables):
+        columns = [np.asarray(each) for each in table.columns if pa.types.is_floating(each.type)]
+        if columns:
+            sums = sums + np.nan_to_num(last) + [np.nansum(each[:-1]) for each in columns]
+            tops = [np.fmax.reduce(abs(each[:-1]), initial=0) for each in columns]
+            peaks, last = (
+                np.fmax(np.fmax(peaks, abs(last)), tops),
+                np.array([c[-1] for c in columns]),
+            )
+        yield table
+    agrees = np.isclose(last, sums, rtol=1e-6, atol=0)
+    if (agrees & (abs(last) > 3 * peaks) & (peaks > 0)).any():
+        raise FeatreportError(
+            f"The last row of {_quoted(file)} holds the totals of the others. Take it out."
+        )
 
 
 def _quoted(file: Path) -> str:
