@@ -16,10 +16,21 @@ def matrix_column(values: np.ndarray, names: Iterable[object] | None) -> Any:
     return pd.arrays.ArrowExtensionArray(pa.StructArray.from_arrays(list(values.T), list(labels)))
 
 
+def saved_as_categories(schema: pa.Schema) -> set[str]:
+    """These columns may have the type of numbers, but `arrow_frame` makes factors of them."""
+    columns = (schema.pandas_metadata or {}).get("columns", ())
+    return {each.get("field_name") for each in columns if each["pandas_type"] == "categorical"}
+
+
 def arrow_frame(table: pa.Table, writer: str = "") -> pd.DataFrame:
     """The frame that pandas or Polars saved as this table."""
     about = table.schema.pandas_metadata or {"columns": [], "index_columns": []}
     saved = {column.get("field_name"): column for column in about["columns"]}
+    for j, field in enumerate(table.schema):  # a folder's name, such as late=true, gives text
+        if saved.get(field.name, {}).get("pandas_type") == "bool" and pa.types.is_string(
+            field.type
+        ):
+            table = table.set_column(j, field.name, table[j].cast(pa.bool_()))
     # Older Arrow fails on pandas' name for a struct.
     named = re.sub(r'"struct<.*?\[pyarrow\]"', '"object"', json.dumps(about))
     frame = table.replace_schema_metadata({"pandas": named} if saved else None).to_pandas(
@@ -35,8 +46,8 @@ def arrow_frame(table: pa.Table, writer: str = "") -> pd.DataFrame:
             factor = frame.iloc[:, j].cat.as_unordered()
             frame.isetitem(j, factor if "ENUM" in marks else factor.astype(object))
         elif traits.get("pandas_type") == "categorical" and not pa.types.is_dictionary(field.type):
-            # Parquet keeps the dictionary of text alone.
-            ordered = traits["metadata"]["ordered"]
+            # Parquet keeps the dictionary of text alone, and folders' names keep no order of text.
+            ordered = traits["metadata"]["ordered"] and not pa.types.is_string(field.type)
             frame.isetitem(j, pd.Categorical(frame.iloc[:, j], ordered=ordered))
     return frame
 

@@ -1,11 +1,13 @@
 """What a reader must know of a factor that has many levels, each with few rows."""
 
+import math
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from featreport.core.arrays import Floats, Ints
-from featreport.formula.design.coding import term_width
+from featreport.formula.design.coding import TermCoding, term_width
 from featreport.formula.design.levels import has_many_levels, label
 from featreport.formula.values import storage
 
@@ -28,36 +30,50 @@ class Groups(NamedTuple):
 
 def largest_factor(fit: "Fit") -> Groups | None:
     """None unless it has many levels."""
-    if not (many := [coding for coding in fit.design.codings if has_many_levels(coding)]):
+    if (coding := _largest_coding(fit)) is None:
         return None
-    coding = max(many, key=term_width)
-    parts = [storage(fit.frame.values[part.label]) for part in coding]
-    cells = np.ravel_multi_index(parts, [part.size for part in coding])
+    cells = _cells(coding, fit)
     is_used = np.bincount(cells) > 0
     return Groups(label(coding), (is_used.cumsum() - 1)[cells], int(is_used.sum()))
 
 
+def _largest_coding(fit: "Fit") -> TermCoding | None:
+    return max(filter(has_many_levels, fit.design.codings), key=term_width, default=None)
+
+
+def _cells(coding: TermCoding, fit: "Fit") -> Ints:
+    parts = [storage(fit.frame.values[part.label]) for part in coding]
+    return np.asarray(np.ravel_multi_index(parts, [part.size for part in coding]))
+
+
+def _sums_by_level(coding: TermCoding, fit: "Fit") -> Floats:
+    """Of the rows, those with weight, the weights, the events and the non-events."""
+    cells, weights, y = _cells(coding, fit), fit.response.full_weights, fit.response.y
+    count = math.prod(part.size for part in coding)
+    each = (None, weights > 0, weights, weights * y, weights * (1 - y))
+    return np.array([np.bincount(cells, values, count) for values in each])
+
+
 def cautions_of_levels(fit: "Fit") -> list[str]:
-    if fit.classes or not fit.family.is_bounded or not (groups := largest_factor(fit)):
+    if fit.classes or not fit.family.is_bounded or not (coding := _largest_coding(fit)):
         return []
-    response, cautions, is_binomial = fit.response, [], fit.family.is_binomial
-    weights = response.full_weights
-    sizes, is_low = groups.totals(weights), groups.totals(weights * response.y) == 0
-    is_high = is_binomial & (groups.totals(weights * (1 - response.y)) == 0)
+    cautions, is_binomial, name = [], fit.family.is_binomial, label(coding)
+    rows, with_weight, sizes, events, others = fit.total(partial(_sums_by_level, coding))
+    is_low, is_high = events == 0, is_binomial & (others == 0)
     is_stuck = (sizes > 0) & (is_low | is_high)
     if fit.is_separated and is_stuck.any():
         what = "the outcome never varies" if is_binomial else "every count is zero"
         cautions.append(
-            f"In {is_stuck.sum():,} of the {groups.levels:,} levels of {groups.label}, {what}, so "
-            "their effects are really infinite. Their rows add nothing to the slopes, which are "
+            f"In {is_stuck.sum():,} of the {np.count_nonzero(rows):,} levels of {name}, {what}, "
+            "so their effects are really infinite. Their rows add nothing to the slopes, which are "
             "those of the other levels. Without those rows, the model can be checked and tested."
         )
     varying = (sizes > 0) & ~is_stuck
     has_slopes = ((fit.design.assign > 0) & ~fit.design.is_many_levels).any()
     if not has_slopes or not varying.any():
         return cautions
-    each = max(sizes[varying].mean(), groups.totals(weights > 0)[varying].mean())
-    opening = f"With a coefficient for each level of {groups.label}, and only about {each:.0f}"
+    each = max(sizes[varying].mean(), with_weight[varying].mean())
+    opening = f"With a coefficient for each level of {name}, and only about {each:.0f}"
     if each < _FEWEST_TRIALS and is_binomial:
         cautions.append(
             f"{opening} trials in each, the slopes are biased away from zero, however many levels "

@@ -20,6 +20,7 @@ from featreport.models.kinds.scanned import ScannedResponse
 from featreport.numerics.order_statistics import order_statistics, quantiles
 
 _BY_ROW = ("eta", "mu", "working_weights", "exact_residuals")
+_NEAR_EDGE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -51,9 +52,12 @@ class ScannedFit(Fit):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "sample"}
 
-    def total(self, work: Callable[[Fit], Any], merge: Callable[..., Any] = np.add) -> Any:
+    def total(
+        self, work: Callable[[Fit], Any], merge: Callable[..., Any] = np.add, **options: Any
+    ) -> Any:
         _ = self.df_residual  # a pass, which must not wait until it is asked for inside another
-        return self.response.fold(partial(self._on_block, work), *self._arrays, merge=merge)
+        each = partial(self._on_block, work)
+        return self.response.fold(each, *self._arrays, merge=merge, **options)
 
     @property
     def _arrays(self) -> tuple[Any, ...]:
@@ -75,8 +79,16 @@ class ScannedFit(Fit):
         fit: Fit = self.response.on_block(partial(self._on_block, _itself), self._arrays, frame)
         return fit
 
-    def _by_row(self, work: Callable[[Fit], Any]) -> Any:
-        return pd.concat(self.total(partial(_listed, work), list.__add__))
+    def _by_row(self, work: Callable[[Fit], Any], fill: float | None = np.nan) -> Any:
+        """Rows that na_action="exclude" left out get `fill`, unless that is None."""
+        parts = self.total(partial(_listed, work), list.__add__, if_empty=_excluded)
+        like = next(part for part in parts if not isinstance(part, pd.Index))[:0]
+        if fill is None:
+            return pd.concat(part for part in parts if not isinstance(part, pd.Index))
+        return pd.concat(
+            like.reindex(part, fill_value=fill) if isinstance(part, pd.Index) else part
+            for part in parts
+        )
 
     @cached_property
     def sample(self) -> Fit:
@@ -87,6 +99,10 @@ class ScannedFit(Fit):
         if not len(frame):
             raise needs_memory("This", "None of the rows that the model uses are in the sample.")
         fit = fit_frame(frame, kind, quiet=True, was_searched=True)
+        if fit.is_separated and not self.is_separated:  # by a level with few rows in the sample
+            is_inside = np.minimum(fit.mu, self.family.mean_range[1] - fit.mu) > _NEAR_EDGE
+            if is_inside.sum() > fit.rank:
+                fit = fit_frame(frame.take(is_inside), kind, quiet=True, was_searched=True)
         response = replace(fit.response, event=event)
         return replace(fit, response=response, was_searched=self.was_searched)
 
@@ -127,7 +143,7 @@ class ScannedFit(Fit):
         return self._by_row(methodcaller("predict", **options))
 
     def hatvalues(self) -> pd.Series:
-        return self._by_row(methodcaller("hatvalues"))
+        return self._by_row(methodcaller("hatvalues"), 0)
 
     def cooks_distance(self) -> pd.Series:
         return self._by_row(methodcaller("cooks_distance"))
@@ -139,11 +155,11 @@ class ScannedFit(Fit):
         return self._by_row(methodcaller("rstudent"))
 
     def augment(self) -> pd.DataFrame:
-        return self._by_row(methodcaller("augment"))
+        return self._by_row(methodcaller("augment"), None)
 
     @property
     def model_matrix(self) -> pd.DataFrame:
-        return self._by_row(attrgetter("model_matrix"))
+        return self._by_row(attrgetter("model_matrix"), None)
 
     @property
     def statsmodels(self) -> Any:
@@ -162,6 +178,10 @@ def _itself(fit: Fit) -> Fit:
 
 def _listed(work: Callable[[Fit], Any], fit: Fit) -> list[Any]:
     return [work(fit)]
+
+
+def _excluded(block: ModelFrame) -> list[pd.Index]:
+    return [] if block.offered is None else [block.data.index[block.offered]]
 
 
 def _pearson(fit: Fit) -> Floats:

@@ -3,6 +3,8 @@
 import gzip
 import os
 import pickle
+import subprocess
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -14,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import featreport as fr
+from featreport.models.printing.r_code import r_script
 
 FORMULA = "y ~ x + count + group + flag + day"
 
@@ -123,6 +126,56 @@ def test_only_the_columns_in_use_are_read(data, tmp_path, monkeypatch):
     monkeypatch.setattr(pq.ParquetFile, "iter_batches", spy)
     str(fr.lm("y ~ log(count + 1)", fr.scan(one_file(data, tmp_path), block_rows=99)).summary())
     assert read == {"y", "count"}
+
+
+@pytest.mark.parametrize("make", [one_file, arrow_dataset])
+def test_categories_that_are_numbers_stay_categories(make, data, tmp_path):
+    table = data.assign(count=pd.Categorical(data["count"] % 3))
+    fit = fr.lm("y ~ count", fr.scan(make(table, tmp_path), block_rows=99))
+    pd.testing.assert_series_equal(fit.coef, fr.lm("y ~ count", table).coef, rtol=1e-9)
+
+
+@pytest.mark.parametrize("read", [fr.read_table, partial(fr.scan, block_rows=99)])
+def test_folders_give_booleans_and_no_false_order(read, data, tmp_path):
+    size = pd.Categorical.from_codes(data.index % 3, ["low", "mid", "high"], ordered=True)
+    table = data.assign(size=size, flag=data.flag.astype("boolean"))
+    table.to_parquet(tmp_path, partition_cols=["size", "flag"], index=False)
+    expected = fr.lm("y ~ size + flag", table.astype({"size": str})).coef
+    pd.testing.assert_series_equal(
+        fr.lm("y ~ size + flag", read(tmp_path)).coef, expected, rtol=1e-9
+    )
+
+
+def test_times_with_a_zone_and_an_empty_first_file_are_read(data, tmp_path):
+    table = data.assign(day=data.day.dt.strftime("%Y-%m-%dT10:00:00Z"))
+    table[:0].to_csv(tmp_path / "0.csv", index=False)
+    table.to_csv(tmp_path / "1.csv", index=False)
+    fit, expected = (
+        fr.lm("y ~ day", rows)
+        for rows in (fr.scan(tmp_path, block_rows=99), fr.read_table(tmp_path / "1.csv"))
+    )
+    pd.testing.assert_series_equal(fit.coef, expected.coef, rtol=1e-8)
+
+
+def test_excluded_rows_keep_their_places_in_a_block_with_no_other(data, tmp_path):
+    table = data.assign(x=data.x.mask(data.index // 200 == 1))
+    rows = fr.scan(one_file(table, tmp_path), block_rows=50)
+    fit, expected = (fr.lm("y ~ x", each, na_action="exclude") for each in (rows, table))
+    for name in ("hatvalues", "rstudent", "predict"):
+        pd.testing.assert_series_equal(
+            getattr(fit, name)(), getattr(expected, name)(), check_index_type=False
+        )
+
+
+@pytest.mark.live_r
+def test_the_r_code_reads_a_csv_as_it_was_scanned(data, tmp_path):
+    for number, part in enumerate(thirds(data)):
+        part.to_csv(tmp_path / f"{number}.csv", sep=";", decimal=",", na_rep="?", index=False)
+    fit = fr.lm(FORMULA, fr.scan(tmp_path, decimal=",", na_values="?", block_rows=99))
+    code = f"invisible({{{r_script({'fit': fit})}}}); cat(sprintf('%.15g', coef(fits$fit)))"
+    (tmp_path / "run.R").write_text(code)
+    done = subprocess.run(["Rscript", "run.R"], cwd=tmp_path, check=True, capture_output=True)
+    np.testing.assert_allclose(fit.coef, np.array(done.stdout.split(), float), rtol=1e-8)
 
 
 def test_a_time_zone_does_not_make_days_of_a_block_of_midnights():

@@ -130,6 +130,51 @@ def test_reports_say_which_parts_use_a_sample(data, tmp_path):
         assert "a sample" in path.read_text()
 
 
+def test_a_gap_in_one_block_splits_no_group(data):
+    table = pa.table(data.assign(site=data.site.astype("Int64").mask(data.index == 0)))
+    rows = fr.scan(pyarrow.dataset.dataset(table.replace_schema_metadata()), block_rows=1_000)
+    folds = fr.cross_validate(fr.lm("y ~ c", rows), groups="site").folds  # c is missing there too
+    assert (folds.groupby(data.site).nunique() == 1).all()
+
+
+@pytest.fixture(scope="module")
+def long_data():
+    """With a short spell that the sample misses, and a rare level that it meets once."""
+    rng, count = np.random.default_rng(4), 100_000
+    table = pd.DataFrame(
+        {"x": rng.normal(size=count), "g": rng.integers(40, size=count).astype(str)}
+    )
+    sampled = in_blocks(table).sample().index
+    unsampled = table.index.difference(sampled)
+    table["spell"], table["rare"] = (
+        table.index.isin(unsampled[:50]),
+        table.index.isin([sampled[0], *unsampled[99:149]]),
+    )
+    table["y"] = table.x + rng.normal(size=count) * np.exp(table.x / 2)
+    return table.assign(count=rng.poisson(2, count))
+
+
+@pytest.mark.parametrize(
+    ("formula", "family", "problems"),
+    [
+        ("y ~ x + spell + g", None, ["unequal variance"]),
+        ("I(count > 1) ~ x + rare + g", "binomial", []),
+        ("count ~ 0 + x + spell", "poisson", []),
+    ],
+)
+def test_what_the_sample_lacks_is_no_fault_of_the_model(formula, family, problems, long_data):
+    rows = in_blocks(long_data, 40_000)
+    fit = fr.glm(formula, rows, family) if family else fr.lm(formula, rows)
+    diagnosis = fit.diagnose()
+    assert (diagnosis.obstacle, diagnosis.problems) == (None, problems)
+    assert "a sample of" in fr.report(fit).html()
+
+
+def test_a_narrow_subset_gets_a_sample_of_its_own(long_data):
+    fit = fr.lm("y ~ x", in_blocks(long_data, 40_000), subset="spell | rare")
+    assert fit.sample.nobs == fit.nobs == 101
+
+
 REFUSALS = {
     "rank\\(\\) depends on other rows": lambda rows: fr.lm("y ~ rank(a)", rows),
     "centred\\(\\) depends on other rows": lambda rows: fr.lm(

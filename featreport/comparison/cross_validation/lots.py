@@ -81,7 +81,10 @@ class Lots:
         if self.column is None:
             return dealt(places, self.count, self.seed)
         if self.labels is None:
-            keys = pd.util.hash_pandas_object(_values(block, self.column, "groups"), index=False)
+            groups = _values(block, self.column, "groups")
+            # One block may hold as whole numbers what another holds as floats.
+            groups = groups.astype(float) if groups.dtype.kind in "iufb" else groups
+            keys = pd.util.hash_pandas_object(groups, index=False)
             return dealt(keys.to_numpy(), self.count, self.seed)
         if self.argument == "time":
             return np.asarray(self.labels.searchsorted(_times(block, self.column)))
@@ -125,7 +128,7 @@ def _values(block: ModelFrame, column: str, argument: str) -> pd.Series:
     values: pd.Series = data.series(column).iloc[block.rows]
     if values.hasnans:
         raise FeatreportError(f"{argument} has no label for row {values.isna().idxmax()}.")
-    return values
+    return values.infer_objects()  # a gap in an unused row makes objects of whole numbers
 
 
 def _times(block: ModelFrame, column: str) -> pd.Index:

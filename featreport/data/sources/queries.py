@@ -38,7 +38,8 @@ class QuerySource(LocalSource):
             raise detached(self.label)
         try:
             for table, start in numbered(self._batches(names, block_rows)):
-                yield [Block(without_decimals(table), start)]
+                known = without_decimals(table).replace_schema_metadata(self.schema.metadata)
+                yield [Block(known, start)]
         except Exception as error:  # each library has its own types
             raise FeatreportError(f"Cannot read {self.label}: {error}") from error
 

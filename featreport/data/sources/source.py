@@ -17,7 +17,7 @@ from featreport.data.arrow_tables import arrow_frame
 Answer = TypeVar("Answer")
 BLOCK_CELLS = 2**21
 # The sample is runs of neighbouring rows from all over the data, so that it shows drift too.
-_RUNS, _RUN = 200, 100
+_RUNS, SAMPLE_RUN = 200, 100
 
 
 class Block(NamedTuple):
@@ -74,8 +74,8 @@ class Job(Generic[Answer]):
 
 def _in_runs(starts: Ints, first: int, end: int) -> Ints:
     """The positions of the sample from `first` up to `end`."""
-    near = starts[slice(*starts.searchsorted([first - _RUN, end]))]
-    positions = (near[:, None] + np.arange(_RUN)).ravel()
+    near = starts[slice(*starts.searchsorted([first - SAMPLE_RUN, end]))]
+    positions = (near[:, None] + np.arange(SAMPLE_RUN)).ravel()
     return positions[(positions >= first) & (positions < end)]
 
 
@@ -141,8 +141,8 @@ class Source(ABC):
 
     @property
     def _run_starts(self) -> Ints:
-        rows = max(len(self), _RUNS * _RUN)
-        shifts = np.random.default_rng(0).integers(rows // _RUNS - _RUN + 1, size=_RUNS)
+        rows = max(len(self), _RUNS * SAMPLE_RUN)
+        shifts = np.random.default_rng(0).integers(rows // _RUNS - SAMPLE_RUN + 1, size=_RUNS)
         return np.asarray(np.arange(_RUNS) * rows // _RUNS + shifts)
 
     @property
@@ -190,8 +190,9 @@ class Source(ABC):
 
     def _changed(self, what: str) -> FeatreportError:
         return FeatreportError(
-            f"{self.label} has changed since it was first read: {what}. Scan it again. If it is "
-            "a query whose rows come in no fixed order, sort them, or save them as Parquet."
+            f"{self.label} has changed since it was first read: {what}. Scan it again. A join, "
+            "shuffle or sort can give its rows in another order each time: save the result as "
+            "Parquet, or in Dask call .persist() on it."
         )
 
 

@@ -1,6 +1,7 @@
 """Large CSV files. Arrow parses them, and must agree with `read_table` on their first lines."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +36,7 @@ class TextSource(FileSource):
         self, given: str, files: list[Path], options: dict[str, Any], block_rows: int | None
     ) -> None:
         super().__init__(given, files, block_rows)
-        self._options = options
+        self.options = options
         self.key = (self.key, repr(options))
 
     @property
@@ -48,12 +49,13 @@ class TextSource(FileSource):
         self._check_unchanged()
         if len(self.files) > 1:
             return super().load()
-        return read_table(self.files[0], **self._options)
+        return read_table(self.files[0], **self.options)
 
     @cached_property
     def _head(self) -> tuple[pd.DataFrame, bytes]:
         """The first lines, as `read_table` reads them and as they are."""
-        with self._reading(self.files[0]), pa.input_stream(self.files[0]) as stream:
+        file = max(self.files, key=lambda each: min(each.stat().st_size, _HEAD_BYTES))
+        with self._reading(file), pa.input_stream(file) as stream:
             text = stream.read(_HEAD_BYTES)
         if len(text) == _HEAD_BYTES:
             text = text[: text.rfind(b"\n") + 1]
@@ -61,12 +63,12 @@ class TextSource(FileSource):
                 text = text[: text.rfind(b"\n", 0, text.rfind(b'"')) + 1]
         with TemporaryDirectory() as folder:
             (path := Path(folder, "head.csv")).write_bytes(text)
-            return read_table(path, keep_rows=True, **self._options), text
+            return read_table(path, keep_rows=True, **self.options), text
 
     @cached_property
-    def _separator(self) -> str:
+    def separator(self) -> str:
         head, text = self._head
-        given = self._options.get("sep", ",;\t|")
+        given = self.options.get("sep", ",;\t|")
         for sep in {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given):
             try:
                 found = csv.read_csv(pa.BufferReader(text), *self._settings(sep)[:2])
@@ -104,13 +106,11 @@ class TextSource(FileSource):
         return sum(self._lengths)
 
     def _header(self, file: Path) -> pa.Schema:
-        with self._reading(file), csv.open_csv(file, *self._settings(self._separator)[:2]) as text:
+        with self._reading(file), csv.open_csv(file, *self._settings(self.separator)[:2]) as text:
             return pa.schema((name, pa.null()) for name in text.schema.names)
 
     def _parts(self, names: list[str], block_rows: int) -> Iterator[Iterable[Block]]:
-        types = {name: self.schema.field(name).type for name in names}
-        for name in names:
-            self._check_plain(name)
+        types = {name: self._plain_type(name) for name in names}
         tables = (
             table
             for file in self.files
@@ -119,13 +119,16 @@ class TextSource(FileSource):
         return ([block] for block in numbered(tables))
 
     def _tables(self, file: Path, types: dict[str, pa.DataType]) -> Iterator[pa.Table]:
-        settings = self._settings(self._separator, types)
+        settings = self._settings(self.separator, types)
         with self._reading(file):
             try:
                 with csv.open_csv(file, *settings) as batches:
                     yield from map(self._trimmed, batches)
             except pa.ArrowInvalid as error:
                 words = str(error).partition("In CSV column #")[2].partition(":")
+                if "UTF8" in str(error):
+                    remedy = f"Name its encoding, such as {option('encoding', 'cp1252')}."
+                    raise FeatreportError(f"{_quoted(file)} is not all UTF-8. {remedy}") from error
                 if not words[0]:
                     raise
                 name = self._header(file).names[int(words[0])]
@@ -135,33 +138,39 @@ class TextSource(FileSource):
                     f"text, give {option('text', name)}."
                 ) from error
 
-    def _check_plain(self, name: str) -> None:
-        """Refuse a column in which `read_table` finds more than Arrow does."""
-        (head, text), kind = self._head, self.schema.field(name).type
+    def _plain_type(self, name: str) -> pa.DataType:
+        """The type for Arrow to parse, or a refusal if `read_table` finds more in the column."""
+        (head, _), kind = self._head, self.schema.field(name).type
         if question := head.attrs.get(KEY, {}).get(name, {}).get("question"):
             raise FeatreportError(question)
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(text), *self._settings(self._separator, {name: kind})
-            )
-            ours, theirs = self._trimmed(table)[name].to_pandas(), head[name]
-            known = theirs.notna().to_numpy()
-            if (ours.notna() == known).all() and np.all(ours[known].values == theirs[known].values):
-                return
-        except pa.ArrowInvalid:
-            pass
+        theirs, known = head[name], head[name].notna().to_numpy()
+        for tried in [kind, pa.timestamp("us", "UTC")] if pa.types.is_timestamp(kind) else [kind]:
+            with suppress(pa.ArrowInvalid):
+                ours = self._in_head(name, tried)
+                if (ours.notna() == known).all() and np.all(
+                    ours[known].values == theirs[known].values
+                ):
+                    return tried
+        cells = self._in_head(name, pa.string()).dropna()
+        commas = f" For decimal commas, give {option('decimal', ',')}."
         raise FeatreportError(
-            f"{name} is written in a way that scan() does not read: it takes plain numbers, "
-            f"text, TRUE and FALSE, and ISO dates. It begins {listing(head[name].dropna()[:3])}. "
-            f"{_REMEDY} For decimal commas, give {option('decimal', ',')}."
+            f"{name} is written in a way that scan() does not read: it takes plain numbers, text, "
+            f"TRUE and FALSE, and ISO dates. It begins {listing(map(repr, cells[:3]))}. {_REMEDY}"
+            + (commas if cells.str.contains(",").any() else "")
         )
 
+    def _in_head(self, name: str, kind: pa.DataType) -> pd.Series:
+        table = csv.read_csv(
+            pa.BufferReader(self._head[1]), *self._settings(self.separator, {name: kind})
+        )
+        return pd.Series(self._trimmed(table)[name].to_pandas())
+
     @property
-    def _missing(self) -> list[str]:
-        return [*_MISSING, *map(str, np.atleast_1d(self._options.get("na_values", ())))]
+    def missing(self) -> list[str]:
+        return [*_MISSING, *map(str, np.atleast_1d(self.options.get("na_values", ())))]
 
     def _settings(self, sep: str, types: dict[str, pa.DataType] | None = None) -> tuple[Any, ...]:
-        given = self._options
+        given = self.options
         reading = csv.ReadOptions(
             encoding=given.get("encoding", "utf8"),
             skip_rows=given.get("skip", 0),
@@ -170,7 +179,7 @@ class TextSource(FileSource):
         converting = csv.ConvertOptions(
             column_types=types,
             include_columns=list(types or ()),
-            null_values=[*self._missing, *_NO_NUMBER],
+            null_values=[*self.missing, *_NO_NUMBER],
             decimal_point=given.get("decimal", "."),
         )
         return reading, csv.ParseOptions(delimiter=sep, newlines_in_values=True), converting
@@ -178,9 +187,11 @@ class TextSource(FileSource):
     def _trimmed(self, batch: pa.Table | pa.RecordBatch) -> pa.Table:
         table = pa.table(batch)
         for j, field in enumerate(table.schema):
-            if pa.types.is_string(field.type):
+            if pa.types.is_timestamp(field.type):  # in UTC, with no zone
+                table = table.set_column(j, field.name, table[j].cast(pa.timestamp("us")))
+            elif pa.types.is_string(field.type):
                 text = pc.utf8_trim_whitespace(table[j])
-                is_missing = pc.is_in(text, pa.array(self._missing))
+                is_missing = pc.is_in(text, pa.array(self.missing))
                 table = table.set_column(j, field.name, pc.if_else(is_missing, None, text))
         return table
 

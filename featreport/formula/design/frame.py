@@ -362,12 +362,15 @@ def why_no_rows(total: int, rows: Ints | None, dropped: DroppedRows) -> str:
     return f"No usable rows: every value of {listing(empty)} is missing."
 
 
-def refuse_infinities(label: str, value: Value, index: pd.Index, rows: Ints) -> None:
+def refuse_infinities(
+    label: str, value: Value, index: pd.Index, rows: Ints, is_part: bool = False
+) -> None:
     infinite = np.isinf(storage(value)).nonzero()[0]
     if len(infinite):
+        count = "" if is_part else f"{counted(len(set(infinite)), 'row')}, first in "
         raise FeatreportError(
-            f"{label} is infinite in {counted(len(set(infinite)), 'row')}, first in row "
-            f"{index[rows[infinite[0]]]}. A model needs finite values."
+            f"{label} is infinite in {count}row {index[rows[infinite[0]]]}. "
+            "A model needs finite values."
         )
 
 

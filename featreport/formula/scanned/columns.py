@@ -11,6 +11,7 @@ import pyarrow as pa
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.unloaded import needs_memory
+from featreport.data.arrow_tables import saved_as_categories
 from featreport.data.sources.source import Block, Source, as_frame
 from featreport.formula.columns import Columns
 from featreport.formula.language.syntax import Name, Node
@@ -78,8 +79,12 @@ class ScannedColumns(_Unshared):
         return [work(self.of_block(block, {}))]
 
     def sample(self, names: Collection[str], state: Mapping[Node, Any]) -> "BlockColumns":
-        index = self.index[self.source.sample_positions]
-        return BlockColumns(self.source.sample(list(names)), index, state, self.source.first_row)
+        return self.rows_at(self.source.sample(list(names)), self.source.sample_positions, state)
+
+    def rows_at(
+        self, table: pa.Table, positions: Ints, state: Mapping[Node, Any]
+    ) -> "BlockColumns":
+        return BlockColumns(table, self.index[positions], state, self.source.first_row)
 
 
 class BlockColumns(_Unshared):
@@ -111,11 +116,16 @@ class BlockColumns(_Unshared):
     def __reduce__(self) -> tuple[Any, ...]:
         return BlockColumns, (self.arrow, self.index, self._state, self._first_row)
 
+    @cached_property
+    def _categories(self) -> set[str]:
+        return saved_as_categories(self.arrow.schema)
+
     def _read(self, name: str) -> Value:
         column = self.arrow[name]
-        if pa.types.is_floating(column.type):
+        is_plain = name not in self._categories
+        if is_plain and pa.types.is_floating(column.type):
             return column.to_numpy().astype(np.float64, copy=False)
-        if pa.types.is_integer(column.type) and not column.null_count:
+        if is_plain and pa.types.is_integer(column.type) and not column.null_count:
             return integers(column.to_numpy())
         table, settled = as_frame(self.arrow.select([name])), self._state.get(Name(name))
         if getattr(column.type, "tz", None) and isinstance(settled, Dates) and settled.unit == 1:

@@ -7,11 +7,13 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.unloaded import needs_memory, unloaded
-from featreport.data.sources.source import Block
+from featreport.data.sources.source import SAMPLE_RUN, Block
+from featreport.data.sources.source import joined as joined_tables
 from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import FrameOptions
 from featreport.formula.design.coding import TermCoding, code_terms, term_width
@@ -36,6 +38,7 @@ from featreport.formula.scanned.learning import Scope
 from featreport.formula.scanned.rows import Census, Coder, RowRule
 from featreport.formula.scanned.settling import settle
 from featreport.formula.values import Factor, Logical, Value, storage, take_rows
+from featreport.numerics.hashing import dealt
 from featreport.numerics.linear.least_squares import merge_factors, triangular_factor, triangularise
 
 MOST_COLUMNS = 2_000
@@ -80,6 +83,7 @@ class ScannedFrame(ModelFrame):
         title: str = "Reading",
         width: int = 0,
         columns: Sequence[str] = (),
+        if_empty: Callable[[ModelFrame], _Answer] | None = None,
     ) -> _Answer:
         """One pass. `work` gets the frame of each block that has a usable row.
 
@@ -87,7 +91,7 @@ class ScannedFrame(ModelFrame):
         """
         coder = self.coder(labels)
         names = list(dict.fromkeys([*coder.names, *columns]))
-        on_block, join = partial(_on_block, coder, work), partial(_unless_none, merge)
+        on_block, join = partial(_on_block, coder, work, if_empty), partial(_unless_none, merge)
         answer: _Answer = self.data.source.fold(names, on_block, join, title, width)
         return answer
 
@@ -99,10 +103,16 @@ class ScannedFrame(ModelFrame):
         return whole.set_axis(self.data.index) if len(whole) == len(self.data) else whole
 
     def sample_with(self, columns: Sequence[str] = ()) -> ModelFrame:
-        """The usable rows of the scan's sample, in memory."""
+        """Some usable rows, in memory: the scan's sample, unless that would have too few."""
         coder = self.coder()
-        names = dict.fromkeys([*coder.names, *columns])
-        frame = coder.frame(self.data.sample(names, self.state))[0]
+        names = list(dict.fromkeys([*coder.names, *columns]))
+        rows = self.data.sample(names, self.state)
+        if 2 * len(self) < len(self.data) != len(rows):
+            one_in = -(-len(self) // len(rows))
+            parts = self.fold(partial(_some_runs, one_in), list.__add__, columns=columns)
+            tables, positions = zip(*parts, strict=True)
+            rows = self.data.rows_at(joined_tables(tables), np.concatenate(positions), self.state)
+        frame = coder.frame(rows)[0]
         return replace(frame, dropped=DroppedRows(), offered=None, warnings=())
 
     @cached_property
@@ -174,13 +184,19 @@ def merged(first: Floats, second: Floats) -> Floats:
     return merge_factors([first, second])
 
 
+def _some_runs(one_in: int, block: ModelFrame) -> list[tuple[pa.Table, Ints]]:
+    columns: Any = block.data
+    rows = block.rows[dealt(columns.positions[block.rows] // SAMPLE_RUN, one_in, 0) == 0]
+    return [(columns.arrow.take(rows), columns.positions[rows])]
+
+
 def _listed(work: Callable[[ModelFrame], Any], block: ModelFrame) -> list[Any]:
     return [work(block)]
 
 
-def _on_block(coder: Coder, work: Callable[[ModelFrame], Any], block: Block) -> Any:
+def _on_block(coder: Coder, work: Callable[[ModelFrame], Any], if_empty: Any, block: Block) -> Any:
     frame = coder.frame(coder.scope.data.of_block(block, coder.scope.state))[0]
-    return work(frame) if len(frame) else None
+    return work(frame) if len(frame) else if_empty and if_empty(frame)
 
 
 def _unless_none(merge: Callable[[Any, Any], Any], first: Any, second: Any) -> Any:

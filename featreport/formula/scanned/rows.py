@@ -89,7 +89,7 @@ class Coder:
         kept = np.arange(len(columns)) if kept is None else kept
         used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
         for label in used & suspects.keys() & values.keys():
-            refuse_infinities(label, values[label], columns.index, kept)
+            refuse_infinities(label, values[label], columns.index, kept, is_part=True)
         weights = storage(values.pop("(weights)")) if "weights" in self._arguments else None
         if weights is not None:
             check_signs(weights, columns.index, kept)

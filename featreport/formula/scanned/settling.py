@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError
+from featreport.data.arrow_tables import saved_as_categories
 from featreport.data.sources.source import joined, kind_of_type
 from featreport.formula.evaluation import Evaluator
 from featreport.formula.functions import sequences
@@ -90,8 +91,10 @@ class _Settler:
         """One pass serves every plain column, and gathers the sample for the expressions."""
         self.scope, self._complete = scope, dict[Node, Value]()
         schema, wanted = scope.data.source.schema, dict[Node, Wanted]()
+        numbers = {field.name for field in schema if kind_of_type(field.type) == "numbers"}
+        numbers -= saved_as_categories(schema)
         for node in nodes:
-            if isinstance(node, Name) and kind_of_type(schema.field(node.name).type) != "numbers":
+            if isinstance(node, Name) and node.name not in numbers:
                 wanted[node] = "text" if node in coded else "factor"
         for node in (node for node in nodes if scope.function_of(node) in _OF_LEVELS):
             if len(names := scope.names(node)) == 1 and Name(names[0]) in children(node):

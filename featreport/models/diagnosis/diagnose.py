@@ -52,10 +52,14 @@ def _by_sample(fit: "Fit") -> Diagnosis:
     """The checks of a refit to the scan's sample, but for what only all the rows can say."""
     seen = diagnose(sample := fit.sample)
     if seen.obstacle:
-        obstacle = f"The checks use a sample of {len(sample.frame):,} rows, too few for this model."
+        obstacle = f"The checks use a sample of {len(sample.frame):,} rows. In it: {seen.obstacle}"
         return Diagnosis(fit, dict.fromkeys(CHECKS, Finding("not tested", obstacle)), obstacle)
     findings, is_robust = seen.findings, bool(fit.other_covariance)
     findings["influence"] = Finding("not tested", "A sample cannot show one row's influence.")
+    if fit.frame.terms.intercept or fit.rank < len(fit.estimates):
+        findings["collinearity"] = check_collinearity(fit)
+    elif sample.rank < fit.rank:
+        findings["collinearity"] = Finding("not tested", "The sample lacks some columns' rows.")
     if fit.overdispersion:
         text = overdispersed(fit.family, fit.overdispersion)
         findings["overdispersion"] = Finding("problem", text, remedy(fit), size=fit.overdispersion)

@@ -142,7 +142,11 @@ def robust_advice(fit: "Fit") -> str:
 
 def robust_type(fit: "Fit") -> str:
     """HC3 is undefined if a row has leverage 1."""
-    return "HC3" if fit.influence.leverage.max() < 1 else "HC1"
+    return "HC3" if fit.total(_greatest_leverage, max) < 1 else "HC1"
+
+
+def _greatest_leverage(fit: "Fit") -> float:
+    return float(fit.influence.leverage.max(initial=0))
 
 
 def _spread_ratio(trend: Trend, squares: Floats) -> tuple[float, float]:

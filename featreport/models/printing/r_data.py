@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 
+import pyarrow as pa
+
 from featreport.data.notes import SOURCE
 from featreport.data.sources.source import Source
 from featreport.formula.design.frame import ModelFrame
@@ -29,7 +31,8 @@ def loading_lines(frame: ModelFrame, used: Iterable[str]) -> Iterator[str]:
     data, reader = frame.data, ""
     if isinstance(data, ScannedColumns):
         yield "# The data was scanned. R needs the memory to hold the columns in use."
-        yield _scanning_line(data.source)
+        yield from _scanning_lines(data.source)
+        reader = _CSV if getattr(data.source, "format", "") == "CSV" else ""
         data = data.sample([name for name in used if name in data], frame.state)
     elif name := name_in_r(data.table):
         yield f"data <- {name}"
@@ -56,15 +59,32 @@ def loading_lines(frame: ModelFrame, used: Iterable[str]) -> Iterator[str]:
             yield f'{column} <- {function}({column}, tz = "UTC")'
 
 
-def _scanning_line(source: Source) -> str:
+def _scanning_lines(source: Source) -> Iterator[str]:
     from featreport.data.sources.files import FileSource
+    from featreport.data.sources.text_files import TextSource
 
     if not isinstance(source, FileSource):
-        return 'data <- arrow::read_parquet("data.parquet")  # save the rows there first'
-    is_one = len(source.files) == 1
-    place = deparse(
-        Text(source.files[0].name if is_one else PurePath(os.path.commonpath(source.files)).name)
-    )
-    return (
-        f'data <- as.data.frame(arrow::open_dataset({place}, format = "{source.format.lower()}"))'
-    )
+        yield 'data <- arrow::read_parquet("data.parquet")  # save the rows there first'
+        return
+    root = PurePath(os.path.commonpath([file.parent for file in source.files]))
+    names = [file.relative_to(root).as_posix() for file in source.files]
+    yield f"files <- {_texts(names)}  # run this in their folder"
+    if not isinstance(source, TextSource):
+        named = any("=" in name for name in names)  # folders that give a column
+        yield f"data <- as.data.frame(arrow::open_dataset({'getwd()' if named else 'files'}))"
+        return
+    given = {"sep": source.separator, "dec": source.options.get("decimal", ".")}
+    given |= {"fileEncoding": source.options.get("encoding", "UTF-8-BOM")}
+    arguments = [f"{name} = {deparse(Text(value))}" for name, value in given.items()]
+    arguments += [
+        f"skip = {source.options.get('skip', 0)}",
+        f"na.strings = {_texts(source.missing)}",
+    ]
+    if text := [field.name for field in source.schema if pa.types.is_string(field.type)]:
+        arguments.append(f'colClasses = sapply({_texts(text)}, function(name) "character")')
+    yield f"read <- function(file) read.csv(file, check.names = FALSE, {', '.join(arguments)})"
+    yield "data <- do.call(rbind, lapply(files, read))"
+
+
+def _texts(texts: Iterable[str]) -> str:
+    return f"c({', '.join(deparse(Text(text)) for text in texts)})"

@@ -64,7 +64,7 @@ def check_table(diagnosis: Diagnosis) -> list[Block]:
 def judged_charts(diagnosis: Diagnosis) -> list[Chart]:
     """The residual plots, each opening with what the checks make of it."""
     charts = []
-    for chart in diagnostic_charts(diagnosis.cases or diagnosis.fit):
+    for chart in diagnostic_charts(diagnosis.cases or diagnosis.fit.sample):
         check, failing = _SHOWN_BY.get(chart.name, ("", ""))
         status = diagnosis.findings[check].status if check else ""
         opening = {
