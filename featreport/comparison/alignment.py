@@ -9,7 +9,7 @@ import numpy as np
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.formula.design.frame import DroppedRows, ModelFrame, evaluate_frame
-from featreport.formula.scanned.frame import on_shared_rows
+from featreport.formula.scanned.first_pass import on_shared_rows
 from featreport.formula.values import Factor, Value, storage
 
 

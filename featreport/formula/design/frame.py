@@ -198,7 +198,7 @@ def evaluate_frame(
     `rows`, as positions in the data, narrows the subset. Data that `is_fresh` cannot have changed.
     """
     if data.is_scanned:
-        from featreport.formula.scanned.frame import scanned_frame
+        from featreport.formula.scanned.first_pass import scanned_frame
 
         return scanned_frame(terms, data, options)
     if not is_fresh:
