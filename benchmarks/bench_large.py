@@ -1,12 +1,11 @@
 """Data larger than memory: 20,000,000 x 21 doubles in Parquet, which is 3.4 GB.
 
 Each job runs in a process of its own, for its peak memory. The file is made in the temporary
-folder, and is in the page cache when it is read.
+folder, and is in the page cache when it is read. This needs Linux.
 """
 
 import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -107,8 +106,10 @@ def run_here(job: str, path: str, workers: str) -> None:
         Client(
             n_workers=int(workers), threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         )
-    seconds, answer = time_python(lambda: JOBS[job](path), 2)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    runs = [time_python(lambda: JOBS[job](path), 0) for _ in range(2)]  # the first also imports
+    seconds, answer = min(seconds for seconds, _ in runs), runs[-1][1]
+    # getrusage would give the parent's peak, if that was higher.
+    peak = 1024 * int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
     print(json.dumps([seconds, peak, answer]))
 
 
@@ -125,6 +126,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as parent:
         (folder := Path(parent, "rows")).mkdir()
         write(folder)
+        os.sync()
         ours = {job: run(job, str(folder)) for job in JOBS if job != "dask"}
         peer, _, expected = ours.pop("duckdb")
         np.testing.assert_allclose(ours["lm"][2], expected, atol=1e-9)

@@ -53,6 +53,22 @@ def test_fits_and_selection_on_workers_are_those_in_memory(client, data, frame):
     assert fr.select("y ~ a + b + g", frame).selected == ["a", "g"]
 
 
+def test_only_the_columns_in_use_are_read(frame, monkeypatch):
+    import dask
+    import pyarrow.parquet as pq
+
+    read, original = set(), pq.ParquetFile.read
+
+    def spy(self, columns=None, **options):
+        read.update(columns)
+        return original(self, columns, **options)
+
+    monkeypatch.setattr(pq.ParquetFile, "read", spy)
+    with dask.config.set(scheduler="synchronous"):
+        fr.lm("y ~ a", frame)
+    assert read == {"y", "a"}
+
+
 def test_only_small_results_travel(client, data, frame):
     from distributed import get_task_stream
 

@@ -25,7 +25,11 @@ _MERGED_AT_ONCE = 8
 class DaskSource(Source):
     def __init__(self, frame: Any, block_rows: int | None) -> None:
         super().__init__("the Dask DataFrame", dask.base.tokenize(frame), block_rows)
-        self._frame = frame.rename(columns=str)
+        # Given `str` itself to rename by, Dask would read every column in each pass.
+        is_named = all(isinstance(name, str) for name in frame.columns)
+        self._frame = (
+            frame if is_named else frame.rename(columns={k: str(k) for k in frame.columns})
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         # Tasks hold the model's frame, and so this. Its graph may hold the data itself.
