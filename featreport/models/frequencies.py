@@ -30,7 +30,7 @@ def _has_cells(frame: ModelFrame, response: Response) -> bool:
         return False
     if len(frame) > _MOST_CELLS or len(frame.data.names) > _MOST_COLUMNS:
         return False
-    is_classes = response.family.mean_range[1] == 1 and np.isin(response.y, (0, 1)).all()
+    is_classes = response.family.mean_range[1] == 1 and response.is_binary
     if not is_classes or (counts % 1).any() or counts.max() <= 1:
         return False
     table, outcome = frame.data.table.iloc[frame.rows], set(names_in(frame.terms.left))

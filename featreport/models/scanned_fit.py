@@ -12,7 +12,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.unloaded import needs_memory
 from featreport.formula.design.frame import ModelFrame
-from featreport.formula.scanned.frame import ScannedFrame
+from featreport.formula.scanned.frame import ScannedFrame, in_list
 from featreport.models.fit import Fit
 from featreport.models.inference.influence import residuals
 from featreport.models.kinds.response import Response
@@ -81,7 +81,7 @@ class ScannedFit(Fit):
 
     def _by_row(self, work: Callable[[Fit], Any], fill: float | None = np.nan) -> Any:
         """Rows that na_action="exclude" left out get `fill`, unless that is None."""
-        parts = self.total(partial(_listed, work), list.__add__, if_empty=_excluded)
+        parts = self.total(partial(in_list, work), list.__add__, if_empty=_excluded)
         like = next(part for part in parts if not isinstance(part, pd.Index))[:0]
         if fill is None:
             return pd.concat(part for part in parts if not isinstance(part, pd.Index))
@@ -174,10 +174,6 @@ class ScannedFit(Fit):
 
 def _itself(fit: Fit) -> Fit:
     return fit
-
-
-def _listed(work: Callable[[Fit], Any], fit: Fit) -> list[Any]:
-    return [work(fit)]
 
 
 def _excluded(block: ModelFrame) -> list[pd.Index]:

@@ -57,16 +57,14 @@ class ScannedFolds:
         """Each fold's coefficients, and the columns of any term that lost one in that fold."""
         found, assign = [], self.fit.design.assign
         for factor in self.factors:
-            solution = solve_in_order(triangularise(factor[:, 1:].copy()), self._tol)
+            solution = solve_in_order(
+                triangularise(factor[:, 1:].copy()), self.fit.kind.rank_tolerance
+            )
             lost = np.isin(assign, np.delete(assign, solution.kept)) & (
                 solution.rank < self.fit.rank
             )
             found.append((solution.coef, lost))
         return found
-
-    @property
-    def _tol(self) -> float:
-        return self.fit.kind.rank_tolerance
 
     def predict(self, block: ModelFrame, response: Response, matrix: Floats) -> tuple[Floats, Ints]:
         """Each row's held-out prediction, and its lot."""

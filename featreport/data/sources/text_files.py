@@ -38,6 +38,7 @@ class TextSource(FileSource):
         super().__init__(given, files, block_rows)
         self.options = options
         self.key = (self.key, repr(options))
+        self._types: dict[str, pa.DataType] = {}  # each costs a parse of the first lines
 
     @property
     def is_small(self) -> bool:
@@ -94,23 +95,24 @@ class TextSource(FileSource):
         return pa.schema(fields)
 
     @cached_property
-    def _lengths(self) -> list[int]:
+    def _row_count(self) -> int:
         for file in self.files[1:]:
             check_schema(
                 *map(self._header, (self.files[0], file)), *map(_quoted, (file, self.files[0]))
             )
         name = self.columns[0]
-        return [sum(map(len, self._tables(file, {name: pa.binary()}))) for file in self.files]
+        return sum(sum(map(len, self._tables(file, {name: pa.binary()}))) for file in self.files)
 
     def count(self) -> int:
-        return sum(self._lengths)
+        return self._row_count
 
     def _header(self, file: Path) -> pa.Schema:
         with self._reading(file), csv.open_csv(file, *self._settings(self.separator)[:2]) as text:
             return pa.schema((name, pa.null()) for name in text.schema.names)
 
     def _parts(self, names: list[str], block_rows: int) -> Iterator[Iterable[Block]]:
-        types = {name: self._plain_type(name) for name in names}
+        self._types |= {name: self._plain_type(name) for name in names if name not in self._types}
+        types = {name: self._types[name] for name in names}
         tables = (
             table
             for file in self.files

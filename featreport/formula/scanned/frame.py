@@ -86,7 +86,7 @@ class ScannedFrame(ModelFrame):
         self, work: Callable[[ModelFrame], Any], labels: Collection[str] | None = None
     ) -> Any:
         """The Series or DataFrames of all the blocks, as one."""
-        whole = pd.concat(self.fold(partial(_listed, work), list.__add__, labels))
+        whole = pd.concat(self.fold(partial(in_list, work), list.__add__, labels))
         return whole.set_axis(self.data.index) if len(whole) == len(self.data) else whole
 
     def sample_with(self, columns: Sequence[str] = ()) -> ModelFrame:
@@ -179,7 +179,8 @@ def _some_runs(one_in: int, block: ModelFrame) -> list[tuple[pa.Table, Ints]]:
     return [(columns.arrow.take(rows), columns.positions[rows])]
 
 
-def _listed(work: Callable[[ModelFrame], Any], block: ModelFrame) -> list[Any]:
+def in_list(work: Callable[[Any], Any], block: Any) -> list[Any]:
+    """One block's result, in the form that `list.__add__` gathers."""
     return [work(block)]
 
 

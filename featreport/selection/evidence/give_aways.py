@@ -23,7 +23,7 @@ class GiveAway(NamedTuple):
 
 def find_give_away(pool: Pool, chosen: Ints) -> GiveAway | None:
     response, chosen = pool.response, chosen[~pool.is_forced[chosen]]
-    is_share = response.family.mean_range[1] == 1 and not np.isin(response.y, (0, 1)).all()
+    is_share = response.family.mean_range[1] == 1 and not response.is_binary
     if is_share or len(chosen) > _MOST_TERMS:  # shares of many trials often rise without a fault
         return None
     rows = np.flatnonzero(response.full_weights > 0)[:: -(-response.nobs // _MOST_ROWS)]

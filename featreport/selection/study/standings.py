@@ -57,7 +57,7 @@ class Standings:
     @property
     def _has_classes(self) -> bool:
         response = self.pool.response
-        return response.family.mean_range[1] == 1 and bool(np.isin(response.y, (0, 1)).all())
+        return response.family.mean_range[1] == 1 and response.is_binary
 
     @cached_property
     def _has_terms(self) -> Bools:
