@@ -94,7 +94,7 @@ def main() -> None:
         for name, rank in rankers(rows, options.grid).items():
             shares = np.array([[recovered(rank(data)) for data in group] for group in samples])
             errors = shares.std(axis=1, ddof=1) / np.sqrt(options.repeats)
-            cells = map("{:.3f} ± {:.3f}".format, shares.mean(axis=1), errors)
+            cells = map("{:.3f} ± {:.3f}".format, shares.mean(axis=1), errors, strict=True)
             print(f"| {rows} | {name} |", " | ".join(cells), "|", flush=True)
 
 

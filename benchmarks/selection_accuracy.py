@@ -72,7 +72,7 @@ def main(part: str, folder: str = ".") -> None:
         is_fresh = part == "confirmation"
         tables = data.confirmation_tables() if is_fresh else data.development_tables(Path(folder))
         tasks = [t for n, (load, y) in tables.items() for t in data.real_tasks(n, load(), y, SEED)]
-    scores = pd.DataFrame(map(score, tasks, data.glmnet_coefficients(tasks)))
+    scores = pd.DataFrame(map(score, tasks, data.glmnet_coefficients(tasks), strict=True))
     print(summarise(scores).round(3).to_string())
 
 

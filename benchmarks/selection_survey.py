@@ -75,7 +75,7 @@ def main(first: int, count: int, folder: Path | None) -> None:
         try:
             with redirect_stdout(sys.stderr):
                 formula, table, family = problem(row.Index, row.Package, row.Item)
-        except (ValueError, AttributeError):  # no such file, or no column to predict
+        except ValueError, AttributeError:  # no such file, or no column to predict
             continue
         line = {"number": row.Index, "data": f"{row.Package}/{row.Item}"}
         line |= {"formula": formula, "family": family, "shape": table.shape}

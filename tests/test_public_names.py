@@ -75,7 +75,7 @@ def test_a_class_describes_its_methods_and_properties(name):
 def test_type_checkers_see_the_names_that_python_does():
     tree = ast.parse(Path(fr.__file__).read_text("utf-8"))
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    seen = {name.asname: node.module for node in imports for name in node.names if name.asname}
+    seen = {name.name: node.module for node in imports for name in node.names}
     assert seen == {name: getattr(fr, name).__module__ for name in fr.__all__}
 
 

@@ -19,6 +19,9 @@ from featreport.cli.steps import (
 )
 from featreport.core.errors import check_number
 from featreport.core.files import write_whole
+lazy from featreport.rcheck.junit import junit_xml
+lazy from featreport.rcheck.printed.check import check_script, load_printout
+lazy from featreport.rcheck.printed.result import PrintedCheck
 
 
 @main.command()
@@ -71,9 +74,7 @@ def check(
 
 def _check_calls(
     table: object, against: str | None, model: dict[str, Any], tolerance: float
-) -> "fr.RCheck":
-    from featreport.rcheck.printed.check import check_script, load_printout
-
+) -> fr.RCheck:
     if against is None or (printout := load_printout(against)) is None:
         raise fr.FeatreportError("Give a formula, or R's printed output with --against.")
     given = {name: value for name, value in model.items() if value not in (None, ())}
@@ -81,11 +82,9 @@ def _check_calls(
 
 
 def _with_command(
-    result: "fr.RCheck", data: str, against: str | None, reading: dict[str, Any]
-) -> "fr.RCheck":
+    result: fr.RCheck, data: str, against: str | None, reading: dict[str, Any]
+) -> fr.RCheck:
     """So that advice can be given as a whole command."""
-    from featreport.rcheck.printed.result import PrintedCheck
-
     if not (isinstance(result, PrintedCheck) and against):
         return result
     words = ["featreport", "check", data, "--against", against]
@@ -109,9 +108,7 @@ def _check_junit_path(junit: str | None, data: str, *others: str | None) -> None
         raise fr.FeatreportError(f"Cannot write {junit}: there is no folder {path.parent}.")
 
 
-def _write_junit(junit: str | None, outcome: "fr.RCheck | Exception") -> None:
-    from featreport.rcheck.junit import junit_xml
-
+def _write_junit(junit: str | None, outcome: fr.RCheck | Exception) -> None:
     try:
         if junit is not None:
             write_whole(Path(junit).expanduser(), junit_xml(outcome))

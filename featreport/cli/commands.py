@@ -24,6 +24,9 @@ from featreport.cli.steps import (
     number_or_text,
     save_report,
 )
+lazy from featreport.cli.demo import TITLE, airquality_study
+lazy from featreport.core.tables import Table
+lazy from featreport.models.printing.printouts import print_notes, shown_columns
 
 
 @main.command()
@@ -31,8 +34,6 @@ from featreport.cli.steps import (
 @json_option
 def demo(output: str, as_json: bool) -> None:
     """Report on R's airquality data."""
-    from featreport.cli.demo import TITLE, airquality_study
-
     check_output(output, None)
     study = airquality_study()
     report = fr.report(study, title=TITLE)
@@ -60,9 +61,6 @@ def fit(
     **model: Any,
 ) -> None:
     """Fit one model, and print R's summary."""
-    from featreport.core.tables import Table
-    from featreport.models.printing.printouts import print_notes, shown_columns
-
     if exponentiate and as_json:
         raise click.UsageError("--exponentiate adds to the printed summary, so not to --json.")
     check_output(output, data)

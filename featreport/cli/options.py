@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-_Command = Callable[..., Any]
+type _Command = Callable[..., Any]
 
 
 def model_options(command: _Command) -> _Command:

@@ -5,26 +5,21 @@ import sys
 from contextlib import suppress
 from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy import pandas as pd
 
 import featreport as fr
+lazy from featreport.core.results import Result
+lazy from featreport.data.sources.scanning import is_for_scanning
+lazy from featreport.reporting.formats.saving import check_report_path
 
 COVARIANCE_OPTIONS = ("vcov", "cluster", "lag")
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-    from featreport.core.results import Result
-
-
-def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame | fr.Scan":
+def load_data(data: str, reading: dict[str, Any]) -> pd.DataFrame | fr.Scan:
     """A file wins over a bundled data set of the same name. One too large to load is scanned."""
-    import pandas as pd
-
-    from featreport.data.sources.scanning import is_for_scanning
-
     reading = dict(reading)
     is_scanned = reading.pop("scan", None)
     is_name = data.isidentifier() or data in fr.list_datasets()
@@ -54,7 +49,7 @@ def load_data(data: str, reading: dict[str, Any]) -> "pd.DataFrame | fr.Scan":
     return table
 
 
-def fit_model(formula: str, table: "pd.DataFrame | fr.Scan", model: dict[str, Any]) -> "fr.Fit":
+def fit_model(formula: str, table: pd.DataFrame | fr.Scan, model: dict[str, Any]) -> fr.Fit:
     given = {name: value for name, value in model.items() if value not in (None, ())}
     vcov, cluster, lag = (given.pop(name, None) for name in COVARIANCE_OPTIONS)
     if "event" in given:
@@ -83,18 +78,16 @@ def refuse_overwriting(output: str | None, data: str | None) -> None:
 
 def check_output(output: str | None, data: str | None) -> None:
     if output is not None:
-        from featreport.reporting.formats.saving import check_report_path
-
         refuse_overwriting(output, data)
         check_report_path(output)
 
 
-def save_report(report: "fr.Report", output: str) -> None:
+def save_report(report: fr.Report, output: str) -> None:
     report.save(output)
     click.echo(f"Wrote {output}", err=True)
 
 
-def deliver(result: "Result", text: object, output: str | None, as_json: bool) -> None:
+def deliver(result: Result, text: object, output: str | None, as_json: bool) -> None:
     """The report is saved first, so that a closed pipe cannot lose it."""
     if output is not None:
         save_report(fr.report(result), output)

@@ -1,5 +1,6 @@
 """The result of `compare`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,7 @@ class Comparison(Result):
         How many times as much as the family allows the counts vary, if that is clearly more.
     """
 
-    _fits: dict[str, Fit]
+    _fits: Mapping[str, Fit]
     _table: pd.DataFrame
     criterion: str  # the column that ranks
     best: str | None

@@ -5,6 +5,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 # NumPy's stubs cannot follow a dtype through most operations, so these name it for the reader.
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Bools = NDArray[Any]
+type Floats = NDArray[Any]
+type Ints = NDArray[Any]
+type Bools = NDArray[Any]

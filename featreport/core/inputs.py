@@ -1,7 +1,7 @@
 """The types of what users pass, each named once."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -21,15 +21,15 @@ class LazyTable(Protocol):
 
 
 # Numbers, text, dates or categories: a value for each row.
-Column: TypeAlias = ArrayLike | Sequence[object]
-Data: TypeAlias = pd.DataFrame | Mapping[str, Column] | ArrowTable | LazyTable
+type Column = ArrayLike | Sequence[object]
+type Data = pd.DataFrame | Mapping[str, Column] | ArrowTable | LazyTable
 # `weights`, `subset`, `offset` or `groups`: a column's name, an R expression, or the values.
-PerRow: TypeAlias = str | Column
+type PerRow = str | Column
 # A number of folds, "loo", or each row's fold.
-Folds: TypeAlias = int | str | Column
+type Folds = int | str | Column
 # By factor: a name such as "contr.sum", or a matrix with a row for each level.
-Contrasts: TypeAlias = Mapping[str, str | ArrayLike]
+type Contrasts = Mapping[str, str | ArrayLike]
 # By name: more functions that a formula may call.
-Functions: TypeAlias = Mapping[str, Callable[..., Any]]
+type Functions = Mapping[str, Callable[..., Any]]
 # A formula's right side, or a list of terms.
-TermList: TypeAlias = str | Sequence[str]
+type TermList = str | Sequence[str]

@@ -3,15 +3,15 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, SupportsIndex
+from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from featreport.core.pickles import with_version
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from featreport.reporting.document import notebook_html
+lazy from featreport.reporting.plotting import plot_result
 
 
 class Result:
@@ -20,6 +20,11 @@ class Result:
     They define `__str__` and `_record`, and hand out copies of their pandas objects.
     `plot` and `_repr_html_` are the only calls from a lower layer into `reporting`.
     """
+
+    def __post_init__(self) -> None:
+        # A frozen dataclass stops assignment, but not a change inside a dict that it holds.
+        held = vars(self)
+        held.update({name: frozendict(each) for name, each in held.items() if type(each) is dict})
 
     def _record(self) -> dict[str, Any]:
         """The content for JSON. It may hold pandas and NumPy objects and other results."""
@@ -43,7 +48,7 @@ class Result:
         """
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
 
-    def plot(self, kind: str | None = None) -> "Figure":
+    def plot(self, kind: str | None = None) -> Figure:
         """One of the result's plots, as a matplotlib figure.
 
         Parameters
@@ -55,13 +60,9 @@ class Result:
         -------
         matplotlib.figure.Figure
         """
-        from featreport.reporting.plotting import plot_result
-
         return plot_result(self, kind)
 
     def _repr_html_(self) -> str:
-        from featreport.reporting.document import notebook_html
-
         return notebook_html(self)
 
     def __repr__(self) -> str:

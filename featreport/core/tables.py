@@ -58,7 +58,7 @@ def format_column(key: str, column: pd.Series, like: pd.Series | None = None) ->
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if not sizes.size or not max(1e-4, sizes.max() / 1e4) <= sizes.min() <= sizes.max() < 1e10:
         return cells
-    places = max(decimals_for(float(np.median(sizes)), 4), decimals_for(sizes.min(), 3))
+    places = max(decimals_for(float(np.median(sizes)), 4), decimals_for(float(sizes.min()), 3))
     values = column.to_numpy(float, na_value=np.nan)
     if like is not None and key in ("cv_error", "cv_se") and (values > 1e-8 * sizes.min()).all():
         places = max(places, decimals_for(values.min(), 1))  # with many rows it would read as 0
@@ -76,7 +76,7 @@ class Table:
     keys: tuple[str, ...] = ()  # each column's name in the glossary
 
     @classmethod
-    def from_frame(cls, frame: pd.DataFrame, criterion: str | None = None) -> "Table":
+    def from_frame(cls, frame: pd.DataFrame, criterion: str | None = None) -> Table:
         """Label and format columns by the glossary. A named index becomes the first column.
 
         Deltas get the digits of the `criterion` that they are differences of.
@@ -106,4 +106,6 @@ class Table:
 
     def __str__(self) -> str:
         lines, widths = [self.headers, *self.rows], self.widths
-        return "\n".join("  ".join(map(pad, line, widths, self.numeric)).rstrip() for line in lines)
+        return "\n".join(
+            "  ".join(map(pad, line, widths, self.numeric, strict=True)).rstrip() for line in lines
+        )

@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+lazy from joblib import cpu_count
+lazy from threadpoolctl import ThreadpoolController
+
 
 @cache
 def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (it loads a BLAS of its own, which must be found too)
-    from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
@@ -20,8 +22,6 @@ def _allowed_threads() -> int:
     if libraries := _blas().lib_controllers:
         return int(min(each.num_threads for each in libraries))
     # threadpoolctl cannot see Apple's Accelerate. joblib sets these variables in its workers.
-    from joblib import cpu_count
-
     limits = [os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS")]
     return min([cpu_count(), *(int(text) for text in limits if text.isdecimal() and int(text))])
 

@@ -31,6 +31,7 @@ from featreport.formula.values import (
     integers,
     text_vector,
 )
+lazy from featreport.formula.scanned.columns import ScannedColumns
 
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _MANY_COLUMNS = 64
@@ -51,15 +52,13 @@ class Columns:
         self._finite: dict[str, Value] = {}
 
     @classmethod
-    def of(cls, data: object) -> "Columns":
+    def of(cls, data: object) -> Columns:
         if isinstance(data, Columns):
             return data
         if isinstance(data, pd.DataFrame) or (source := source_of(data)) is None:
             return cls(data)
         if source.is_small:
             return cls(source.load())
-        from featreport.formula.scanned.columns import ScannedColumns
-
         return ScannedColumns(source)
 
     @property
@@ -81,7 +80,7 @@ class Columns:
     def variable_labels(self) -> dict[str, str]:
         return variable_labels(self._snapshot.table)
 
-    def is_same_table(self, other: "Columns") -> bool:
+    def is_same_table(self, other: Columns) -> bool:
         return not other.is_scanned and self.table.equals(other.table)
 
     def is_text_from_file(self, name: str) -> bool:
@@ -204,7 +203,7 @@ def _read_matrix(column: pd.Series) -> Matrix | None:
             (width,) = pc.list_value_length(cells).drop_null().unique().to_pylist()
             fields = [pc.list_element(cells, j) for j in range(width)]
             names = [str(j + 1) for j in range(width)]
-    except (pa.ArrowException, TypeError, ValueError):
+    except pa.ArrowException, TypeError, ValueError:
         return None
     kinds = (field.type for field in fields)
     if not fields or not all(pa.types.is_integer(k) or pa.types.is_floating(k) for k in kinds):

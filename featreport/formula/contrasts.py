@@ -76,7 +76,7 @@ class Contrast:
             )
 
 
-def resolve_contrast(spec: "str | ArrayLike | Contrast") -> Contrast:
+def resolve_contrast(spec: str | ArrayLike | Contrast) -> Contrast:
     """A contrast from R's name for it ("contr.sum" or "sum") or from a matrix."""
     if isinstance(spec, Contrast):
         return spec
@@ -85,7 +85,7 @@ def resolve_contrast(spec: "str | ArrayLike | Contrast") -> Contrast:
         return Contrast(check_choice("A contrast", spec, names).removeprefix("contr."))
     try:
         matrix = np.array(spec, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = np.empty(0)
     if matrix.ndim not in (1, 2) or not matrix.size or not np.isfinite(matrix).all():
         raise FeatreportError(

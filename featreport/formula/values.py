@@ -6,7 +6,7 @@ A numeric vector is a plain float array, with NaN for NA. A constant is a vector
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +36,7 @@ class Factor:
     contrast: Contrast | None = None
     question: str | None = None  # what the file left open, such as a stray word among numbers
 
-    def settled(self) -> "Factor":
+    def settled(self) -> Factor:
         """This vector, unless using it would answer the file's question by a guess."""
         if self.question:
             raise FeatreportError(self.question)
@@ -45,7 +45,7 @@ class Factor:
     def used_levels(self) -> Bools:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:] > 0
 
-    def with_levels(self, levels: Sequence[str]) -> "Factor":
+    def with_levels(self, levels: Sequence[str]) -> Factor:
         """The same values under other levels. A value that is not among them becomes NA."""
         if tuple(levels) == self.levels:
             return self
@@ -53,17 +53,17 @@ class Factor:
         recode = np.array([*(positions.get(level, -1) for level in self.levels), -1])
         return replace(self, codes=recode[self.codes], levels=tuple(levels))
 
-    def relabel(self, labels: Sequence[str]) -> "Factor":
+    def relabel(self, labels: Sequence[str]) -> Factor:
         """Rename the levels. Those given the same name merge."""
         return replace(self, levels=tuple(labels)).with_levels(list(dict.fromkeys(labels)))
 
-    def with_na_as(self, label: str) -> "Factor":
+    def with_na_as(self, label: str) -> Factor:
         if not (missing := self.codes < 0).any():
             return self
         filled = replace(self, codes=np.where(missing, len(self.levels), self.codes))
         return filled.relabel([*self.levels, label])
 
-    def without_unused_levels(self) -> "Factor":
+    def without_unused_levels(self) -> Factor:
         used = self.used_levels()
         return self if used.all() else self.with_levels([self.levels[i] for i in used.nonzero()[0]])
 
@@ -96,7 +96,7 @@ class LongIntegers:
     exact: np.ndarray  # of NumPy's or Python's integers; 0 for NA
 
 
-Value: TypeAlias = Floats | Factor | Logical | Dates | Matrix | LongIntegers
+type Value = Floats | Factor | Logical | Dates | Matrix | LongIntegers
 
 
 def integers(exact: np.ndarray, missing: Bools | None = None) -> Floats | LongIntegers:

@@ -52,7 +52,7 @@ class Whole:
         """Infinite if there are no values."""
         return np.asarray(self.total(_lowest_and_negated_highest, np.fmin) * [1, -1])
 
-    def between(self, low: float, high: float) -> "Whole":
+    def between(self, low: float, high: float) -> Whole:
         return Whole(within(low, high, self.values))
 
     def quantiles(self, shares: Floats) -> Floats:

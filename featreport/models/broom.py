@@ -1,7 +1,5 @@
 """A fit as tidy tables, with the columns of R's broom package in Python's spelling."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -9,12 +7,10 @@ from featreport.core.errors import warn
 from featreport.formula.language.syntax import Call, names_in
 from featreport.models.criteria import fit_information
 from featreport.models.inference.influence import residuals
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
-def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.DataFrame:
+def tidy(fit: Fit, conf_int: bool, level: float, exponentiate: bool) -> pd.DataFrame:
     names = ("estimate", "std_error", "statistic", "p_value")
     columns = dict(zip(names, fit.summary().table.T, strict=True))
     if conf_int:
@@ -28,14 +24,14 @@ def tidy(fit: "Fit", conf_int: bool, level: float, exponentiate: bool) -> pd.Dat
     return pd.DataFrame({"term": list(fit.coefficient_names), **columns})
 
 
-def is_logarithmic(fit: "Fit") -> bool:
+def is_logarithmic(fit: Fit) -> bool:
     """Whether coefficients are logarithms of ratios: of odds, means or geometric means."""
     left = fit.frame.terms.left
     is_logged = isinstance(left, Call) and left.function in ("log", "log1p", "np.log", "np.log1p")
     return bool(fit.family.ratio_key) or (is_logged and fit.family.predicts_on_response_scale)
 
 
-def glance(fit: "Fit") -> pd.DataFrame:
+def glance(fit: Fit) -> pd.DataFrame:
     summary = fit.summary()
     common = {
         "loglik": fit.loglik,
@@ -49,7 +45,7 @@ def glance(fit: "Fit") -> pd.DataFrame:
     return pd.DataFrame([{**fit.kind.glance(summary), **common, **named}])
 
 
-def augment(fit: "Fit") -> pd.DataFrame:
+def augment(fit: Fit) -> pd.DataFrame:
     """As in broom, a glm's fitted values are on the link's scale."""
     frame, influence = fit.frame, fit.influence
 

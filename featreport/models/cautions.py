@@ -1,7 +1,5 @@
 """What we add to R's account of a fit, so that its reader is not misled."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from featreport.core.arrays import Floats
@@ -11,12 +9,10 @@ from featreport.models.kinds.events import Event
 from featreport.models.kinds.families import Family
 from featreport.models.many_levels import cautions_of_levels
 from featreport.numerics.distributions import f_p, ratio, two_sided_p
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
-def cautions_of(fit: "Fit") -> tuple[str, ...]:
+def cautions_of(fit: Fit) -> tuple[str, ...]:
     event, cautions = fit.response.event, []
     if event and not event.is_obvious:
         cautions.append(event.sentence)
@@ -30,7 +26,7 @@ def cautions_of(fit: "Fit") -> tuple[str, ...]:
     return (*cautions, *fit.kind.cautions(fit), *cautions_of_levels(fit), *lost_to_origin(fit))
 
 
-def _by_jackknife(fit: "Fit") -> str:
+def _by_jackknife(fit: Fit) -> str:
     p_values = trusted_tests(fit)[1]
     is_slope = (fit.design.assign > 0) & ~fit.design.is_many_levels
     if not is_slope.any():
@@ -40,7 +36,7 @@ def _by_jackknife(fit: "Fit") -> str:
     return f"By a test at the 5% level that leaves out each cluster in turn, {found}."
 
 
-def trusted_tests(fit: "Fit") -> tuple[Floats, Floats]:
+def trusted_tests(fit: Fit) -> tuple[Floats, Floats]:
     """Each coefficient's statistic and p-value, as our verdicts take them."""
     covariance = fit.trusted_covariance
     statistics = ratio(fit.estimates, covariance.standard_errors)
@@ -49,7 +45,7 @@ def trusted_tests(fit: "Fit") -> tuple[Floats, Floats]:
     return statistics, f_p(statistics**2, 1, covariance.coefficient_dfs())
 
 
-def doubt_about(fit: "Fit") -> str:
+def doubt_about(fit: Fit) -> str:
     """What is wrong with R's tests of this fit that `trusted_covariance` mends, if anything."""
     if fit.overdispersion and not fit.other_covariance:
         return overdispersed(fit.family, fit.overdispersion)
@@ -70,7 +66,7 @@ def overdispersed(family: Family, dispersion: float) -> str:
     )
 
 
-def remedy(fit: "Fit") -> str:
+def remedy(fit: Fit) -> str:
     """The negative binomial is a distribution of whole counts with no upper limit."""
     if fit.classes:
         return "The fit's allowing_for_dispersion() gives standard errors that allow for that."
@@ -89,7 +85,7 @@ def remedy(fit: "Fit") -> str:
     )
 
 
-def lost_to_origin(fit: "Fit") -> list[str]:
+def lost_to_origin(fit: Fit) -> list[str]:
     """R's rule for rank takes a column such as a timestamp for a constant."""
     lost = []
     is_aliased = np.isnan(fit.estimates[: len(fit.design.columns)]) & ~fit.design.is_coded

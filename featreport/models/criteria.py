@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,9 +12,7 @@ from featreport.core.glossary import statistic
 from featreport.models.kinds.response import Response
 from featreport.models.submodels import FullModel
 from featreport.numerics.distributions import ratio
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 LIKELIHOOD_CRITERIA = ("aic", "aicc", "bic")
 CRITERIA = ("adj_r_squared", "mallows_cp", *LIKELIHOOD_CRITERIA)
@@ -58,7 +55,7 @@ def quasi_information(
     return information(criterion[1:], loglik / scale, parameters + (scale > 1), nobs)
 
 
-def fit_information(criterion: str, fit: "Fit", full: FullModel | None = None) -> float:
+def fit_information(criterion: str, fit: Fit, full: FullModel | None = None) -> float:
     """`full` is for the quasi forms."""
     figures = (fit.loglik, fit.kind.parameters(fit.rank), fit.kind.likelihood_nobs(fit.response))
     if full and criterion in QUASI_CRITERIA:

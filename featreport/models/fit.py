@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -25,16 +25,12 @@ from featreport.models.kinds.kind import Estimate, Kind
 from featreport.models.summaries import Summary, summarise
 from featreport.numerics.distributions import ratio
 from featreport.numerics.levels.regression import leverages
-
-if TYPE_CHECKING:
-    from featreport.models.inference.effects.means import MarginalMeans
-    from featreport.models.inference.effects.slopes import AverageSlopes
-    from featreport.models.inference.hypotheses.linear import Hypothesis
-
-if TYPE_CHECKING:
-    from featreport.models.diagnosis.result import Diagnosis
-
-Sum = TypeVar("Sum")
+lazy from featreport.models.diagnosis.diagnose import diagnose
+lazy from featreport.models.diagnosis.result import Diagnosis
+lazy from featreport.models.fitting import refit
+lazy from featreport.models.inference.effects.means import MarginalMeans, marginal_means
+lazy from featreport.models.inference.effects.slopes import AverageSlopes, average_slopes
+lazy from featreport.models.inference.hypotheses.linear import Hypothesis, linear_hypothesis
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -150,7 +146,7 @@ class Fit(Estimate, Result):
         prewhite: bool = True,
         adjust: bool = False,
         order_by: str | None = None,
-    ) -> "Fit":
+    ) -> Fit:
         """This fit, with a robust covariance behind its every test, interval, table and report.
 
         The numbers and defaults are those of R's `sandwich` and `lmtest::coeftest`.
@@ -184,7 +180,7 @@ class Fit(Estimate, Result):
         covariance = self.allowing_for_dispersion().covariance
         return covariance.safer or covariance
 
-    def allowing_for_dispersion(self) -> "Fit":
+    def allowing_for_dispersion(self) -> Fit:
         """This fit, with its quasi family's standard errors if the counts are overdispersed.
 
         Returns
@@ -285,7 +281,7 @@ class Fit(Estimate, Result):
         """
         return summarise(self)
 
-    def diagnose(self) -> "Diagnosis":
+    def diagnose(self) -> Diagnosis:
         """Check what the model assumes, and say what to do about any failure.
 
         The checks are for curvature, unequal variance, overdispersion, excess zeros, collinearity,
@@ -297,8 +293,6 @@ class Fit(Estimate, Result):
             `.table` has a row for each check, `.problems` names those that fail, and `.tests` has
             every statistic as R gives it.
         """
-        from featreport.models.diagnosis.diagnose import diagnose
-
         return diagnose(self)
 
     def tidy(
@@ -460,7 +454,7 @@ class Fit(Estimate, Result):
         """
         return intervals.confidence_intervals(self, level, method)
 
-    def hypothesis(self, *equations: str | Sequence[str], test: str | None = None) -> "Hypothesis":
+    def hypothesis(self, *equations: str | Sequence[str], test: str | None = None) -> Hypothesis:
         """A joint Wald test of linear equations, as `car::linearHypothesis` gives.
 
         Parameters
@@ -475,8 +469,6 @@ class Fit(Estimate, Result):
         Hypothesis
             `str()` is R's print-out, `.table` its figures, and `.estimates` each left side.
         """
-        from featreport.models.inference.hypotheses.linear import linear_hypothesis
-
         return linear_hypothesis(self, equations, test)
 
     def emmeans(
@@ -487,7 +479,7 @@ class Fit(Estimate, Result):
         at: Mapping[str, object] | None = None,
         type: str = "link",
         level: float = 0.95,
-    ) -> "MarginalMeans":
+    ) -> MarginalMeans:
         """Estimated marginal means, as `emmeans::emmeans` gives.
 
         The levels of other factors get equal weight, and other numbers are held at their means.
@@ -510,13 +502,11 @@ class Fit(Estimate, Result):
         MarginalMeans
             `.table` has the figures, and `.pairs()` compares them.
         """
-        from featreport.models.inference.effects.means import marginal_means
-
         return marginal_means(self, specs, by, at, type, level)
 
     def avg_slopes(
         self, variables: str | Sequence[str] | None = None, *, level: float = 0.95
-    ) -> "AverageSlopes":
+    ) -> AverageSlopes:
         """Each variable's average effect on the response, as `marginaleffects::avg_slopes` gives.
 
         A number gets its slope through every term that it is in. A factor or a 0/1 column gets
@@ -533,13 +523,11 @@ class Fit(Estimate, Result):
         -------
         AverageSlopes
         """
-        from featreport.models.inference.effects.slopes import average_slopes
-
         return average_slopes(self, variables, level)
 
     def update(
         self, formula: str | None = None, data: Data | None = None, **changes: object
-    ) -> "Fit":
+    ) -> Fit:
         """Refit with changes, as R's `update` does.
 
         Parameters
@@ -555,8 +543,6 @@ class Fit(Estimate, Result):
         -------
         Fit
         """
-        from featreport.models.fitting import refit
-
         return refit(self, formula, data, changes)
 
     @overload
@@ -583,12 +569,12 @@ class Fit(Estimate, Result):
         return self.by_row(influence.residuals(self, type))
 
     @property
-    def sample(self) -> "Fit":
+    def sample(self) -> Fit:
         """What plots and checks of residuals use: this fit, or if scanned a refit of a sample."""
         return self
 
-    def total(
-        self, work: Callable[["Fit"], Sum], merge: Callable[[Sum, Sum], Sum] = operator.add
+    def total[Sum](
+        self, work: Callable[[Fit], Sum], merge: Callable[[Sum, Sum], Sum] = operator.add
     ) -> Sum:
         """A figure that is a sum over the rows.
 
@@ -630,7 +616,7 @@ class Fit(Estimate, Result):
         return values
 
     @property
-    def influence(self) -> "influence.Influence":
+    def influence(self) -> influence.Influence:
         """What the measures of influence are computed from."""
         # Kept here, it would form a cycle, and a dropped fit would hold its matrix until collected.
         return influence.Influence(self)

@@ -232,7 +232,7 @@ def _check_start(start: ArrayLike | None, design: Design) -> Floats | None:
         return None
     try:
         values = np.array(start, dtype=float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.array([np.nan])
     if values.shape != (len(design.columns),) or not np.isfinite(values).all():
         raise FeatreportError(f"start needs a number for each of {listing(design.columns, 12)}.")

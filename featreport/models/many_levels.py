@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,7 @@ from featreport.core.arrays import Floats, Ints
 from featreport.formula.design.coding import TermCoding, term_width
 from featreport.formula.design.levels import has_many_levels, label
 from featreport.formula.values import storage
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _FEWEST_TRIALS = 20  # in a level, on average. The bias is about one part in this many.
 
@@ -28,7 +26,7 @@ class Groups(NamedTuple):
         return np.bincount(self.codes, values, self.levels)
 
 
-def largest_factor(fit: "Fit") -> Groups | None:
+def largest_factor(fit: Fit) -> Groups | None:
     """None unless it has many levels."""
     if (coding := _largest_coding(fit)) is None:
         return None
@@ -37,16 +35,16 @@ def largest_factor(fit: "Fit") -> Groups | None:
     return Groups(label(coding), (is_used.cumsum() - 1)[cells], int(is_used.sum()))
 
 
-def _largest_coding(fit: "Fit") -> TermCoding | None:
+def _largest_coding(fit: Fit) -> TermCoding | None:
     return max(filter(has_many_levels, fit.design.codings), key=term_width, default=None)
 
 
-def _cells(coding: TermCoding, fit: "Fit") -> Ints:
+def _cells(coding: TermCoding, fit: Fit) -> Ints:
     parts = [storage(fit.frame.values[part.label]) for part in coding]
     return np.asarray(np.ravel_multi_index(parts, [part.size for part in coding]))
 
 
-def _sums_by_level(coding: TermCoding, fit: "Fit") -> Floats:
+def _sums_by_level(coding: TermCoding, fit: Fit) -> Floats:
     """Of the rows, those with weight, the weights, the events and the non-events."""
     cells, weights, y = _cells(coding, fit), fit.response.full_weights, fit.response.y
     count = math.prod(part.size for part in coding)
@@ -54,7 +52,7 @@ def _sums_by_level(coding: TermCoding, fit: "Fit") -> Floats:
     return np.array([np.bincount(cells, values, count) for values in each])
 
 
-def cautions_of_levels(fit: "Fit") -> list[str]:
+def cautions_of_levels(fit: Fit) -> list[str]:
     if fit.classes or not fit.family.is_bounded or not (coding := _largest_coding(fit)):
         return []
     cautions, is_binomial, name = [], fit.family.is_binomial, label(coding)

@@ -2,7 +2,7 @@
 
 from functools import partial
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,14 +16,12 @@ from featreport.formula.design.new_data import NewRows, code_new_rows, own_rows,
 from featreport.formula.evaluation import Evaluator
 from featreport.numerics.distributions import critical_value, ratio
 from featreport.numerics.levels.matrix import Matrix
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
 @np.errstate(over="ignore", invalid="ignore")  # as in R, new rows may hold infinities
 def predict(
-    fit: "Fit",
+    fit: Fit,
     new: Data | Columns | None,
     kind: str | None,
     interval: str | None,
@@ -79,7 +77,7 @@ def predict(
 
 
 def linear_predictor(
-    fit: "Fit", new: Data | Columns | None, offset: PerRow | None, coef: Floats
+    fit: Fit, new: Data | Columns | None, offset: PerRow | None, coef: Floats
 ) -> tuple[NewRows, Floats]:
     if new is None:
         if offset is not None:
@@ -92,7 +90,7 @@ def linear_predictor(
     return rows, eta if rows.offset is None else eta + rows.offset
 
 
-def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
+def _warn_of_inestimable(fit: Fit, rows: NewRows) -> None:
     doubtful = fit.response.inestimable(fit.design.stored, rows.stored, fit.kind.rank_tolerance)
     if len(names := rows.index[rows.complete][doubtful]):
         warn(
@@ -102,7 +100,7 @@ def _warn_of_inestimable(fit: "Fit", rows: NewRows) -> None:
 
 
 def _noise(
-    fit: "Fit", new: Data | Columns | None, weights: PerRow | float | None, rows: NewRows
+    fit: Fit, new: Data | Columns | None, weights: PerRow | float | None, rows: NewRows
 ) -> Floats | float:
     """The variance of a new observation."""
     if weights is not None:
@@ -119,7 +117,7 @@ def _noise(
 
 
 def _new_weights(
-    fit: "Fit", new: Data | Columns | None, weights: PerRow | float, rows: NewRows
+    fit: Fit, new: Data | Columns | None, weights: PerRow | float, rows: NewRows
 ) -> Floats:
     """One number, or an expression or a value for each row of the data."""
     if isinstance(weights, Real):
@@ -135,7 +133,7 @@ def _new_weights(
     return np.asarray(values[fit.frame.rows if new is None else rows.complete])
 
 
-def _term_effects(fit: "Fit", matrix: Matrix, coef: Floats) -> dict[str, Floats]:
+def _term_effects(fit: Fit, matrix: Matrix, coef: Floats) -> dict[str, Floats]:
     """Each term's part of the linear predictor, centred if there is an intercept."""
     centres = fit.column_means * fit.frame.terms.intercept
     owners = (fit.design.assign == term for term in range(1, len(fit.frame.terms.terms) + 1))

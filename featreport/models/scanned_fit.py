@@ -18,6 +18,7 @@ from featreport.models.inference.influence import residuals
 from featreport.models.kinds.response import Response
 from featreport.models.kinds.scanned import ScannedResponse
 from featreport.numerics.order_statistics import order_statistics, quantiles
+lazy from featreport.models.fitting import fit_frame
 
 _BY_ROW = ("eta", "mu", "working_weights", "exact_residuals")
 _NEAR_EDGE = 1e-4
@@ -27,7 +28,7 @@ _NEAR_EDGE = 1e-4
 class BlockFit(Fit):
     """The whole's estimates, with the rows of one block."""
 
-    whole: "ScannedFit" = field(repr=False)
+    whole: ScannedFit = field(repr=False)
 
     @property
     def df_residual(self) -> int:
@@ -92,8 +93,6 @@ class ScannedFit(Fit):
 
     @cached_property
     def sample(self) -> Fit:
-        from featreport.models.fitting import fit_frame
-
         kind, event = self.kind, self.response.event
         frame = self.response.as_classes(self.frame.sample)
         if not len(frame):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from featreport.core.threads import one_blas_thread
 from featreport.models.kinds.response import Response
 from featreport.numerics.levels.matrix import Matrix, as_array
 from featreport.numerics.linear.submodels import LinearSubmodels
-
-if TYPE_CHECKING:
-    from featreport.models.kinds.kind import Estimate
+lazy from featreport.models.kinds.kind import Estimate
 
 _FEWEST_THREADED_CELLS = 2**21
 
@@ -60,7 +58,7 @@ class FullModel(NamedTuple):
     spread: Spread = Spread()
 
     @classmethod
-    def of(cls, estimate: "Estimate") -> "FullModel":
+    def of(cls, estimate: Estimate) -> FullModel:
         response, dispersion = estimate.response, estimate.dispersion
         if response.family.estimates_dispersion:
             is_exact = estimate.deviance <= response.exact_deviance
@@ -74,7 +72,7 @@ class FullModel(NamedTuple):
 class Submodels:
     """Fits each model by itself. A kind that knows a quicker way overrides these methods."""
 
-    def __init__(self, response: Response, matrix: Matrix, whole: "Estimate | None") -> None:
+    def __init__(self, response: Response, matrix: Matrix, whole: Estimate | None) -> None:
         self.response, self.stored, self.whole = response, matrix, whole
         self.work = 0  # so far, in units of roughly one multiply-add
         self.may_share = True  # if not, every model gets R's very digits
@@ -97,7 +95,7 @@ class Submodels:
     def threads(self) -> AbstractContextManager[object]:
         return self.threads_for(self.least_squares.factor if self.least_squares else self.stored)
 
-    def estimate(self, columns: Ints) -> "Estimate":
+    def estimate(self, columns: Ints) -> Estimate:
         if self.whole and np.array_equal(columns, np.arange(self.stored.shape[1])):
             return self.whole
         # R refits from the proportions, which changes its starting values.

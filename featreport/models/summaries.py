@@ -31,7 +31,7 @@ class Summary(Result):
         Of an lm with terms: F and its two degrees of freedom.
     """
 
-    fit: "Fit"
+    fit: Fit
     table: Floats  # estimate, standard error, statistic and p-value, a row for each coefficient
     r_squared: float
     adj_r_squared: float
@@ -111,7 +111,7 @@ class Summary(Result):
         return self.fit._record()
 
 
-def summarise(fit: "Fit") -> Summary:
+def summarise(fit: Fit) -> Summary:
     table = np.empty((len(fit.estimates), 4))
     table[:, 0], table[:, 1] = fit.estimates, fit.standard_errors
     table[:, 2] = ratio(table[:, 0], table[:, 1])

@@ -1,5 +1,6 @@
 """`univariable`: each term's crude estimate, to set beside its adjusted one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +22,7 @@ class Univariable(Result):
     """The result of `univariable`: a model for each variable. Give it to `table` as one model."""
 
     adjusted: Fit
-    _fits: dict[str, Fit]
+    _fits: Mapping[str, Fit]
 
     @property
     def fits(self) -> dict[str, Fit]:

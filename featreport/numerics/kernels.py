@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from numba import njit
 from numba.core import event
@@ -26,8 +26,6 @@ from numba.extending import register_jitable
 from featreport import __version__
 from featreport.core.threads import one_blas_thread
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _NUMERICS = Path(__file__).resolve().parent
 # Rewrites serve array expressions, which these loops do not have.
 _OPTIONS = {"error_model": "numpy", "no_rewrites": True}
@@ -36,9 +34,11 @@ _PATIENCE = 120  # seconds to wait for another process's kernel, before compilin
 
 
 @overload
-def kernel(function: Function, /) -> Function: ...
+def kernel[Function: Callable[..., Any]](function: Function, /) -> Function: ...
 @overload
-def kernel(*, reorder: bool = False) -> Callable[[Function], Function]: ...
+def kernel[Function: Callable[..., Any]](
+    *, reorder: bool = False
+) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, *, reorder: bool = False) -> Any:
     """Compile on first call, and keep the result on disk if there is a safe place for it.
 
@@ -95,7 +95,7 @@ def _cores() -> int:
         return threads
 
 
-def _start(function: Callable[[], object]) -> "subprocess.Popen[bytes] | None":
+def _start(function: Callable[[], object]) -> subprocess.Popen[bytes] | None:
     # In an embedded or frozen Python, the executable is the application itself.
     if not Path(sys.executable or "").name.lower().startswith("python"):
         return None

@@ -20,7 +20,7 @@ class Tally(NamedTuple):
 
 
 # One pass: it calls the first argument on each block's values, and joins answers with the second.
-Pass = Callable[[Callable[[Floats], Tally], Callable[[Tally, Tally], Tally]], Tally]
+type Pass = Callable[[Callable[[Floats], Tally], Callable[[Tally, Tally], Tally]], Tally]
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ class OrthogonalPolynomials:
     norms: Floats
 
     @classmethod
-    def on(cls, points: Floats, degree: int) -> "OrthogonalPolynomials":
+    def on(cls, points: Floats, degree: int) -> OrthogonalPolynomials:
         mean = float(points.mean())
         x = points - mean
         basis = np.empty((degree + 1, len(x)))
@@ -36,7 +36,7 @@ class OrthogonalPolynomials:
     @classmethod
     def from_sums(
         cls, total: Callable[[Callable[[Floats], Floats]], Floats], mean: float, degree: int
-    ) -> "OrthogonalPolynomials":
+    ) -> OrthogonalPolynomials:
         """For points that are seen only through the `total` of a function of them."""
         found = cls(mean, np.empty(0), np.ones(1))
         while True:

@@ -12,7 +12,7 @@ _SUFFICIENT = 1e-4  # the share of the promised fall that a step must deliver
 
 # Takes points and the numbers of their problems. Gives values, infinite where a point is not
 # allowed, and gradients.
-Objective = Callable[[Floats, Ints], tuple[Floats, Floats]]
+type Objective = Callable[[Floats, Ints], tuple[Floats, Floats]]
 
 
 def minimise_each(objective: Objective, starts: Floats, fallback: Floats, enough: float) -> Floats:

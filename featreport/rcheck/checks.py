@@ -28,8 +28,8 @@ from featreport.rcheck.result import RCheck
 from featreport.selection.averaging.result import Average
 from featreport.selection.result import Selection
 
-FilePath = str | os.PathLike[str]
-Checkable = (
+type FilePath = str | os.PathLike[str]
+type Checkable = (
     Fit | Summary | Inference | Diagnosis | Average | Comparison | CrossValidation | Selection
 )
 
@@ -178,7 +178,7 @@ def _parts(result: Checkable | None) -> list[Question | Unasked]:
     if isinstance(result, Fit):
         asked = ask_fit(result, result.formula)
         return [asked, *ask_tables(result, asked)]
-    if isinstance(result, Inference):
+    if isinstance(result, Inference.__value__):
         return list(ask_inference(result))
     if isinstance(result, Comparison):
         return list(ask_comparison(result))

@@ -20,7 +20,7 @@ _TOLERANCE = 3e-13
 _KINDS = {"numeric": "numbers", "logical": "TRUE or FALSE", "ordered": "an ordered factor"}
 _KINDS |= {"factor": "a factor", "matrix": "a matrix", "date": "dates", "time": "times"}
 
-Checksums = Mapping[str, Any]
+type Checksums = Mapping[str, Any]
 
 
 def checksums(data: Mapping[str, Mapping[str, Any]]) -> Checksums:

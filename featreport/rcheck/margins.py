@@ -56,7 +56,7 @@ class Problem:
     estimates_dispersion: bool
 
     @classmethod
-    def of(cls, fit: Fit) -> "Problem":
+    def of(cls, fit: Fit) -> Problem:
         # Should R alias other columns than these, the check fails whatever the margins.
         y, weights, family = fit.response.y, fit.response.full_weights, fit.family
         y = y[:, 0] if fit.classes else y

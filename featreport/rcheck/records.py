@@ -64,7 +64,7 @@ class _Data:
 
     def is_reordered(self, entry: _Entry) -> bool:
         return not entry.is_hashed and any(
-            map(is_reordered, entry.about["data"], self.about["data"])
+            map(is_reordered, entry.about["data"], self.about["data"], strict=False)
         )
 
 
@@ -88,7 +88,7 @@ def _load(path: Path) -> dict[str, Any] | None:
         record = json.loads(path.read_bytes())
     except OSError as error:
         raise FeatreportError(f"Cannot read {path}: {error.strerror}.") from error
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) and record.get("format") == FORMAT else None
 

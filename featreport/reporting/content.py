@@ -1,7 +1,7 @@
 """What a report says, apart from any format. Every string in it is plain, unescaped text."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
 from featreport.core.tables import Table
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
     from featreport.models.fit import Fit
 
-RowStyle = Literal["", "chosen", "beneath", "ruled", "heading", "level"]
+type RowStyle = Literal["", "chosen", "beneath", "ruled", "heading", "level"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Tabulation:
     note: str = ""
     # By row number. A row "beneath" belongs to the one above, and a "level" to the last "heading".
     # A "ruled" one starts the foot.
-    styles: Mapping[int, RowStyle] = field(default_factory=dict)
+    styles: Mapping[int, RowStyle] = frozendict()
     statistics: tuple[str, ...] = ()  # glossary entries that it shows, besides its columns
 
 
@@ -51,7 +51,7 @@ class Chart:
     title: str
     caption: str  # how to read it
     finding: str  # what it shows, for those who cannot see it
-    draw: Callable[["Axes"], None]
+    draw: Callable[[Axes], None]
     x_label: str = ""
     y_label: str = ""
     rows: tuple[str, ...] = ()  # labels down the side, at y = 0, 1, ... from the top
@@ -77,7 +77,7 @@ class Fold:
     kind: ClassVar[str] = "fold"
 
     label: str
-    blocks: tuple["Block", ...]
+    blocks: tuple[Block, ...]
     is_overflow: bool = False  # the tail of something long
 
 
@@ -86,10 +86,10 @@ class Part:
     kind: ClassVar[str] = "part"
 
     heading: str
-    blocks: tuple["Block", ...]
+    blocks: tuple[Block, ...]
 
 
-Block = Paragraph | Code | Tabulation | Gallery | Definitions | Fold | Part
+type Block = Paragraph | Code | Tabulation | Gallery | Definitions | Fold | Part
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Section:
     heading: str
     answer: tuple[Block, ...]
     blocks: tuple[Block, ...]
-    fits: Mapping[str, "Fit"] = field(default_factory=dict)  # for the R code
+    fits: Mapping[str, Fit] = frozendict()  # for the R code
     seed: int | None = None
 
     @property

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from featreport.core.errors import FeatreportError
 from featreport.core.results import Result
@@ -19,8 +19,9 @@ from featreport.reporting.outline import (
     versions,
 )
 from featreport.reporting.presentation import presentation_of, section_of
+lazy from featreport.reporting.formats.word import report_document
 
-Reportable: TypeAlias = Result | Sequence["Reportable"] | Mapping[str, "Reportable"]
+type Reportable = Result | Sequence["Reportable"] | Mapping[str, "Reportable"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,8 +95,6 @@ class Report(Result):
         return target
 
     def _word(self) -> bytes:
-        from featreport.reporting.formats.word import report_document
-
         return report_document(outline(self.entries, self.title))
 
     def _markdown(self, folder: str | None) -> tuple[str, dict[str, str]]:

@@ -32,7 +32,7 @@ _MOST_FITS_IN_FULL = 4
 _LONGEST_OPEN_CODE, _MOST_CODE = 2_500, 400_000
 _LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "patsy")
 
-Entry = tuple[str | None, Result]  # a result, and the heading that the user gave it
+type Entry = tuple[str | None, Result]  # a result, and the heading that the user gave it
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,11 @@
 """A result's `.plot()`."""
 
-from typing import TYPE_CHECKING
+lazy from matplotlib.figure import Figure
 
 from featreport.core.errors import FeatreportError, check_choice
 from featreport.core.results import Result
 from featreport.reporting.presentation import plots_of
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+lazy from featreport.reporting.charts.canvas import draw
 
 _WHY_NOT = {
     "binned": "it is for binomial models",
@@ -25,13 +23,11 @@ _WHY_NOT = {
 }
 
 
-def plot_result(result: Result, kind: str | None = None) -> "Figure":
+def plot_result(result: Result, kind: str | None = None) -> Figure:
     if not (plots := plots_of(result)):
         raise FeatreportError(f"This result ({type(result).__name__}) has no plots.")
     kind = next(iter(plots)) if kind is None else check_choice("kind", kind, plots)
     if not (charts := plots[kind]()):
         cause = _WHY_NOT.get(kind, "it needs a model of one equation that does not fit exactly")
         raise FeatreportError(f"There is no {kind!r} plot of this result: {cause}.")
-    from featreport.reporting.charts.canvas import draw
-
     return draw(charts)

@@ -53,7 +53,7 @@ from featreport.selection.stepwise.result import Stepwise
 from featreport.selection.study.result import Study
 from featreport.selection.subsets.result import BestSubsets
 
-Plots = Mapping[str, Callable[[Any], list[Chart]]]
+type Plots = Mapping[str, Callable[[Any], list[Chart]]]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from featreport.models.kinds.kind import Kind
 from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.result import Selection
 
-Advance = Callable[[int, int], None]  # hears the steps done, and their total
+type Advance = Callable[[int, int], None]  # hears the steps done, and their total
 _FEWEST_ROWS = 3
 
 

@@ -36,7 +36,7 @@ class Lots:
     @classmethod
     def plan(
         cls, frame: ModelFrame, folds: Folds, groups: PerRow | None, seed: int, fewest: int = 0
-    ) -> "Lots":
+    ) -> Lots:
         seed = check_integer("seed", seed)
         if groups is not None and not isinstance(folds, Integral):
             raise FeatreportError("repeats and groups need random folds: give folds as a number.")
@@ -56,7 +56,7 @@ class Lots:
         return cls(max(fewest or _LOTS_OF_GROUPS, n_folds), n_folds, seed, column, "groups")
 
     @classmethod
-    def in_time(cls, frame: ModelFrame, time: PerRow | None, count: int, seed: int) -> "Lots":
+    def in_time(cls, frame: ModelFrame, time: PerRow | None, count: int, seed: int) -> Lots:
         """Lots of about one size, in order. With no `time`, that is the order of the rows."""
         assert isinstance(frame, ScannedFrame)
         if time is None:

@@ -39,7 +39,7 @@ class ScannedFolds:
     factors: list[Floats]  # of [1 X y] without each fold
 
     @classmethod
-    def of(cls, fit: Fit, lots: Lots) -> "ScannedFolds":
+    def of(cls, fit: Fit, lots: Lots) -> ScannedFolds:
         if not fit.family.is_linear:
             raise needs_memory(
                 "Cross-validating a glm", "With so many rows, AIC ranks models alike."

@@ -16,8 +16,8 @@ from featreport.data.readers.typed_files import labelled, standardised
 _SAVE_ALONE = 'In R, save the data alone: saveRDS(data, "data.rds"), or model.frame(fit) for data.'
 _MICROSECONDS = {"Date": 86_400e6, "POSIXct": 1e6}
 # rdata's parsed objects, which it alone knows how to convert.
-_Parsed = Any
-_Convert = Callable[[_Parsed], Any]
+type _Parsed = Any
+type _Convert = Callable[[_Parsed], Any]
 
 
 def read_r_file(content: bytes, settings: Settings, suffix: str) -> pd.DataFrame:

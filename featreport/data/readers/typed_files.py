@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from pyarrow import dataset, parquet
 
 from featreport.core.errors import FeatreportError, import_extra, warn
 from featreport.data.arrow_tables import arrow_frame, without_decimals
@@ -18,8 +19,6 @@ from featreport.data.readers.text.grid import checked_names
 
 
 def read_parquet(source: bytes | Path, settings: Settings) -> pd.DataFrame:
-    from pyarrow import dataset, parquet
-
     if isinstance(source, bytes):
         file = parquet.ParquetFile(pa.BufferReader(source))
         table, writer = file.read(), file.metadata.created_by or ""
@@ -57,7 +56,7 @@ def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.Data
 
 def labelled(
     name: str, values: pd.Series, labels: dict[Any, str], settings: Settings, notes: dict[str, Note]
-) -> "pd.Series | pd.Categorical[str]":
+) -> pd.Series | pd.Categorical[str]:
     """A factor in the order of the codes if every value has a label; otherwise the values."""
     values = _without_codes(values, settings)
     present = set(values.dropna().unique())

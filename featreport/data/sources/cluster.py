@@ -12,6 +12,7 @@ import dask
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+lazy from tqdm.dask import TqdmCallback
 
 from featreport.core.errors import FeatreportError
 from featreport.core.progress import progress_bar
@@ -78,8 +79,6 @@ class DaskSource(Source):
     @contextmanager
     def _computing(self, title: str) -> Iterator[None]:
         """A cluster shows progress on its own dashboard, and calls no callback."""
-        from tqdm.dask import TqdmCallback
-
         try:
             with TqdmCallback(tqdm_class=lambda total: progress_bar(title, total)):
                 yield

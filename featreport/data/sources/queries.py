@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+lazy import polars
 
 from featreport.core.errors import FeatreportError
 from featreport.data.arrow_tables import without_decimals
@@ -69,13 +70,9 @@ class PolarsSource(QuerySource):
         return self._query.clear().collect().to_arrow()
 
     def count(self) -> int:
-        import polars
-
         return int(self._query.select(polars.len()).collect(engine="streaming").item())
 
     def _batches(self, names: list[str], rows: int) -> Iterable[pa.Table]:
-        import polars
-
         chosen = self._query.select(polars.nth([self.schema.names.index(name) for name in names]))
         return (part.to_arrow() for part in chosen.collect_batches(chunk_size=rows))
 

@@ -11,10 +11,14 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+lazy import psutil
+lazy from pyarrow import parquet
 
 from featreport.core.errors import FeatreportError, check_integer, counted, listing, suggestion
 from featreport.core.inputs import LazyTable
 from featreport.data.sources.source import Source, as_frame
+lazy from featreport.data.sources.files import ParquetSource
+lazy from featreport.data.sources.text_files import TextSource
 
 _FORMATS = {".parquet": "Parquet", ".pq": "Parquet", ".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
 _COMPRESSED = (".gz", ".bz2", ".zst")
@@ -113,9 +117,6 @@ def scan(
         _refuse(options, found.label)
         return Scan(found)
 
-    from featreport.data.sources.files import ParquetSource
-    from featreport.data.sources.text_files import TextSource
-
     name = os.fspath(source)
     files, root = files_at(name)
     if format_of(files[0]) == "CSV":
@@ -146,7 +147,7 @@ def is_for_scanning(name: str) -> bool:
     """Whether `read_table` could not take what is at this path, or it is too large to load."""
     try:
         files, _ = files_at(name)
-    except (FeatreportError, OSError):
+    except FeatreportError, OSError:
         return False
     is_text, path = format_of(files[0]) == "CSV", Path(os.path.expanduser(name))
     if not (path.is_file() or (path.is_dir() and not is_text)):
@@ -154,15 +155,11 @@ def is_for_scanning(name: str) -> bool:
     if is_text:
         size = path.stat().st_size * (_PACKING if path.suffix.lower() in _COMPRESSED else 1)
     else:
-        from pyarrow import parquet
-
         try:
             each = [parquet.read_metadata(file) for file in files]
-        except (pa.ArrowException, OSError):
+        except pa.ArrowException, OSError:
             return False  # so that the reader names the fault
         size = sum(8 * about.num_rows * about.num_columns for about in each)
-    import psutil
-
     return bool(size * _COPIES > psutil.virtual_memory().total)
 
 

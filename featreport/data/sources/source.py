@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, listing
 from featreport.data.arrow_tables import arrow_frame
 
-Answer = TypeVar("Answer")
 BLOCK_CELLS = 2**21
 # The sample is runs of neighbouring rows from all over the data, so that it shows drift too.
 _RUNS, SAMPLE_RUN = 200, 100
@@ -35,7 +34,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Job(Generic[Answer]):
+class Job[Answer]:
     """All that a thread or a worker needs for its part of a pass."""
 
     work: Callable[[Block], Answer]
@@ -162,7 +161,7 @@ class Source(ABC):
             ),
         )
 
-    def fold(
+    def fold[Answer](
         self,
         names: Sequence[str],
         work: Callable[[Block], Answer],

@@ -73,7 +73,7 @@ class TextSource(FileSource):
         for sep in {"tab": "\t", "\\t": "\t", "space": " "}.get(given, given):
             try:
                 found = csv.read_csv(pa.BufferReader(text), *self._settings(sep)[:2])
-            except (pa.ArrowInvalid, UnicodeError):
+            except pa.ArrowInvalid, UnicodeError:
                 continue
             if set(found.column_names) >= set(head.columns) and len(found) == len(head):
                 return str(sep)

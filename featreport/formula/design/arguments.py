@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,10 @@ from featreport.formula.language.terms import Terms
 from featreport.formula.values import Factor, Logical, Matrix, Value, kind_of, numbers
 
 # An R expression, or a value for each row of the data.
-RowArgument = Node | Value
+type RowArgument = Node | Value
 # As the user gave them, or as an earlier frame holds them.
-GivenRows: TypeAlias = PerRow | RowArgument
-GivenContrasts: TypeAlias = Mapping[str, str | ArrayLike | Contrast]
+type GivenRows = PerRow | RowArgument
+type GivenContrasts = Mapping[str, str | ArrayLike | Contrast]
 _NO_ROWS = np.empty(0, np.intp)
 NA_ACTIONS = ("omit", "exclude", "fail")
 
@@ -36,7 +36,7 @@ class FrameOptions:
     weights: RowArgument | None = None
     subset: RowArgument | None = None
     offset: RowArgument | None = None
-    contrasts: Mapping[str, Contrast] = field(default_factory=dict)
+    contrasts: Mapping[str, Contrast] = frozendict()
     functions: Functions = field(default_factory=dict)
     na_action: str = "omit"
 
@@ -50,7 +50,7 @@ class FrameOptions:
         contrasts: GivenContrasts | None,
         functions: Functions | None,
         na_action: str = "omit",
-    ) -> "FrameOptions":
+    ) -> FrameOptions:
         for name, given in (("contrasts", contrasts), ("functions", functions)):
             if given is not None and not isinstance(given, Mapping):
                 raise FeatreportError(f"{name} must be a dict by name; got {type(given).__name__}.")

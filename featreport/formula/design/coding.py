@@ -30,7 +30,7 @@ class Coding:
         return self.size if self.contrast is None else self.contrast.width(self.size)
 
 
-TermCoding = tuple[Coding, ...]  # the intercept's is empty
+type TermCoding = tuple[Coding, ...]  # the intercept's is empty
 
 
 def code_terms(frame: ModelFrame, *, any_size: bool = False) -> tuple[TermCoding, ...]:

@@ -4,7 +4,7 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -38,9 +38,10 @@ from featreport.formula.values import (
     storage,
     take_rows,
 )
+lazy from featreport.formula.scanned.first_pass import scanned_frame
 
 # What a variable is in a model. A logical is a factor with these levels; dates are numbers.
-Variable = Floats | Factor | Matrix
+type Variable = Floats | Factor | Matrix
 LOGICAL_LEVELS = ("FALSE", "TRUE")
 NO_WEIGHT = "No usable rows: all weights are zero."
 
@@ -50,7 +51,7 @@ class DroppedRows:
     """The rows left out for missing values."""
 
     count: int = 0
-    by_variable: Mapping[str, int] = field(default_factory=dict)  # a row may count under several
+    by_variable: Mapping[str, int] = frozendict()  # a row may count under several
     unshared: int = 0  # of the count, those outside the data or subset of a model compared
 
     def __str__(self) -> str:
@@ -89,7 +90,7 @@ class ModelFrame:
             raise needs_memory(subject, remedy)
 
     @property
-    def sample(self) -> "ModelFrame":
+    def sample(self) -> ModelFrame:
         """Rows in memory, for plots: all of them, unless the data is scanned."""
         return self
 
@@ -101,12 +102,12 @@ class ModelFrame:
     def index(self) -> pd.Index:
         return self.data.index[self.rows]
 
-    def has_rows_of(self, other: "ModelFrame") -> bool:
+    def has_rows_of(self, other: ModelFrame) -> bool:
         if self.is_scanned or other.is_scanned:
             return np.array_equal(self.rows, other.rows)
         return self.index.equals(other.index)
 
-    def take(self, rows: Ints | Bools) -> "ModelFrame":
+    def take(self, rows: Ints | Bools) -> ModelFrame:
         """Some of this frame's rows. Factors keep every level, so the columns stay the same."""
         return replace(
             self,
@@ -117,12 +118,12 @@ class ModelFrame:
             offered=None,
         )
 
-    def with_terms(self, terms: Terms | Iterable[Term]) -> "ModelFrame":
+    def with_terms(self, terms: Terms | Iterable[Term]) -> ModelFrame:
         """The frame of a smaller model, on the same rows."""
         kept = terms if isinstance(terms, Terms) else self.terms.keep(terms)
         return replace(self, terms=kept, values={k: self.values[k] for k in kept.variables})
 
-    def complete_for(self, terms: Terms) -> "ModelFrame":
+    def complete_for(self, terms: Terms) -> ModelFrame:
         """The frame of any formula, on those of these rows that have all its variables."""
         found = evaluate_frame(terms, self.data, self.options, rows=self.rows)
         causes = Counter(self.dropped.by_variable) | Counter(found.dropped.by_variable)
@@ -198,8 +199,6 @@ def evaluate_frame(
     `rows`, as positions in the data, narrows the subset. Data that `is_fresh` cannot have changed.
     """
     if data.is_scanned:
-        from featreport.formula.scanned.first_pass import scanned_frame
-
         return scanned_frame(terms, data, options)
     if not is_fresh:
         data.check()

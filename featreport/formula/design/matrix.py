@@ -26,6 +26,7 @@ from featreport.formula.design.frame import ModelFrame, Variable
 from featreport.formula.values import Factor, storage
 from featreport.numerics.levels.matrix import MAX_CELLS, LevelMatrix, Matrix, as_array
 from featreport.numerics.linear.least_squares import MAX_COEFFICIENTS
+lazy from featreport.formula.scanned.matrix import ScannedMatrix
 
 MAX_COLUMNS = 200_000
 _BLOCK_CELLS = 2**16  # a block of one term's rows stays in the cache
@@ -114,8 +115,6 @@ def _detach(values: dict[str, Variable], codings: tuple[TermCoding, ...], matrix
 def matrix_of(frame: ModelFrame, codings: tuple[TermCoding, ...]) -> Any:
     """The matrix of the frame's own rows, or for scanned data what stands for it."""
     if frame.is_scanned:
-        from featreport.formula.scanned.matrix import ScannedMatrix
-
         return ScannedMatrix.of(frame, codings)
     return build_matrix(codings, frame.values, len(frame))
 

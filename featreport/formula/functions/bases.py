@@ -11,6 +11,7 @@ from featreport.formula.functions.calling import CallSite, Function, flag, numbe
 from featreport.formula.values import Logical, Matrix, Value, numbers, storage
 from featreport.formula.whole import Whole
 from featreport.numerics.polynomials import OrthogonalPolynomials
+lazy from featreport.numerics.splines import b_splines, natural_splines
 
 _MAX_DEGREE = 50
 _MAX_COLUMNS = 1_000
@@ -144,8 +145,6 @@ def _bs(
     intercept: Value | None = None,
     boundary_knots: Value | None = None,
 ) -> Value:
-    from featreport.numerics.splines import b_splines
-
     points, order = numbers(x), whole(degree, "degree", 3, 1, _MAX_DEGREE)
     complete = flag(intercept, "intercept")
     inner, ends = site.learn(lambda: _knots(site, x, df, order + complete, knots, boundary_knots))
@@ -165,8 +164,6 @@ def _ns(
     intercept: Value | None = None,
     boundary_knots: Value | None = None,
 ) -> Value:
-    from featreport.numerics.splines import natural_splines
-
     points, complete = numbers(x), flag(intercept, "intercept")
     inner, ends = site.learn(lambda: _knots(site, x, df, 1 + complete, knots, boundary_knots))
     if (inner == ends[1]).any():

@@ -9,7 +9,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +19,7 @@ from featreport.formula.language.syntax import EMPTY, Call, Constant, Node
 from featreport.formula.values import Factor, Value, as_factor, numbers
 from featreport.formula.whole import Whole
 
-Function = Callable[..., Value]
-_Learnt = TypeVar("_Learnt")
+type Function = Callable[..., Value]
 _ODD_NAMES = {"boundary_knots": "Boundary.knots", "fun": "FUN", "ordered_result": "ordered_result"}
 
 
@@ -34,7 +33,7 @@ class CallSite:
     # An argument on all rows, which are more than the call sees if the data is scanned.
     whole: Callable[[Value], Whole]
 
-    def learn(self, compute: Callable[[], _Learnt], topic: str = "") -> _Learnt:
+    def learn[Learnt](self, compute: Callable[[], Learnt], topic: str = "") -> Learnt:
         """Compute something from the fitting data once, and reuse it on new data.
 
         A call that learns a second thing gives it a `topic`.
@@ -42,7 +41,7 @@ class CallSite:
         key = Call(topic, (self.node,), (None,)) if topic else self.node
         if key not in self.state:
             self.state[key] = compute()
-        learnt: _Learnt = self.state[key]
+        learnt: Learnt = self.state[key]
         return learnt
 
     def warn(self, message: str) -> None:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from featreport.core.arrays import Bools
 from featreport.core.errors import FeatreportError
@@ -51,9 +53,6 @@ def _grepl(
 
 
 def _search(pattern: str, texts: Sequence[str], is_perl: bool, ignores_case: bool) -> Bools:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     tokens = _TOKENS[is_perl].findall(pattern[: MAX_PATTERN + 1])
     if len(pattern) > MAX_PATTERN or _written_out(tokens) > MAX_PATTERN:
         raise FeatreportError(

@@ -25,7 +25,7 @@ from featreport.formula.values import (
     take_rows,
 )
 
-_Ties = Literal["average", "first", "min", "max"]
+type _Ties = Literal["average", "first", "min", "max"]
 
 
 def _length(site: CallSite, x: Value) -> Value:
@@ -116,7 +116,7 @@ def _rank(
     site: CallSite, x: Value, na_last: Value | None = None, ties_method: Value | None = None
 ) -> Value:
     method = "average" if ties_method is None else string(ties_method, "ties.method")
-    ties = cast(_Ties, check_choice("ties.method", method, get_args(_Ties)))
+    ties = cast(_Ties, check_choice("ties.method", method, get_args(_Ties.__value__)))
     x = x.settled() if isinstance(x, Factor) else x
     places = np.array(pd.Series(_elements(x)).rank(method=ties))
     if isinstance(na_last, Factor) and string(na_last, "na.last") == "keep":

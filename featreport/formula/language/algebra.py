@@ -20,7 +20,7 @@ MAX_TERMS = 100_000
 _MAX_STEPS = 1_000_000
 
 # An ordered set of terms, each a set of variables' positions.
-TermSet = dict[frozenset[int], None]
+type TermSet = dict[frozenset[int], None]
 
 
 def is_formula_operation(node: Chain) -> bool:

@@ -74,11 +74,11 @@ class Terms:
         """The labels of the variables that the terms use."""
         return tuple(dict.fromkeys(label for term in self.terms for label in term.variables))
 
-    def keep(self, terms: Iterable[Term]) -> "Terms":
+    def keep(self, terms: Iterable[Term]) -> Terms:
         """The formula of just these terms, with the same response, intercept and offsets."""
         return expand_terms(self.left, self._sum_of(terms))
 
-    def update(self, change: str) -> "Terms":
+    def update(self, change: str) -> Terms:
         """R's `update.formula`: in `change`, '.' stands for the same side of this formula."""
         left, right = _sides(parse(change))
         changed = expand_terms(
@@ -87,7 +87,7 @@ class Terms:
         )
         return changed.keep(changed.terms)
 
-    def union(self, others: Sequence["Terms"]) -> "Terms":
+    def union(self, others: Sequence[Terms]) -> Terms:
         """The formula with every term of this one and the others."""
         everyone = (self, *others)
         merged = replace(

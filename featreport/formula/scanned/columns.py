@@ -66,7 +66,7 @@ class ScannedColumns(_Unshared):
     def is_same_table(self, other: Columns) -> bool:
         return isinstance(other, ScannedColumns) and other.source.key == self.source.key
 
-    def of_block(self, block: Block, state: Mapping[Node, Any]) -> "BlockColumns":
+    def of_block(self, block: Block, state: Mapping[Node, Any]) -> BlockColumns:
         index = self.index[block.start : block.start + len(block.table)]
         return BlockColumns(block.table, index, state, self.source.first_row)
 
@@ -78,12 +78,10 @@ class ScannedColumns(_Unshared):
     def _listed(self, work: Callable[[Columns], Any], block: Block) -> list[Any]:
         return [work(self.of_block(block, {}))]
 
-    def sample(self, names: Collection[str], state: Mapping[Node, Any]) -> "BlockColumns":
+    def sample(self, names: Collection[str], state: Mapping[Node, Any]) -> BlockColumns:
         return self.rows_at(self.source.sample(list(names)), self.source.sample_positions, state)
 
-    def rows_at(
-        self, table: pa.Table, positions: Ints, state: Mapping[Node, Any]
-    ) -> "BlockColumns":
+    def rows_at(self, table: pa.Table, positions: Ints, state: Mapping[Node, Any]) -> BlockColumns:
         return BlockColumns(table, self.index[positions], state, self.source.first_row)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -27,10 +27,10 @@ from featreport.formula.scanned.rows import Coder, RowRule
 from featreport.formula.values import storage
 from featreport.numerics.hashing import dealt
 from featreport.numerics.linear.least_squares import merge_factors, triangular_factor, triangularise
+lazy from featreport.formula.scanned.first_pass import scanned_frame
 
 MOST_COLUMNS = 2_000
-_Answer = TypeVar("_Answer")
-Codings = tuple[TermCoding, ...]
+type Codings = tuple[TermCoding, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -61,17 +61,17 @@ class ScannedFrame(ModelFrame):
         templates = {label: self.values[label] for label in wanted}
         return Coder(scope, self.rule, terms, self.options, templates).narrowed(self.gappy)
 
-    def fold(
+    def fold[Answer](
         self,
-        work: Callable[[ModelFrame], _Answer],
-        merge: Callable[[_Answer, _Answer], _Answer],
+        work: Callable[[ModelFrame], Answer],
+        merge: Callable[[Answer, Answer], Answer],
         labels: Collection[str] | None = None,
         *,
         title: str = "Reading",
         width: int = 0,
         columns: Sequence[str] = (),
-        if_empty: Callable[[ModelFrame], _Answer] | None = None,
-    ) -> _Answer:
+        if_empty: Callable[[ModelFrame], Answer] | None = None,
+    ) -> Answer:
         """One pass. `work` gets the frame of each block that has a usable row.
 
         Its data has the columns behind the predictors `labels`, and `columns` too.
@@ -79,7 +79,7 @@ class ScannedFrame(ModelFrame):
         coder = self.coder(labels)
         names = list(dict.fromkeys([*coder.names, *columns]))
         on_block, join = partial(_on_block, coder, work, if_empty), partial(unless_none, merge)
-        answer: _Answer = self.data.source.fold(names, on_block, join, title, width)
+        answer: Answer = self.data.source.fold(names, on_block, join, title, width)
         return answer
 
     def gather(
@@ -123,7 +123,7 @@ class ScannedFrame(ModelFrame):
         )
         return triangularise(self.factors[known][:, [*(j for span in spans for j in span), -1]])
 
-    def with_variables_of(self, others: Iterable["ScannedFrame"]) -> "ScannedFrame":
+    def with_variables_of(self, others: Iterable[ScannedFrame]) -> ScannedFrame:
         """The others have the same rows."""
         frame = self
         for other in (other for other in others if other is not self):
@@ -141,8 +141,6 @@ class ScannedFrame(ModelFrame):
         raise needs_memory()
 
     def complete_for(self, terms: Terms) -> ModelFrame:
-        from featreport.formula.scanned.first_pass import scanned_frame
-
         return scanned_frame(terms, self.data, self.options, self.rule)
 
 

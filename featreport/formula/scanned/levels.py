@@ -24,7 +24,7 @@ from featreport.formula.values import (
 
 MOST_VALUES = 100_000
 # Whose values to find: of anything; of text and factors; or of factors alone.
-Wanted = Literal["any", "text", "factor"]
+type Wanted = Literal["any", "text", "factor"]
 
 
 class Witnesses(NamedTuple):

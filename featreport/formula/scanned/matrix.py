@@ -33,7 +33,7 @@ class ScannedMatrix(Unloaded):
     __hash__ = object.__hash__
 
     @classmethod
-    def of(cls, frame: ModelFrame, codings: Codings) -> "ScannedMatrix":
+    def of(cls, frame: ModelFrame, codings: Codings) -> ScannedMatrix:
         assert isinstance(frame, ScannedFrame)
         if (width := width_of(codings)) > MOST_COLUMNS:
             widest = max(codings, key=term_width)
@@ -48,7 +48,7 @@ class ScannedMatrix(Unloaded):
     def size(self) -> int:
         return self.shape[0] * len(self.columns)
 
-    def __getitem__(self, places: Any) -> "ScannedMatrix":
+    def __getitem__(self, places: Any) -> ScannedMatrix:
         if not isinstance(places, tuple) or not _is_all(places[0]):
             raise needs_memory()
         chosen = self.columns[places[1]]

@@ -126,7 +126,7 @@ class Coder:
             )
         return replace(template, codes=codes)
 
-    def narrowed(self, needed: Collection[str]) -> "Coder":
+    def narrowed(self, needed: Collection[str]) -> Coder:
         """Once it is known that only these variables have gaps, no other need be read."""
         return replace(
             self, rule=replace(self.rule, needed={k: self.rule.needed[k] for k in needed})
@@ -145,7 +145,7 @@ class Census(NamedTuple):
     warnings: tuple[str, ...]
 
     @classmethod
-    def of(cls, frame: ModelFrame, gappy: list[str], start: int) -> "Census":
+    def of(cls, frame: ModelFrame, gappy: list[str], start: int) -> Census:
         checksum = 0
         if len(frame) < len(frame.data):
             unused = np.delete(np.arange(start, start + len(frame.data)), frame.rows)
@@ -162,7 +162,7 @@ class Census(NamedTuple):
             frame.warnings,
         )
 
-    def joined(self, other: "Census") -> "Census":
+    def joined(self, other: Census) -> Census:
         causes = Counter(self.dropped.by_variable) + Counter(other.dropped.by_variable)
         return Census(
             self.rows + other.rows,

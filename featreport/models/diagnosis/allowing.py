@@ -23,7 +23,7 @@ class Allowance:
     """p-values, one for each coefficient."""
 
     usual: Floats  # as the report's table has them
-    trusted: "Fit"  # with the covariance that the findings call for
+    trusted: Fit  # with the covariance that the findings call for
     cause: str | None = None  # the finding that called for it
     row: str | None = None  # an influential one
     without_row: Floats | None = None
@@ -48,7 +48,7 @@ def allow_for_findings(diagnosis: Diagnosis) -> Allowance:
     return replace(found, row=row, without_row=without)
 
 
-def _trusted(fit: "Fit", diagnosis: Diagnosis) -> tuple["Fit", str | None]:
+def _trusted(fit: Fit, diagnosis: Diagnosis) -> tuple[Fit, str | None]:
     """Clusters and Newey-West allow for unequal variance too. The user's own clusters stay."""
     serial, recipe = diagnosis.findings["serial correlation"], fit.covariance.recipe
     own = recipe.cluster if recipe else ()
@@ -64,5 +64,5 @@ def _trusted(fit: "Fit", diagnosis: Diagnosis) -> tuple["Fit", str | None]:
     return fit, None
 
 
-def _p_values(fit: "Fit") -> Floats:
+def _p_values(fit: Fit) -> Floats:
     return trusted_tests(fit)[1]

@@ -1,7 +1,5 @@
 """Whether predictors overlap so much that their effects cannot be told apart."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from featreport.core.arrays import Ints
@@ -12,15 +10,13 @@ from featreport.models.diagnosis.finding import Evidence, Finding, times
 from featreport.numerics.levels.matrix import with_column
 from featreport.numerics.levels.regression import regress
 from featreport.numerics.linear.least_squares import solve_columns, triangular_factor, triangularise
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _HIGH = 10
 _STILL_CLEAR = 0.001  # a p-value that leaves no doubt, however inflated the variance
 
 
-def check_collinearity(fit: "Fit") -> Finding:
+def check_collinearity(fit: Fit) -> Finding:
     if aliased := [
         n for n, b in zip(fit.design.columns, fit.estimates, strict=True) if np.isnan(b)
     ]:
@@ -59,7 +55,7 @@ def check_collinearity(fit: "Fit") -> Finding:
     return Finding("problem", text, advice, evidence, size)
 
 
-def _predictors(fit: "Fit") -> dict[str, Ints]:
+def _predictors(fit: Fit) -> dict[str, Ints]:
     """The columns of the main effects, with `x` and `I(x^2)` as one.
 
     Powers and interactions overlap with their own parts by construction, which does no harm.
@@ -75,7 +71,7 @@ def _predictors(fit: "Fit") -> dict[str, Ints]:
     }
 
 
-def _inflation_beside_levels(fit: "Fit", groups: dict[str, Ints]) -> dict[str, float]:
+def _inflation_beside_levels(fit: Fit, groups: dict[str, Ints]) -> dict[str, float]:
     """The same figure, for all but the factors with many levels."""
     columns, ones = np.sort(np.concatenate(list(groups.values()))), np.ones(len(fit.eta))
     matrix, weights = fit.design.stored[:, columns], fit.working_weights
@@ -93,7 +89,7 @@ def _inflation_beside_levels(fit: "Fit", groups: dict[str, Ints]) -> dict[str, f
     return factors
 
 
-def _inflation(fit: "Fit", groups: dict[str, Ints]) -> dict[str, float]:
+def _inflation(fit: Fit, groups: dict[str, Ints]) -> dict[str, float]:
     """GVIF^(1/df), which for one column is the VIF."""
     columns = np.concatenate(list(groups.values()))
     if fit.frame.terms.intercept:

@@ -1,7 +1,5 @@
 """Whether counts vary more, or are zero more often, than their family allows."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from scipy import special
 
@@ -10,15 +8,13 @@ from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding
 from featreport.models.inference.influence import residuals
 from featreport.models.kinds.glm.trouble import spread_of_counts
 from featreport.numerics.distributions import chi_squared_p
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _UNDERDISPERSED = 0.67
 _LEAST_EXTRA_ZEROS = 0.03  # as a share of the rows that should not be zero
 
 
-def _why_not_counts(fit: "Fit") -> str | None:
+def _why_not_counts(fit: Fit) -> str | None:
     if not fit.family.is_bounded and fit.family.estimates_dispersion:
         return "The model is not one of counts."
     if fit.family.is_binomial and not (fit.response.y % 1).any():
@@ -26,7 +22,7 @@ def _why_not_counts(fit: "Fit") -> str | None:
     return None
 
 
-def check_overdispersion(fit: "Fit") -> Finding:
+def check_overdispersion(fit: Fit) -> Finding:
     if reason := _why_not_counts(fit):
         return Finding("not tested", reason)
     pearson = residuals(fit, "pearson")
@@ -52,7 +48,7 @@ def check_overdispersion(fit: "Fit") -> Finding:
     return Finding("ok", text, "", evidence, size, others)
 
 
-def _spread_left(fit: "Fit", size: float) -> Finding:
+def _spread_left(fit: Fit, size: float) -> Finding:
     """In a model that estimates the spread. Theta sets only its shape, and can leave an excess."""
     theta = None if fit.family.estimates_dispersion else fit.theta
     if theta and (excess := spread_of_counts(fit).excess):
@@ -67,7 +63,7 @@ def _spread_left(fit: "Fit", size: float) -> Finding:
     return Finding("allowed for", text, size=size)
 
 
-def check_zeros(fit: "Fit") -> Finding:
+def check_zeros(fit: Fit) -> Finding:
     response, family = fit.response, fit.family
     if reason := _why_not_counts(fit):
         return Finding("not tested", reason)

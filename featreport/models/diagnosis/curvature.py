@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import compress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from featreport.models.diagnosis.working import WorkingRegression, is_spent
 from featreport.numerics.blocks import map_blocks
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 from featreport.numerics.levels.matrix import with_column
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 # A bend matters if it is this share of what the model leaves; or a tenth of that share, and
 # yet as large as `_OF_EXPLAINED` of what the model explains.
@@ -122,7 +120,7 @@ def _gain_of_log(working: WorkingRegression, column: int) -> float:
     return float((slope**2 * length - cost) / working.total)
 
 
-def numeric_terms(fit: "Fit") -> dict[str, int]:
+def numeric_terms(fit: Fit) -> dict[str, int]:
     """The column of each term that is a single number."""
     frame, starts = fit.frame, np.searchsorted(fit.design.assign, np.arange(len(fit.estimates)) + 1)
     return {
@@ -234,7 +232,7 @@ def _tested(working: WorkingRegression, term: str | None, effects: Floats, left:
     return Bend(term, evidence, p_value, min(gain / working.total, 1.0))
 
 
-def refitted_squares(fit: "Fit") -> Iterator[Evidence]:
+def refitted_squares(fit: Fit) -> Iterator[Evidence]:
     """`car::residualPlots` of a glm: the fall in deviance when it is refitted with each square."""
     terms, count = numeric_terms(fit), len(fit.estimates)
     for term, column in terms.items():

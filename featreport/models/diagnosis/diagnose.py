@@ -1,7 +1,6 @@
 """Running every check of a fit."""
 
 from dataclasses import fields, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,12 +16,10 @@ from featreport.models.diagnosis.variance import check_variance, robust_advice
 from featreport.models.diagnosis.working import WorkingRegression
 from featreport.models.fitting import fit_like
 from featreport.models.frequencies import frame_of_cases
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
-def diagnose(fit: "Fit") -> Diagnosis:
+def diagnose(fit: Fit) -> Diagnosis:
     if obstacle := _obstacle(fit):
         return Diagnosis(fit, dict.fromkeys(CHECKS, Finding("not tested", obstacle)), obstacle)
     if fit.frame.is_scanned:
@@ -48,7 +45,7 @@ def diagnose(fit: "Fit") -> Diagnosis:
     return Diagnosis(fit, _in_step(by_check, fit), cases=cases)
 
 
-def _by_sample(fit: "Fit") -> Diagnosis:
+def _by_sample(fit: Fit) -> Diagnosis:
     """The checks of a refit to the scan's sample, but for what only all the rows can say."""
     seen = diagnose(sample := fit.sample)
     if seen.obstacle:
@@ -76,7 +73,7 @@ def _by_sample(fit: "Fit") -> Diagnosis:
     return Diagnosis(fit, findings, cases=sample)
 
 
-def _of_cases(fit: "Fit", cases: "Fit") -> dict[str, Finding]:
+def _of_cases(fit: Fit, cases: Fit) -> dict[str, Finding]:
     """A cell of a table of frequencies has one outcome, so a large cell always looks wild."""
     working = WorkingRegression(cases)
     influence = check_influence(working, of_cases=True)
@@ -91,7 +88,7 @@ def _of_cases(fit: "Fit", cases: "Fit") -> dict[str, Finding]:
     }
 
 
-def _obstacle(fit: "Fit") -> str | None:
+def _obstacle(fit: Fit) -> str | None:
     """Why this fit's residuals can show nothing."""
     if fit.mu.ndim > 1:
         return "The checks need one residual for each row. Check a binomial model of each class."
@@ -106,7 +103,7 @@ def _obstacle(fit: "Fit") -> str | None:
     return None
 
 
-def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: "Fit") -> Finding:
+def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: Fit) -> Finding:
     if not is_allowed or finding.status not in ("problem", "minor") or not finding.advice:
         return finding
     if finding.status == "minor":  # whose advice is a covariance, too
@@ -115,7 +112,7 @@ def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: "Fit") -> Findi
     return replace(finding, status="allowed for", text=text, advice="")
 
 
-def _against_covariance(serial: Finding, fit: "Fit") -> Finding:
+def _against_covariance(serial: Finding, fit: Fit) -> Finding:
     if isinstance(serial, Dependence) and serial.is_covered:
         return _unless_allowed_for(serial, True, fit)
     if serial.status != "problem" or not fit.covariance.recipe:
@@ -124,7 +121,7 @@ def _against_covariance(serial: Finding, fit: "Fit") -> Finding:
     return replace(serial, text=f"{serial.text} {text}")
 
 
-def _in_step(findings: dict[str, Finding], fit: "Fit") -> dict[str, Finding]:
+def _in_step(findings: dict[str, Finding], fit: Fit) -> dict[str, Finding]:
     """Several problems get one plan: the curve first, and one covariance."""
     problems = {check for check, found in findings.items() if found.status == "problem"}
     curvature, variance = findings["curvature"], findings["unequal variance"]

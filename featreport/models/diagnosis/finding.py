@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-Status = Literal["problem", "minor", "allowed for", "ok", "not tested"]
+type Status = Literal["problem", "minor", "allowed for", "ok", "not tested"]
 
 # Of each check. Several run on every model, so at 5% a sound one would often fail some.
 LEVEL = 0.01

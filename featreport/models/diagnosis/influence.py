@@ -28,7 +28,7 @@ _ADVICE = "Check the row for a slip. If it is right, report the model both with 
 @dataclass(frozen=True)
 class Influential(Finding):
     row: str = ""
-    without: "Fit | None" = None  # None if the model cannot do without the row
+    without: Fit | None = None  # None if the model cannot do without the row
     resting: tuple[int, ...] = ()  # the columns whose estimates such rows alone set
     is_case: bool = False  # whether only one of the row's cases is meant
 
@@ -111,7 +111,7 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
     return Finding("ok", text, "", evidence, size, others)
 
 
-def _without(working: WorkingRegression, row: int, part: float) -> "Fit | None":
+def _without(working: WorkingRegression, row: int, part: float) -> Fit | None:
     """The fit without this part of a row's weight."""
     fit = working.fit
     kept = np.arange(len(fit.frame)) != working.positions[row]
@@ -126,14 +126,14 @@ def _without(working: WorkingRegression, row: int, part: float) -> "Fit | None":
     return None if without.has_diverged else without
 
 
-def _slopes(fit: "Fit") -> Bools:
+def _slopes(fit: Fit) -> Bools:
     estimated = ~np.isnan(fit.estimates)
     slopes = estimated & (fit.design.assign > 0)
     choices = (slopes & ~fit.design.is_many_levels, slopes)
     return np.asarray(next((each for each in choices if each.any()), estimated))
 
 
-def _change(fit: "Fit", without: "Fit") -> tuple[str, float, bool]:
+def _change(fit: Fit, without: Fit) -> tuple[str, float, bool]:
     """A clause on what changes most, the largest shift, and whether a conclusion turns."""
     if without.is_separated:  # common where events are few, and it only strengthens an effect
         text = "some rows are predicted perfectly, so it alone keeps the estimates finite"

@@ -4,22 +4,18 @@ Each level's residuals sum to zero. That alone makes neighbours unalike, and the
 small levels small.
 """
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from featreport.core.arrays import Floats
 from featreport.formula.language.syntax import names_in
 from featreport.models.many_levels import Groups, largest_factor
 from featreport.numerics.distributions import ratio
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _LONG = 50  # rows in a level, on average, beyond which their sum hardly binds them
 
 
-def short_groups(fit: "Fit") -> Groups | None:
+def short_groups(fit: Fit) -> Groups | None:
     """For the rows that have weight."""
     groups = largest_factor(fit)
     if groups is None or fit.nobs >= _LONG * groups.levels:
@@ -27,7 +23,7 @@ def short_groups(fit: "Fit") -> Groups | None:
     return groups._replace(codes=groups.codes[fit.influence.rows])
 
 
-def column_of(fit: "Fit", groups: Groups) -> str | None:
+def column_of(fit: Fit, groups: Groups) -> str | None:
     """The one column of the data that the levels come from, if there is one."""
     node = fit.frame.terms.variables.get(groups.label)
     names = {name for name in names_in(node) if name in fit.frame.data} if node else set()

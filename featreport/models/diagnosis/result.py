@@ -34,10 +34,10 @@ CHECKS = {
 class Diagnosis(Result):
     """The checks of a fit's assumptions, from `Fit.diagnose`."""
 
-    fit: "Fit"
+    fit: Fit
     _findings: Mapping[str, Finding]
     obstacle: str | None = None  # why nothing could be checked
-    cases: "Fit | None" = (
+    cases: Fit | None = (
         None  # with a row for each case of a table of frequencies, or a scan's sample
     )
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,7 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.syntax import names_in
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _TIME_WORDS = frozenset(
     {"t", "time", "timestamp", "datetime", "date", "year", "yr", "quarter", "qtr", "month"}
@@ -57,7 +54,7 @@ def time_column(frame: ModelFrame, positions: Ints) -> str | None:
     return None
 
 
-def row_order(fit: "Fit", positions: Ints) -> RowOrder:
+def row_order(fit: Fit, positions: Ints) -> RowOrder:
     y, rows = fit.response.y[positions], fit.frame.rows[positions]
     time, group, groups = time_column(fit.frame, positions), None, 1
     breaks = np.zeros(len(y) - 1, bool)
@@ -87,7 +84,7 @@ def _as_numbers(column: pd.Series) -> Floats | None:
         return np.nan_to_num(column.to_numpy(float, na_value=np.nan))
     try:
         return np.asarray(pd.factorize(column, sort=True)[0], float)
-    except (TypeError, NotImplementedError):  # lists and the like
+    except TypeError, NotImplementedError:  # lists and the like
         return None
 
 

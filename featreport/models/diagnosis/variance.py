@@ -1,6 +1,6 @@
 """Whether the residuals spread more in some rows than in others."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,7 @@ from featreport.models.many_levels import largest_factor
 from featreport.numerics.distributions import chi_squared_p, ratio
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array, with_column
 from featreport.numerics.levels.regression import regress
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _LEAST_RATIO = 1.5  # of standard deviations
 _LEAST_WIDENING = 1.2  # of a standard error
@@ -126,7 +124,7 @@ def _is_shared_by_many(trend: Trend, squares: Floats) -> bool:
     return bool(parts.sum() > _CONFIRMING_Z * np.sqrt(parts @ parts))
 
 
-def _worst_widening(fit: "Fit") -> tuple[str, float]:
+def _worst_widening(fit: Fit) -> tuple[str, float]:
     """The slope whose robust standard error most exceeds its usual one, and by what factor."""
     robust = leverage_corrected(fit, robust_type(fit)).standard_errors
     usual = np.sqrt(fit.solution.unscaled_variances * fit.dispersion)
@@ -136,16 +134,16 @@ def _worst_widening(fit: "Fit") -> tuple[str, float]:
     return fit.design.columns[int(factors.argmax())], float(factors.max())
 
 
-def robust_advice(fit: "Fit") -> str:
+def robust_advice(fit: Fit) -> str:
     return f'Use fit.with_vcov("{robust_type(fit)}"), whose tests and intervals allow for that.'
 
 
-def robust_type(fit: "Fit") -> str:
+def robust_type(fit: Fit) -> str:
     """HC3 is undefined if a row has leverage 1."""
     return "HC3" if fit.total(_greatest_leverage, max) < 1 else "HC1"
 
 
-def _greatest_leverage(fit: "Fit") -> float:
+def _greatest_leverage(fit: Fit) -> float:
     return float(fit.influence.leverage.max(initial=0))
 
 

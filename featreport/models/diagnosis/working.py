@@ -1,7 +1,6 @@
 """The weighted regression that ends every fit, against which further columns are tested."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,9 +8,7 @@ from featreport.core.arrays import Floats, Ints
 from featreport.models.diagnosis.panels import short_groups
 from featreport.models.inference.influence import residuals
 from featreport.models.many_levels import Groups
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _ALIASED = 1e-12  # the share of a column's squared length that must be its own
 _WORST_INFLATION = 1e3  # beyond this, one projection leaves too much rounding error
@@ -20,7 +17,7 @@ _WORST_INFLATION = 1e3  # beyond this, one projection leaves too much rounding e
 class WorkingRegression:
     """Only rows of positive weight take part. For an lm this is the model itself."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Fit) -> None:
         self.fit, self.rows = fit, fit.influence.rows
         self.matrix, self.eta = fit.design.stored[self.rows], fit.eta[self.rows]
         weights = fit.working_weights

@@ -1,18 +1,14 @@
 """Variance inflation."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, listing, warn
 from featreport.models.inference.covariance import check_one_equation
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
-def variance_inflation(fit: "Fit") -> pd.Series | pd.DataFrame:
+def variance_inflation(fit: Fit) -> pd.Series | pd.DataFrame:
     """Fox and Monette's generalised VIF of each term."""
     check_one_equation(fit, "Variance inflation")
     labels, intercept = fit.frame.terms.labels, fit.frame.terms.intercept

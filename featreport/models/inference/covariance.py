@@ -12,9 +12,9 @@ from featreport.numerics.distributions import critical_value
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array
 from featreport.numerics.levels.middle import LevelMiddle
 from featreport.numerics.linear.least_squares import Solution
+lazy from featreport.models.fit import Fit
 
 if TYPE_CHECKING:
-    from featreport.models.fit import Fit
     from featreport.models.inference.robust.sandwich import Sandwich
 
 
@@ -26,9 +26,9 @@ class Covariance:
     middle: float | Floats | LevelMiddle  # the model's own is its dispersion
     df: float  # of t; infinite for z
     name: str = ""  # as a sentence ends "Standard errors are ..."; the model's own has none
-    recipe: "Sandwich | None" = None  # what the user chose, to apply again to a refit
+    recipe: Sandwich | None = None  # what the user chose, to apply again to a refit
     most_tested: float = np.inf  # the restrictions that it can test at once
-    safer: "Covariance | None" = None  # what our verdicts go by, if not this
+    safer: Covariance | None = None  # what our verdicts go by, if not this
     doubt: str = ""  # in a safer one: what is wrong with the one that it stands in for
 
     @cached_property
@@ -117,7 +117,7 @@ def _unless_negative(variances: Floats) -> Floats:
     return np.where(variances < 0, np.nan, variances)
 
 
-def check_one_equation(fit: "Fit", subject: str) -> None:
+def check_one_equation(fit: Fit, subject: str) -> None:
     """Refuse a model that has several linear predictors."""
     if fit.classes:
         raise FeatreportError(

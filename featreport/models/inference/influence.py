@@ -1,7 +1,6 @@
 """Residuals, and the influence of each row on the fit."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,12 +9,10 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import check_choice
 from featreport.models.inference.covariance import check_one_equation
 from featreport.numerics.distributions import ratio
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
-def residuals(fit: "Fit", kind: str) -> Floats:
+def residuals(fit: Fit, kind: str) -> Floats:
     check_choice("type", kind, ("response", "working", "pearson", "deviance", "partial"))
     family, y, weights = fit.family, fit.response.y, fit.response.weights
     values = y - fit.mu if fit.exact_residuals is None else fit.exact_residuals
@@ -36,7 +33,7 @@ def residuals(fit: "Fit", kind: str) -> Floats:
 class Influence:
     """Leave-one-out measures. As in R, they pass over rows of zero weight."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Fit) -> None:
         self.fit = fit
         weights = fit.response.weights
         self.rows = slice(None) if weights is None else np.flatnonzero(weights)

@@ -1,7 +1,6 @@
 """Confidence intervals for coefficients."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,16 +9,15 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, listing, warn
 from featreport.core.formatting import format_numbers
 from featreport.numerics.distributions import critical_value
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
+lazy from featreport.numerics.splines import interpolating_spline
 
 _STEPS_TO_LIMIT = 5
 _MOST_STEPS = 9
 _MOST_LEVELS_BY_ROWS = 5_000_000
 
 
-def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
+def confidence_intervals(fit: Fit, level: float, method: str) -> pd.DataFrame:
     level = check_number("level", level, 0, 1, strict=True)
     check_choice("method", method, ("profile", "wald"))
     if method == "wald" or fit.other_covariance or not fit.kind.profiles_intervals:
@@ -45,14 +43,12 @@ def confidence_intervals(fit: "Fit", level: float, method: str) -> pd.DataFrame:
     return pd.DataFrame(ends, list(fit.coefficient_names), [f"{t.strip()} %" for t in tails])
 
 
-def _profile_interval(fit: "Fit", column: int, level: float) -> Floats:
+def _profile_interval(fit: Fit, column: int, level: float) -> Floats:
     """Where the signed root of the rise in deviance meets the normal quantiles.
 
     R does not solve for those points. It refits on a grid and interpolates, which moves the fourth
     or fifth digit, so we use the same grid.
     """
-    from featreport.numerics.splines import interpolating_spline
-
     df = len(fit.frame) - len(fit.estimates) if not fit.family.has_quasi_form else np.inf
     limit = critical_value(1 - (1 - level) / 4, df)
     stride = limit / _STEPS_TO_LIMIT * fit.standard_errors[column]

@@ -11,7 +11,7 @@ from featreport.core.formatting import format_number
 from featreport.formula.design.frame import LOGICAL_LEVELS, ModelFrame
 from featreport.formula.values import Factor, Matrix, as_factor
 
-EventLabel = str | bool | float
+type EventLabel = str | bool | float
 
 # Labels that nobody means as the outcome, unless the other class has such a label too.
 _NON_EVENT = re.compile(

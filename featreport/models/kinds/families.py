@@ -174,7 +174,7 @@ class Family:
             return "risk ratio"
         return "rate ratio" if self.is_discrete or self.variance_name == "mu" else "ratio of means"
 
-    def shares_deviance(self, other: "Family") -> bool:
+    def shares_deviance(self, other: Family) -> bool:
         return self.loss_scale == other.loss_scale
 
     def scale_name(self, response: str) -> str:

@@ -14,10 +14,10 @@ from featreport.models.kinds.response import Response
 from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.levels.matrix import Matrix
 from featreport.numerics.linear.least_squares import Solution
+lazy from featreport.models.summaries import Summary
 
 if TYPE_CHECKING:
     from featreport.models.fit import Fit
-    from featreport.models.summaries import Summary
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -83,7 +83,7 @@ class Headings(NamedTuple):
     def lists_deviance(self) -> bool:
         return self.mass_name is None
 
-    def of_mass(self, name: str, ratio_df: str = "Df") -> "Headings":
+    def of_mass(self, name: str, ratio_df: str = "Df") -> Headings:
         return self._replace(p_value="Pr(Chi)", mass_name=name, ratio_df=ratio_df)
 
 
@@ -96,7 +96,7 @@ class Kind(ABC):
     function: ClassVar[str]  # R's
     package: ClassVar[str | None] = None  # that R needs for the call
     takes_offset: ClassVar[bool] = True  # as an argument of that call, and not only as a term
-    result_type: ClassVar["type[Fit] | None"] = None  # if a plain `Fit` will not do
+    result_type: ClassVar[type[Fit] | None] = None  # if a plain `Fit` will not do
     takes_codes: ClassVar[bool] = False  # whether its matrix may be a `LevelMatrix`
     estimates_shape: ClassVar[bool] = False  # so that each model's deviance has its own scale
     residual_type: ClassVar[str]  # R's default
@@ -120,7 +120,7 @@ class Kind(ABC):
     def rank_tolerance(self) -> float:
         """A column is aliased if earlier ones leave less than this share of its norm."""
 
-    def is_like(self, other: "Kind") -> bool:
+    def is_like(self, other: Kind) -> bool:
         """Whether the two measure deviance in one way, so that a test can compare their fits."""
         return (type(self), self.family.name) == (type(other), other.family.name)
 
@@ -128,7 +128,7 @@ class Kind(ABC):
         """This kind with a rank tolerance no higher than that, where it has such a setting."""
         return self
 
-    def with_shape_of(self, estimate: Estimate) -> "Kind":
+    def with_shape_of(self, estimate: Estimate) -> Kind:
         """This kind with its shape, such as theta, fixed at the estimate's."""
         return self
 
@@ -212,35 +212,35 @@ class Kind(ABC):
     def spread_of_counts(self, estimate: Estimate) -> Spread:
         return Spread()
 
-    def cautions(self, fit: "Fit") -> tuple[str, ...]:
+    def cautions(self, fit: Fit) -> tuple[str, ...]:
         """What a reader must know of this fit, for this kind alone."""
         return ()
 
-    def nested_figures(self, fit: "Fit") -> dict[str, float]:
+    def nested_figures(self, fit: Fit) -> dict[str, float]:
         """A model's row in MASS's table of likelihood ratio tests."""
         return {"Resid. df": fit.df_residual, "Resid. Dev": fit.deviance}
 
     @abstractmethod
-    def explained(self, fit: "Fit") -> float:
+    def explained(self, fit: Fit) -> float:
         """The part of the null deviance that the terms account for."""
 
     @abstractmethod
-    def glance(self, summary: "Summary") -> dict[str, float]:
+    def glance(self, summary: Summary) -> dict[str, float]:
         """The figures of `broom::glance` that are particular to this kind."""
 
     @abstractmethod
-    def figures(self, summary: "Summary") -> dict[str, float]:
+    def figures(self, summary: Summary) -> dict[str, float]:
         """Likewise for a report, by their keys in the glossary."""
 
     @abstractmethod
-    def statsmodels(self, fit: "Fit") -> Any:
+    def statsmodels(self, fit: Fit) -> Any:
         """statsmodels' own result, holding our estimates."""
 
     @abstractmethod
-    def print_fit(self, fit: "Fit") -> str: ...
+    def print_fit(self, fit: Fit) -> str: ...
 
     @abstractmethod
-    def print_summary(self, summary: "Summary") -> str: ...
+    def print_summary(self, summary: Summary) -> str: ...
 
     @abstractmethod
     def r_arguments(self) -> tuple[dict[str, Node], dict[str, Node]]:

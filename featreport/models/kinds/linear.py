@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -23,10 +23,9 @@ from featreport.numerics.distributions import normal_log_likelihood, ratio
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix
 from featreport.numerics.linear.least_squares import triangular_factor
 from featreport.numerics.linear.submodels import LinearSubmodels
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-    from featreport.models.summaries import Summary
+lazy from featreport.models.fit import Fit
+lazy from featreport.models.kinds.scanned import ScannedResponse
+lazy from featreport.models.summaries import Summary
 
 _USUAL_TOLERANCE = 1e-7
 
@@ -57,8 +56,6 @@ class Linear(Kind):
     def read_response(self, frame: ModelFrame) -> Response:
         y = numeric_response(frame)
         if frame.is_scanned:
-            from featreport.models.kinds.scanned import ScannedResponse
-
             return ScannedResponse.of(self, frame)
         return Response(self, y, frame.weights, frame.offset)
 
@@ -112,26 +109,26 @@ class Linear(Kind):
     def anchored(self, values: Floats, current: float) -> Floats:
         return values
 
-    def explained(self, fit: "Fit") -> float:
+    def explained(self, fit: Fit) -> float:
         effects = fit.solution.effects[fit.frame.terms.intercept :]
         return float(effects @ effects)
 
-    def glance(self, summary: "Summary") -> dict[str, float]:
+    def glance(self, summary: Summary) -> dict[str, float]:
         value, df, _ = summary.fstatistic or (np.nan, np.nan, 0)
         tested = {"statistic": value, "p_value": summary.f_p_value, "df": df}
         return {"r_squared": summary.r_squared, **self.figures(summary), **tested}
 
-    def figures(self, summary: "Summary") -> dict[str, float]:
+    def figures(self, summary: Summary) -> dict[str, float]:
         return {"adj_r_squared": summary.adj_r_squared, "sigma": summary.sigma}
 
-    def statsmodels(self, fit: "Fit") -> Any:
+    def statsmodels(self, fit: Fit) -> Any:
         return statsmodels_results.linear_result(fit)
 
-    def print_fit(self, fit: "Fit") -> str:
+    def print_fit(self, fit: Fit) -> str:
         estimates = printouts.estimates(fit) or ["No coefficients"]
         return "\n".join(["", "Call:", printouts.call(fit), "", *estimates, ""])
 
-    def print_summary(self, summary: "Summary") -> str:
+    def print_summary(self, summary: Summary) -> str:
         fit, sigma = summary.fit, printouts.short(summary.sigma)
         lines = [
             *("", "Call:", printouts.call(fit), ""),

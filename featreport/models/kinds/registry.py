@@ -12,7 +12,7 @@ from featreport.models.kinds.multinomial.kind import multinomial
 from featreport.models.kinds.negbin.kind import negative_binomial
 from featreport.numerics.irls import Control
 
-Maker = Callable[[str | Family, str | None, str | None, EventLabel | None, Control], Kind]
+type Maker = Callable[[str | Family, str | None, str | None, EventLabel | None, Control], Kind]
 
 
 def _generalized(

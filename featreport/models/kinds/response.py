@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Response:
     """Binomial counts become proportions, weighted by their trials."""
 
-    kind: "Kind"
+    kind: Kind
     y: Floats
     weights: Floats | None
     offset: Floats | None
@@ -129,7 +129,7 @@ class Response:
     def less_offset(self) -> Floats:
         return self.y if self.offset is None else self.y - self.offset
 
-    def same_as(self, other: "Response") -> bool:
+    def same_as(self, other: Response) -> bool:
         """Whether the deviances of models of the two are on one scale."""
         return (
             self.family.name == other.family.name
@@ -138,7 +138,7 @@ class Response:
             and np.array_equal(self.full_weights, other.full_weights)
         )
 
-    def take(self, rows: Ints | Bools | slice) -> "Response":
+    def take(self, rows: Ints | Bools | slice) -> Response:
         optional = {name: getattr(self, name) for name in ("weights", "offset", "trials")}
         taken = {name: values[rows] for name, values in optional.items() if values is not None}
         return replace(self, y=self.y[rows], **taken)

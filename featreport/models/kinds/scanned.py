@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +21,7 @@ from featreport.numerics.linear.least_squares import (
     solve_in_order,
     triangular_factor,
 )
-
-if TYPE_CHECKING:
-    from featreport.models.kinds.kind import Kind
+lazy from featreport.models.kinds.kind import Kind
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +43,11 @@ class ScannedResponse(Response):
     @classmethod
     def of(
         cls,
-        kind: "Kind",
+        kind: Kind,
         frame: ModelFrame,
         event: Event | None = None,
         levels: tuple[str, ...] = (),
-    ) -> "ScannedResponse":
+    ) -> ScannedResponse:
         assert isinstance(frame, ScannedFrame)
         rows, label = len(frame), frame.terms.response
         key = (frame.rows.key, label, event and event.label)  # type: ignore[attr-defined]

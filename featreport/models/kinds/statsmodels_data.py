@@ -3,7 +3,7 @@
 import weakref
 from collections import OrderedDict
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,9 +20,7 @@ from featreport.formula.design.new_data import code_new_rows
 from featreport.formula.language.syntax import Node
 from featreport.formula.values import Factor
 from featreport.numerics.linear.least_squares import inestimable_rows, triangular_factor
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
 class FitData(PandasData):
@@ -35,7 +33,7 @@ class FitData(PandasData):
     ROW_DATA = ("data.offset", "data.used", "data.frame_rows", "data.source")
 
     @classmethod
-    def of(cls, fit: "Fit", response: Floats) -> "FitData":
+    def of(cls, fit: Fit, response: Floats) -> FitData:
         frame, design, kept = fit.frame, fit.design, fit.column_solution.kept
         used, names = fit.response.full_weights > 0, _distinct(design.columns)
         index = frame.index[used]

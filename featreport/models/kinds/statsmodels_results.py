@@ -22,16 +22,15 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, warn
 from featreport.models.kinds.glm.likelihood import has_fractional_counts
 from featreport.models.kinds.statsmodels_data import FitData
+lazy from featreport.models.fit import Fit
 
 if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-
     _Mixin = Any
 else:
     _Mixin = object
 
 
-def _results(fit: "Fit", model: Any, constants: int) -> Any:
+def _results(fit: Fit, model: Any, constants: int) -> Any:
     """The results as statsmodels hands them out, with pandas labels."""
     model.estimates = fit.estimates[fit.solution.kept]
     model.normalized_cov_params = fit.solution.unscaled_covariance.copy()
@@ -43,7 +42,7 @@ def _results(fit: "Fit", model: Any, constants: int) -> Any:
     return model.fit()
 
 
-def linear_result(fit: "Fit") -> Any:
+def linear_result(fit: Fit) -> Any:
     data, weights = FitData.of(fit, fit.response.less_offset), fit.response.weights
     if weights is None:
         model = OLS(data.endog, data.exog, hasconst=False)
@@ -55,7 +54,7 @@ def linear_result(fit: "Fit") -> Any:
     return _results(fit, model, data.k_constant)
 
 
-def generalized_result(fit: "Fit") -> Any:
+def generalized_result(fit: Fit) -> Any:
     response, distribution = fit.response, fit.family
     y, weights, trials = response.y, response.weights, response.trials
     if trials is not None:

@@ -17,7 +17,7 @@ from featreport.core.formatting import (
     zap_small,
 )
 
-Labels = Mapping[str, Sequence[str | float]]
+type Labels = Mapping[str, Sequence[str | float]]
 
 
 def setting(name: str, value: str | float) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from textwrap import fill
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,15 +20,13 @@ from featreport.formula.language.syntax import Node
 from featreport.models.inference.influence import residuals
 from featreport.models.printing.r_code import with_event
 from featreport.models.printing.starred_tables import print_coefficients
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-    from featreport.models.summaries import Summary
+lazy from featreport.models.fit import Fit
+lazy from featreport.models.summaries import Summary
 
 _MOST_LEVELS = 1_000  # in a short print-out
 
 
-def call(fit: "Fit") -> str:
+def call(fit: Fit) -> str:
     terms, options = fit.frame.terms, fit.frame.options
     formula = with_event(terms.written or terms.tree, fit.response.event)
     parts = [f"formula = {deparse(formula)}"]
@@ -53,7 +50,7 @@ def print_notes(notes: Sequence[str]) -> str:
     return "".join("\n" + fill(f"Note: {note}", 100, break_on_hyphens=False) for note in notes)
 
 
-def covariance_line(fit: "Fit") -> str:
+def covariance_line(fit: Fit) -> str:
     name = fit.covariance.name
     return f"\nStandard errors and tests are {name}.\n" if name else ""
 
@@ -66,7 +63,7 @@ def printed_names(names: Sequence[str]) -> list[str]:
     ]
 
 
-def estimates(fit: "Fit") -> list[str]:
+def estimates(fit: Fit) -> list[str]:
     if not fit.design.columns:
         return []
     shown, omissions = shown_columns(fit, True)
@@ -75,7 +72,7 @@ def estimates(fit: "Fit") -> list[str]:
     return ["Coefficients:", *lines, *omissions]
 
 
-def shown_columns(fit: "Fit", is_short: bool) -> tuple[Ints, list[str]]:
+def shown_columns(fit: Fit, is_short: bool) -> tuple[Ints, list[str]]:
     """The columns to print, and a line for each term that is left out."""
     assign, lines = fit.design.assign, []
     is_shown = ~(
@@ -91,13 +88,13 @@ def short(value: float) -> str:
     return format_number(round_significant(value, 4), nan="NaN")
 
 
-def missingness(fit: "Fit") -> list[str]:
+def missingness(fit: Fit) -> list[str]:
     count = fit.frame.dropped.count
     noun = "observation" if count == 1 else "observations"
     return [f"  ({count} {noun} deleted due to missingness)"] if count else []
 
 
-def residual_quartiles(fit: "Fit") -> list[str]:
+def residual_quartiles(fit: Fit) -> list[str]:
     title = "Weighted Residuals:" if fit.response.has_unequal_weights else "Residuals:"
     if not fit.df_residual:
         return [title, f"ALL {fit.rank} residuals are 0: no residual degrees of freedom!"]
@@ -111,7 +108,7 @@ def residual_quartiles(fit: "Fit") -> list[str]:
     return [title, *layout_named(printed_names(names), format_numbers(values, 4))]
 
 
-def coefficients(summary: "Summary") -> list[str]:
+def coefficients(summary: Summary) -> list[str]:
     fit = summary.fit
     if not fit.design.columns:
         return ["No Coefficients"]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -33,9 +32,7 @@ from featreport.formula.scanned.frame import ScannedFrame
 from featreport.formula.values import Factor, Logical, Value, is_missing, take_rows
 from featreport.models.kinds.events import Event
 from featreport.models.printing.r_data import loading_lines
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _R_NAMES = {f"np.{theirs}": ours for theirs, ours in NUMPY_NAMES.items()}
 
@@ -216,7 +213,7 @@ def with_event(formula: Node, event: Event | None) -> Node:
     return replace(formula, operands=(call("I", test), right))
 
 
-def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -> Call:
+def model_call(fit: Fit, translation: Translation, as_written: bool = False) -> Call:
     event = fit.response.event
     formula = with_event(translation.formula(as_written, not event or event.is_usual), event)
     first, last = fit.kind.r_arguments()
@@ -234,7 +231,7 @@ def model_call(fit: "Fit", translation: Translation, as_written: bool = False) -
     return call(fit.kind.function, formula, **arguments)
 
 
-def covariance_call(fit: "Fit", model: Node) -> Call | None:
+def covariance_call(fit: Fit, model: Node) -> Call | None:
     """The call of the sandwich package that gives the fit's covariance, for R's fit `model`."""
     if (chosen := fit.covariance.recipe) is None:
         return None
@@ -260,7 +257,7 @@ def covariance_call(fit: "Fit", model: Node) -> Call | None:
     )
 
 
-def r_script(fits: Mapping[str, "Fit"]) -> str:
+def r_script(fits: Mapping[str, Fit]) -> str:
     """R code that loads the first model's table, and refits them all."""
     translations = [Translation(fit.frame) for fit in fits.values()]
     calls = [

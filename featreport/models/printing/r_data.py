@@ -13,6 +13,9 @@ from featreport.formula.language.deparse import deparse, quote_name
 from featreport.formula.language.syntax import Name, Text
 from featreport.formula.scanned.columns import ScannedColumns
 from featreport.formula.values import Dates, Factor, Logical
+lazy from featreport.data.datasets import name_in_r
+lazy from featreport.data.sources.files import FileSource
+lazy from featreport.data.sources.text_files import TextSource
 
 _CSV = 'read.csv({}, check.names = FALSE, na.strings = c("NA", ""))'
 _READERS = {
@@ -26,8 +29,6 @@ _READERS = {
 
 
 def loading_lines(frame: ModelFrame, used: Iterable[str]) -> Iterator[str]:
-    from featreport.data.datasets import name_in_r  # a fit alone needs no bundled data
-
     data, reader = frame.data, ""
     if isinstance(data, ScannedColumns):
         yield "# The data was scanned. R needs the memory to hold the columns in use."
@@ -60,9 +61,6 @@ def loading_lines(frame: ModelFrame, used: Iterable[str]) -> Iterator[str]:
 
 
 def _scanning_lines(source: Source) -> Iterator[str]:
-    from featreport.data.sources.files import FileSource
-    from featreport.data.sources.text_files import TextSource
-
     if not isinstance(source, FileSource):
         yield 'data <- arrow::read_parquet("data.parquet")  # save the rows there first'
         return

@@ -12,7 +12,7 @@ from featreport.core.formatting import (
 )
 
 # None is R's NA, which prints differently from NaN.
-Column = Sequence[float | None]
+type Column = Sequence[float | None]
 _LEGEND = ["---", "Signif. codes:  0 ‘***’ 0.001 ‘**’ 0.01 ‘*’ 0.05 ‘.’ 0.1 ‘ ’ 1"]
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."), (math.inf, " "))
 

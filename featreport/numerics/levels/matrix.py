@@ -1,16 +1,14 @@
 """A design matrix whose large factors are held as codes, not as columns of zeros and ones."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.numerics.blocks import take_matrix_rows
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 MAX_CELLS = 1_000_000_000  # of a dense matrix
 
@@ -26,10 +24,8 @@ class Coded(NamedTuple):
         return self.places[self.places >= 0]
 
 
-def indicators(codes: Ints, count: int, values: Floats | None = None) -> "csr_array":
+def indicators(codes: Ints, count: int, values: Floats | None = None) -> csr_array:
     """A sparse matrix with a row for each code, which holds its value, or 1, in that column."""
-    from scipy.sparse import csr_array
-
     values = np.ones(len(codes)) if values is None else values
     return csr_array((values, codes, np.arange(len(codes) + 1)), (len(codes), count))
 
@@ -73,7 +69,7 @@ class LevelMatrix:
         part = self._columns(np.atleast_1d(chosen))[key[0]]
         return part if np.ndim(chosen) else as_array(part)[:, 0]
 
-    def _rows(self, rows: slice | Ints | Bools) -> "LevelMatrix":
+    def _rows(self, rows: slice | Ints | Bools) -> LevelMatrix:
         if isinstance(rows, slice):
             numbers = self.numbers[rows]
         else:
@@ -82,7 +78,7 @@ class LevelMatrix:
         terms = tuple(Coded(term.codes[rows], term.places) for term in self.terms)
         return replace(self, numbers=numbers, terms=terms)
 
-    def _columns(self, chosen: Ints) -> "Matrix":
+    def _columns(self, chosen: Ints) -> Matrix:
         moved = np.full(self.width + 1, -1)
         moved[chosen] = np.arange(len(chosen))
         terms = [Coded(term.codes, moved[term.places]) for term in self.terms]
@@ -111,10 +107,10 @@ class LevelMatrix:
             product[term.places] = totals(rows.T, term.codes, len(term.places))
         return product[:-1].T
 
-    def __abs__(self) -> "LevelMatrix":
+    def __abs__(self) -> LevelMatrix:
         return replace(self, numbers=abs(self.numbers))
 
-    def dummies(self) -> "csr_array":
+    def dummies(self) -> csr_array:
         """The coded columns as a sparse matrix, with zeros for the rest."""
         each = (term.places[term.codes] for term in self.terms)
         first, *others = (indicators(np.maximum(at, 0), self.width, (at >= 0) * 1.0) for at in each)
@@ -138,7 +134,7 @@ class LevelMatrix:
         return full
 
 
-Matrix: TypeAlias = Floats | LevelMatrix
+type Matrix = Floats | LevelMatrix
 
 
 def as_array(matrix: Matrix) -> Floats:

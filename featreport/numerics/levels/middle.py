@@ -39,7 +39,7 @@ class LevelMiddle:
         matrix: LevelMatrix,
         pulls: Floats,
         clusters: list[tuple[float, Ints]],
-    ) -> "LevelMiddle":
+    ) -> LevelMiddle:
         """A row's score is its pull times its columns. Each way to cluster has a multiple."""
         ways, dummies = [], matrix.dummies()
         for scale, codes in clusters:

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
+lazy from scipy import sparse
+lazy from scipy.sparse import diags_array
 
 from featreport.core.arrays import Floats, Ints
 from featreport.numerics.blocks import map_blocks
@@ -50,8 +52,6 @@ def absorb(matrix: LevelMatrix, y: Floats, weights: Floats | None) -> Within:
     rest = _Rest(columns, [(main.codes, means)])
     if not lesser:
         return Within(main, matrix.places, sizes, means.T, _factor(rest, weights, lengths))
-
-    from scipy import sparse
 
     # Baselines take part too, so that which dummies are aliased does not hang on their weight.
     dummies = sparse.hstack([indicators(t.codes, len(t.places)) for t in lesser], format="csr")
@@ -109,7 +109,7 @@ class _Rest:
             rest = rest - values[number].take(codes[rows])
         return rest
 
-    def only(self, numbers: list[int]) -> "_Rest":
+    def only(self, numbers: list[int]) -> _Rest:
         # A level's values lie together here, so that a row costs one look-up in the cache.
         tables = [(codes, np.asfortranarray(values[numbers])) for codes, values in self.tables]
         return _Rest([self.columns[j] for j in numbers], tables)
@@ -147,8 +147,6 @@ def _linked_root(
 ) -> tuple[Floats, Ints]:
     """A root of the lesser factors' cross-products within levels, with a row for each dimension
     that they have; and the columns that make it triangular."""
-    from scipy.sparse import diags_array
-
     if len(terms) == 1:
         gram = np.diag(crossed.sum(axis=0))
     else:

@@ -59,7 +59,7 @@ class Solution:
         """The sizes on R's diagonal, or at least the extremes of them."""
         return abs(self.triangle.diagonal())
 
-    def in_order(self) -> "Solution":
+    def in_order(self) -> Solution:
         """This solution with a factor that is triangular in the order of the columns."""
         return self
 

@@ -18,7 +18,7 @@ class CrossProducts:
     sums: Floats  # p + 1 by p + 1, of weight times the product of deviations from `means`
 
     @classmethod
-    def of(cls, variables: Floats, weights: Floats) -> "CrossProducts":
+    def of(cls, variables: Floats, weights: Floats) -> CrossProducts:
         """From a matrix with a row for each variable, which is overwritten."""
         weight = float(weights.sum())
         means = variables @ weights / (weight or 1)

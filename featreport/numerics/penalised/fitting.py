@@ -148,7 +148,7 @@ class _Models:
     converged: Bools
     active: Bools  # of groups[1:]
 
-    def __getitem__(self, rows: slice | Bools) -> "_Models":
+    def __getitem__(self, rows: slice | Bools) -> _Models:
         parts = (self.coefs, self.deviances, self.converged, self.active)
         return _Models(self.groups, self.positions, *(part[rows] for part in parts))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from featreport.numerics.penalised.fitting import Settings, fit_path
 from featreport.numerics.penalised.path import Path
 from featreport.numerics.penalised.problem import Problem
 
-_Answer = TypeVar("_Answer")
 _FEWEST_THREADED_CELLS = 50_000  # below it, threads only wait for the GIL
 
 
@@ -105,8 +103,8 @@ def fit_folds(
     return FoldPaths(whole, paths, held_out[0], held_out[1] if settings.relax else None)
 
 
-def _map(problem: Problem, work: Callable[[int], _Answer], count: int) -> list[_Answer]:
-    def run(block: slice) -> _Answer:
+def _map[Answer](problem: Problem, work: Callable[[int], Answer], count: int) -> list[Answer]:
+    def run(block: slice) -> Answer:
         with one_blas_thread():
             return work(block.start)
 

@@ -19,7 +19,7 @@ class Path:
     sizes: Ints  # the penalised groups in each model
     deviance_ratio: Floats  # the share of the null deviance explained, on the training rows
     converged: Bools
-    refits: "Path | None" = None  # the same columns without the penalty, if asked for
+    refits: Path | None = None  # the same columns without the penalty, if asked for
 
     @property
     def intercepts(self) -> Floats:
@@ -36,7 +36,7 @@ class Path:
         eta = (x[:, self.columns] - self.origin) @ self.coef.T + self.level
         return eta if offset is None else eta + offset[:, None]
 
-    def blend(self, gamma: float) -> "Path":
+    def blend(self, gamma: float) -> Path:
         """The relaxed lasso: `gamma` parts of this path to `1 - gamma` parts of its refits.
 
         The deviance ratios are blended too, which is exact only at 0 and 1.
@@ -51,7 +51,7 @@ class Path:
         }
         return replace(self, refits=None, converged=self.converged & self.refits.converged, **mixed)
 
-    def at(self, lambdas: Floats) -> "Path":
+    def at(self, lambdas: Floats) -> Path:
         """The path at other lambdas, as glmnet reads it: linear between steps, level beyond.
 
         Between two steps, the size is the larger of theirs.

@@ -44,7 +44,7 @@ class Scaling:
             self.ranks[group] = kept.sum()
 
     @classmethod
-    def from_products(cls, problem: Problem, products: CrossProducts) -> "Scaling":
+    def from_products(cls, problem: Problem, products: CrossProducts) -> Scaling:
         def covariance(columns: Ints) -> Floats:
             return products.sums[np.ix_(columns, columns)] / products.weight
 
@@ -52,7 +52,7 @@ class Scaling:
         return cls(problem, products.means[:-1], variances, covariance)
 
     @classmethod
-    def from_rows(cls, problem: Problem, rows: Ints, shares: Floats) -> "Scaling":
+    def from_rows(cls, problem: Problem, rows: Ints, shares: Floats) -> Scaling:
         """`shares` are the weights of `rows`, and sum to 1."""
         x, spread = problem.columns, np.bincount(rows, shares, len(problem.y))
         means = x @ spread

@@ -11,6 +11,7 @@ import numpy as np
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.numerics.penalised.problem import Likelihood
+lazy from featreport.numerics.penalised.descent import descend
 
 _CANONICAL = {("logit", "mu(1-mu)"), ("log", "mu")}
 _FREE_OPERATIONS = 2e5  # a Newton step this cheap is always taken
@@ -33,7 +34,7 @@ class Penalty:
     def __len__(self) -> int:
         return len(self.lasso)
 
-    def __getitem__(self, rows: slice) -> "Penalty":
+    def __getitem__(self, rows: slice) -> Penalty:
         return Penalty(self.bounds, self.lasso[rows], self.ridge[rows], self.exact)
 
     def value(self, coefs: Floats) -> Floats:
@@ -47,8 +48,6 @@ class Penalty:
 
         A single start is passed on from lambda to lambda.
         """
-        from featreport.numerics.penalised.descent import descend  # imports numba
-
         coefs, targets, scores = np.empty((3, len(self), len(gram)))
         coefs[:], targets[:] = starts, linear
         converged = np.empty(len(self), dtype=bool)
@@ -58,7 +57,7 @@ class Penalty:
         return coefs, scores, converged
 
 
-Solutions = tuple[Floats, Floats, Bools]  # coefficients, deviances, and which converged
+type Solutions = tuple[Floats, Floats, Bools]  # coefficients, deviances, and which converged
 
 
 class Solver(Protocol):

@@ -110,7 +110,7 @@ class FromRows(Training):
         y, offset, family = problem.y[rows], problem.offset[rows], problem.family
         self.level = 0.0
         if problem.intercept and family is None:
-            self.level = (y - offset) @ shares
+            self.level = float((y - offset) @ shares)
         elif problem.intercept and family is not None:
             # A response of only zeros, or only ones, has no finite predictor of its own.
             mean = y @ shares
@@ -140,7 +140,7 @@ class FromRows(Training):
         roots = np.sqrt(self._shares)
         weighted, response = columns * roots, (self._y - self._offset) * roots
         weighted[0] = 0  # the columns are centred, so `level` is the intercept already
-        return LeastSquares(weighted @ weighted.T, weighted @ response, response @ response)
+        return LeastSquares(weighted @ weighted.T, weighted @ response, float(response @ response))
 
     def _all_scores(self, coefs: Floats) -> Floats:
         problem = self.problem

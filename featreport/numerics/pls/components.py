@@ -25,7 +25,7 @@ _BLOCK_CELLS = 2**16
 _CELLS_PER_THREAD = 2**18
 
 # Does work on slices of a length, and joins the answers along their last axis.
-Share = Callable[[Callable[[slice], Floats], int], Floats]
+type Share = Callable[[Callable[[slice], Floats], int], Floats]
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ class Branch:
     @classmethod
     def of(
         cls, factor: Floats, board: Leaderboard, kept: tuple[int, ...], free: Ints, tolerance: float
-    ) -> "Branch":
+    ) -> Branch:
         """`factor` is that of the whole problem, with predictors scaled to length one."""
         units = board.units
         known = _basis(factor[:, units.columns(kept)], tolerance)[0]

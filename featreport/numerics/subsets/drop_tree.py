@@ -54,7 +54,7 @@ class DropTree:
         self.chosen = np.ones(units, bool)
 
     @classmethod
-    def if_stable(cls, branch: Branch) -> "DropTree | None":
+    def if_stable(cls, branch: Branch) -> DropTree | None:
         """The tree of a branch, or None if its inverse cannot be trusted."""
         square = branch.factor[:-1, :-1]
         if not 0 < len(square) == square.shape[1] or abs(square.diagonal()).min() < _NEARLY_ALIASED:

@@ -16,7 +16,7 @@ _SPAN = np.array([1 - TIE / 2, 1 + TIE / 2])
 _MOST_TIES = 200
 
 # A criterion of deviances and ranks, elementwise. Lower is better, and it rises with both.
-Score = Callable[[Floats, Ints], Floats]
+type Score = Callable[[Floats, Ints], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class _Entry(NamedTuple):
     low: float  # the span of scores that count as equal to this one
     high: float
 
-    def beats(self, other: "_Entry") -> bool:
+    def beats(self, other: _Entry) -> bool:
         if self.high < other.low or other.high < self.low:
             return self.high < other.low
         ours, theirs = self.subset.units, other.subset.units

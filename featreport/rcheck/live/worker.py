@@ -11,10 +11,10 @@ from array import array
 from pathlib import Path
 from typing import Any
 
+lazy import rpy2.rinterface as ri
+
 
 def main(requests: str, answers: str) -> None:
-    import rpy2.rinterface as ri
-
     ri.embedded.set_initoptions(("featreport", "--quiet", "--vanilla"))  # nor a saved workspace
     ri.initr()
 

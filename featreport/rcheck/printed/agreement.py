@@ -241,10 +241,10 @@ def _compare_group(
     margins = [precision.allowed(figure, row) for figure, row, _ in cells]
     figures, ours = [cell[0] for cell in cells], [cell[2] for cell in cells]
     limits = [allowed for allowed, _ in margins]
-    verdicts = list(map(_agrees, figures, ours, limits))
+    verdicts = list(map(_agrees, figures, ours, limits, strict=True))
     if not all(verdicts):
         readings = [
-            list(map(_agrees_once_rounded, figures, ours, rounded, limits))
+            list(map(_agrees_once_rounded, figures, ours, rounded, limits, strict=True))
             for rounded in group.roundings(ours)
         ]
         verdicts = max([verdicts, *readings], key=sum)

@@ -6,7 +6,7 @@ So each function here yields the readings that it may have, the likeliest first.
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from featreport.rcheck.printed.names import pair_names
 from featreport.rcheck.printed.reading.fits import QUARTILES
 from featreport.rcheck.printed.reading.outputs import Output
 
-Values = Mapping[str, Mapping[str, float]]  # by column, then by row
+type Values = Mapping[str, Mapping[str, float]]  # by column, then by row
 # Our heading, and another that R's packages give the same column.
 _SYNONYMS = (("Pr(Chi)", "Pr(>Chi)"), ("Pr(>Chi)", "Pr(Chi)"), ("F value", "F values"))
 _TESTS = ("estimate", "std_error", "statistic", "p_value")
@@ -35,7 +35,7 @@ class Counterpart:
     values: Values
     reading: str = ""  # how it departs from the usual one
     is_whole: bool = True  # whether R must show each of these rows
-    excused: Mapping[str, str] = field(default_factory=dict)  # columns not to compare, and why
+    excused: Mapping[str, str] = frozendict()  # columns not to compare, and why
     printed: Callable[[], str] | None = None  # as R prints it by default
 
 

@@ -27,7 +27,7 @@ _PACKAGE = re.compile(r"(?<![\w.])(?:\w+::|np\.)(?=[\w.]+\()")
 _QUOTED = re.compile("`([^`]*)`")
 _MOST_RECODINGS = 20
 
-TermKey = frozenset[str]
+type TermKey = frozenset[str]
 
 
 @lru_cache(maxsize=4096)

@@ -33,7 +33,7 @@ class Precision:
             errors = np.full(len(errors), np.nanmax(abs(fit.estimates), initial=0))
         self._errors = dict(zip(coefficient_names(fit), errors.tolist(), strict=True))
 
-    def of_ratios(self) -> "Precision":
+    def of_ratios(self) -> Precision:
         ratios = copy(self)
         ratios.is_ratio = True
         return ratios

@@ -98,7 +98,7 @@ def arguments_of(call: RCall, data: Columns) -> dict[str, Any]:
                 arguments["start"] = list(map(float, start.unnamed))
         elif "tol" in given:
             arguments["tol"] = float(given["tol"])
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass  # a setting held in one of the script's variables; the default may do as well
     return arguments
 

@@ -13,7 +13,7 @@ _MOST_LISTED = 8
 
 
 # Whether a refit agrees with R, and if so whether R printed enough to rule out luck.
-Outcome = Literal["confirmed", "possible", "unknown"]
+type Outcome = Literal["confirmed", "possible", "unknown"]
 _HEADINGS = {
     "confirmed": "Why {} differs:",
     "possible": "Why {} may differ (R printed too few figures to be sure):",

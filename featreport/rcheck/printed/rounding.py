@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from featreport.core.formatting import round_decimals, round_significant, zap_small
 from featreport.rcheck.printed.reading.outputs import Figure, Output
 
-Rule = Callable[[Sequence[float], int], list[float]]
+type Rule = Callable[[Sequence[float], int], list[float]]
 _FEWEST_DIGITS = 3  # whatever options(digits) says
 
 

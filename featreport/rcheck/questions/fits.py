@@ -41,7 +41,7 @@ class Question:
     least_tolerance: float = 0.0
     outdated: tuple[str, ...] = ()  # quantities that R before 4.3 defines differently
     margins: Callable[[Answer], Mapping[str, Margin]] | None = None  # where a floor will not do
-    as_once_recorded: "Question | None" = None  # for a record that holds other definitions
+    as_once_recorded: Question | None = None  # for a record that holds other definitions
     optional: str = ""  # what to call it, if a record need not hold it
 
 

@@ -27,7 +27,7 @@ from featreport.rcheck.questions.fits import (
     stops_short,
 )
 
-Inference = AnovaTable | MarginalMeans | Pairs | AverageSlopes
+type Inference = AnovaTable | MarginalMeans | Pairs | AverageSlopes
 _DIFFERENCED = 1e-5  # R finds a slope, and then its gradient, by finite differences
 _TUKEY_DIGITS = 1e-7  # ptukey promises about eight decimal places, however small the answer
 _TUKEY_NORMAL_DF = 25_000  # beyond which it takes the degrees of freedom to be infinite

@@ -1,8 +1,7 @@
 """Charts of marginal means, their pairs and average slopes."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from featreport.core.arrays import Floats
 from featreport.models.inference.effects.delta import Effects
@@ -13,9 +12,6 @@ from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def _interval_charts(
@@ -40,7 +36,7 @@ def _interval_charts(
     )
     is_filled = (figures["p_value"].to_numpy()[shown] < 1 - effects.level) | (null is None)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         if null is not None:
             axes.axvline(null, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, centres, lows, highs, is_filled)

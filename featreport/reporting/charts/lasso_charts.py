@@ -1,8 +1,7 @@
 """Charts of a lasso's path. Lambda falls from left to right, so that models grow."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import listing
@@ -11,11 +10,7 @@ from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, INK, MUTED, RULE
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from featreport.selection.lasso.result import Lasso
+lazy from featreport.selection.lasso.result import Lasso
 
 _MOST_LINES, _MOST_NAMES, _SIZE_LABELS = 60, 6, 7
 _NAME_ROOM, _NAME_GAP = 0.4, 0.075  # of the lambdas' span, and of the plot's height
@@ -23,7 +18,7 @@ _REACH = 2.5  # times the largest chosen coefficient. Collinear columns soar as 
 _X_LABEL = "log(lambda)"
 
 
-def error_charts(lasso: "Lasso") -> list[Chart]:
+def error_charts(lasso: Lasso) -> list[Chart]:
     table = lasso.table.query("`lambda` > 0")
     if len(table) < 2:
         return []
@@ -32,7 +27,7 @@ def error_charts(lasso: "Lasso") -> list[Chart]:
     # Errors can soar as lambda falls, and would flatten the part that matters.
     ceiling = 1.5 * max(errors.iloc[0], choice.error)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         marks.segments(axes, x, x, errors - ses, errors + ses, color=RULE)
         axes.plot(x, errors, color=MUTED)
         if choice.penalty:
@@ -63,7 +58,7 @@ def error_charts(lasso: "Lasso") -> list[Chart]:
     ]
 
 
-def path_charts(lasso: "Lasso") -> list[Chart]:
+def path_charts(lasso: Lasso) -> list[Chart]:
     path = lasso.standardized_path
     path = path[path.index > 0]
     if len(path) < 2 or path.empty:
@@ -74,7 +69,7 @@ def path_charts(lasso: "Lasso") -> list[Chart]:
     is_kept = path.columns.isin(lasso.estimates.index)
     named = shown[is_kept[shown]][:_MOST_NAMES]
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         for column in shown[::-1]:
             colour, width = (ACCENT, 1.2) if is_kept[column] else (MUTED, 0.5)
             axes.plot(x, values[:, column], color=colour, lw=width)

@@ -1,17 +1,15 @@
 """Ways of drawing that several charts share. Rows count from 0 at the top."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.reporting.charts.palette import ACCENT, MUTED, PAPER, RULE
 from featreport.reporting.folding import shorten
 from featreport.reporting.formats.escaping import one_line
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_ROWS = 20
 
@@ -25,37 +23,37 @@ def brief(label: str, most: int) -> str:
     return shorten(one_line(label), most)
 
 
-def segments(axes: "Axes", x0: Any, x1: Any, y0: Any, y1: Any, **style: Any) -> None:
+def segments(axes: Axes, x0: Any, x1: Any, y0: Any, y1: Any, **style: Any) -> None:
     """Separate strokes as one line, which draws far sooner than a collection."""
     x0, x1, y0, y1, gap = np.broadcast_arrays(x0, x1, y0, y1, np.nan)
     x, y = np.column_stack([x0, x1, gap]).ravel(), np.column_stack([y0, y1, gap]).ravel()
     axes.plot(x, y, solid_capstyle="butt", **style)
 
 
-def dots(axes: "Axes", x: Floats, y: Floats, chosen: Bools) -> None:
+def dots(axes: Axes, x: Floats, y: Floats, chosen: Bools) -> None:
     """Filled where chosen and hollow elsewhere, so that colour is never the only sign."""
     axes.plot(x[~chosen], y[~chosen], "o", mfc=PAPER, mec=MUTED, mew=1, ms=4.5)
     axes.plot(x[chosen], y[chosen], "o", color=ACCENT, ms=6.5)
 
 
-def intervals(axes: "Axes", centres: Floats, lows: Floats, highs: Floats, chosen: Bools) -> None:
+def intervals(axes: Axes, centres: Floats, lows: Floats, highs: Floats, chosen: Bools) -> None:
     rows = np.arange(len(centres))
     for some, colour in ((~chosen, MUTED), (chosen, ACCENT)):
         segments(axes, lows[some], highs[some], rows[some], rows[some], color=colour)
     dots(axes, centres, rows, chosen)
 
 
-def lollipops(axes: "Axes", values: Floats, chosen: Bools) -> None:
+def lollipops(axes: Axes, values: Floats, chosen: Bools) -> None:
     rows = np.arange(len(values))
     segments(axes, 0, values, rows, rows, color=RULE)
     dots(axes, values, rows, chosen)
 
 
-def whole_ticks(axes: "Axes") -> None:
+def whole_ticks(axes: Axes) -> None:
     axes.locator_params("x", integer=True, nbins=8, min_n_ticks=1)
 
 
-def log_errors(axes: "Axes", low: float, high: float) -> None:
+def log_errors(axes: Axes, low: float, high: float) -> None:
     axes.set(yscale="log", ylim=(low, high))
     axes.yaxis.set_major_formatter(lambda y, _: f"{y:g}")
     axes.yaxis.set_minor_formatter(
@@ -63,7 +61,7 @@ def log_errors(axes: "Axes", low: float, high: float) -> None:
     )
 
 
-def named_ticks(axes: "Axes", positions: Ints, names: Sequence[str]) -> None:
+def named_ticks(axes: Axes, positions: Ints, names: Sequence[str]) -> None:
     """`set_xticks(positions, names)` would change the warning filters of every thread."""
     by_position = dict(zip(positions, names, strict=True))
     axes.set_xticks(positions)
@@ -72,7 +70,7 @@ def named_ticks(axes: "Axes", positions: Ints, names: Sequence[str]) -> None:
         label.set_parse_math(False)
 
 
-def column_heads(axes: "Axes", heads: Sequence[str]) -> None:
+def column_heads(axes: Axes, heads: Sequence[str]) -> None:
     """Turn the axes into a grid, with these labels above x = 0, 1, ..."""
     axes.set(xlim=(-0.5, len(heads) - 0.5), xticks=[])
     axes.spines["bottom"].set_visible(False)
@@ -81,7 +79,7 @@ def column_heads(axes: "Axes", heads: Sequence[str]) -> None:
         axes.text(column, 1.01, head, transform=above, ha="center", size=8, color=MUTED)
 
 
-def membership(axes: "Axes", heads: Sequence[str], held: Bools, chosen: Bools) -> None:
+def membership(axes: Axes, heads: Sequence[str], held: Bools, chosen: Bools) -> None:
     """A dot wherever a row's term is in a column's model. Chosen columns are shaded."""
     column_heads(axes, heads)
     lines = np.arange(len(held))

@@ -1,9 +1,9 @@
 """Charts of a fit's coefficients, of a comparison and of a cross-validation."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from featreport.comparison.comparability import share_deviance
 from featreport.core.arrays import Bools, Floats, Ints
@@ -19,16 +19,12 @@ from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.reporting.sections.model_table import short_names
 from featreport.reporting.tables.columns import Column, columns_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from featreport.comparison.cross_validation.cross_validate import CrossValidation
-    from featreport.comparison.result import Comparison
-    from featreport.models.fit import Fit
+lazy from featreport.comparison.cross_validation.cross_validate import CrossValidation
+lazy from featreport.comparison.result import Comparison
+lazy from featreport.models.fit import Fit
 
 
-def _unit(fit: "Fit", column: int) -> float:
+def _unit(fit: Fit, column: int) -> float:
     """The column's standard deviation, or 1 for a dummy."""
     seen, rows = np.ascontiguousarray(fit.sample.design.stored[:, column]), len(fit.frame)
     if ((seen == 0) | (seen == 1)).all():
@@ -37,7 +33,7 @@ def _unit(fit: "Fit", column: int) -> float:
     return float(values.std() * np.sqrt(rows / (rows - 1)))
 
 
-def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
+def coefficient_charts(fit: Fit, table: Sequence[Column] = ()) -> list[Chart]:
     """Slopes per standard deviation, since raw ones in unlike units cannot share an axis.
 
     `table` spares profiling the intervals again, if a table of them has been made.
@@ -58,7 +54,7 @@ def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
     if np.isnan(ends[shown]).any():
         about += " An interval that lacks an end is not drawn."
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
 
@@ -82,7 +78,7 @@ def coefficient_charts(fit: "Fit", table: Sequence[Column] = ()) -> list[Chart]:
     ]
 
 
-def _intervals(fit: "Fit", slopes: Ints, table: Sequence[Column]) -> tuple[Floats, str]:
+def _intervals(fit: Fit, slopes: Ints, table: Sequence[Column]) -> tuple[Floats, str]:
     """The table's, unless few clusters make those too narrow; and a sentence on their kind."""
     covariance, ends = fit.trusted_covariance, np.full((len(fit.estimates), 2), np.nan)
     if table[0].is_profiled:
@@ -106,7 +102,7 @@ def error_chart(
     limit = 2 * np.sort(errors)[(len(errors) - 1) // 2]
     near = np.isfinite(errors) & ((errors <= limit) | chosen)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         centres = np.where(near, errors, np.nan)
         axes.axvline(errors[best], color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, centres, np.maximum(centres - spreads, 0), centres + spreads, chosen)
@@ -137,7 +133,7 @@ def size_chart(key: str, sizes: Floats, values: Floats, chosen: Bools, unit: str
     steps = np.unique(sizes)
     frontier = np.array([sign * (sign * values[sizes == size]).min() for size in steps])
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot(steps, frontier, color=MUTED, lw=0.8)
         marks.dots(axes, sizes, values, chosen)
         marks.whole_ticks(axes)
@@ -165,7 +161,7 @@ def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
     )
     shown = finite & (values <= ceiling)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         ends = [ranks[shown].min(), ranks[shown].max()]
         axes.plot(ends, ends, "--", color=MUTED, lw=0.8)
         marks.dots(axes, ranks[shown], values[shown], chosen[shown])
@@ -187,13 +183,13 @@ def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
     ]
 
 
-def _ranks_and_best(comparison: "Comparison") -> tuple[Floats, Bools]:
+def _ranks_and_best(comparison: Comparison) -> tuple[Floats, Bools]:
     fits = comparison.fits
     ranks = np.array([fit.rank for fit in fits.values()])
     return ranks, np.array([name == comparison.best for name in fits])
 
 
-def comparison_size_charts(comparison: "Comparison") -> list[Chart]:
+def comparison_size_charts(comparison: Comparison) -> list[Chart]:
     if comparison.best is None:
         return []
     ranks, best = _ranks_and_best(comparison)
@@ -201,12 +197,12 @@ def comparison_size_charts(comparison: "Comparison") -> list[Chart]:
     return [size_chart(comparison.criterion, ranks, values, best, "coefficients")]
 
 
-def comparison_cp_charts(comparison: "Comparison") -> list[Chart]:
+def comparison_cp_charts(comparison: Comparison) -> list[Chart]:
     ranks, best = _ranks_and_best(comparison)
     return cp_charts(ranks, comparison.table["mallows_cp"].to_numpy(), best)
 
 
-def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
+def comparison_error_charts(comparison: Comparison) -> list[Chart]:
     table, fits = comparison.table, list(comparison.fits.values())
     if comparison.best is None or not np.isfinite(table.get("cv_error", np.nan)).any():
         return []
@@ -219,7 +215,7 @@ def comparison_error_charts(comparison: "Comparison") -> list[Chart]:
     return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
 
 
-def prediction_charts(validation: "CrossValidation") -> list[Chart]:
+def prediction_charts(validation: CrossValidation) -> list[Chart]:
     fit = validation.scored
     x, y = validation.means.mean(axis=0)[fit.influence.rows], fit.response.y[fit.influence.rows]
     if fit.family.is_binomial or fit.classes:  # each class's probability counts as a prediction
@@ -227,7 +223,7 @@ def prediction_charts(validation: "CrossValidation") -> list[Chart]:
         return [_calibration_chart(x.ravel(), y.ravel(), weights)]
     cloud = Cloud(fit, x, y, abs(y - x))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         cloud.draw(axes, smooth=False)
         ends = axes.get_xlim()
         axes.plot(ends, ends, "--", color=MUTED, lw=0.8, scalex=False, scaley=False)
@@ -248,7 +244,7 @@ def prediction_charts(validation: "CrossValidation") -> list[Chart]:
 def _calibration_chart(predicted: Floats, observed: Floats, weights: Floats) -> Chart:
     _, (x, y) = marks.binned_means(predicted, weights, 10, predicted, observed)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot([0, 1], [0, 1], "--", color=MUTED, lw=0.8)
         axes.plot(x, y, "o-", color=ACCENT, lw=0.8)
 
@@ -263,7 +259,7 @@ def _calibration_chart(predicted: Floats, observed: Floats, weights: Floats) -> 
     )
 
 
-def fold_charts(validation: "CrossValidation") -> list[Chart]:
+def fold_charts(validation: CrossValidation) -> list[Chart]:
     fit = validation.scored
     key = validation.loss_key
     errors, overall = validation.table[key].to_numpy(), getattr(validation, key)
@@ -271,7 +267,7 @@ def fold_charts(validation: "CrossValidation") -> list[Chart]:
         return []
     step = -(-len(errors) // MOST_POINTS)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.update_datalim([(1, 0)])
         axes.plot(np.arange(1, len(errors) + 1)[::step], errors[::step], "o", color=ACCENT, ms=4.5)
         axes.axhline(overall, color=MUTED, lw=0.8, ls="--")

@@ -1,33 +1,29 @@
 """Charts of the mRMR and PLS-VIP rankings."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from featreport.core.errors import counted, listing
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, ALERT, MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from featreport.selection.mrmr.mrmr import MrmrResult
-    from featreport.selection.pls.result import VipResult
+lazy from featreport.selection.mrmr.mrmr import MrmrResult
+lazy from featreport.selection.pls.result import VipResult
 
 _MOST_IN_PROFILE = 2_000
 
 
-def relevance_charts(ranking: "MrmrResult") -> list[Chart]:
+def relevance_charts(ranking: MrmrResult) -> list[Chart]:
     table = ranking.table.head(min(marks.MOST_ROWS, ranking.n_relevant))
     if table.empty:
         return []
     relevance, redundancy = table["relevance"].to_numpy(), table["redundancy"].to_numpy()
     rows = np.arange(len(table))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         marks.segments(axes, 0, relevance, rows - 0.12, rows - 0.12, color=ACCENT, lw=5.5)
         marks.segments(axes, 0, redundancy, rows + 0.26, rows + 0.26, color=ALERT, lw=2)
         axes.set_xlim(0, np.nanmax([*relevance, *redundancy]) * 1.05 or 1)
@@ -47,10 +43,10 @@ def relevance_charts(ranking: "MrmrResult") -> list[Chart]:
     ]
 
 
-def vip_charts(ranking: "VipResult") -> list[Chart]:
+def vip_charts(ranking: VipResult) -> list[Chart]:
     table = ranking.table.head(marks.MOST_ROWS)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.axvline(ranking.threshold, color=ALERT, lw=0.8, ls="--")
         chosen = table["feature"].isin(ranking.selected).to_numpy()
         marks.lollipops(axes, table["vip"].to_numpy(), chosen)
@@ -74,13 +70,13 @@ def _passing(selected: Collection[str], threshold: float) -> str:
     return f"Above {threshold:g}: {listing(map(shorten, selected)) or 'none'}."
 
 
-def profile_charts(ranking: "VipResult") -> list[Chart]:
+def profile_charts(ranking: VipResult) -> list[Chart]:
     """Every feature in the formula's order, which for a spectrum shows the bands that matter."""
     vip = ranking.vip
     values, width = vip.to_numpy(), -(-len(vip) // _MOST_IN_PROFILE)
     starts = np.arange(0, len(vip), width)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot(starts, np.maximum.reduceat(values, starts), color=ACCENT, lw=0.9)
         axes.axhline(ranking.threshold, color=ALERT, lw=0.8, ls="--")
         ticks = np.unique(np.linspace(0.05 * len(vip), 0.9 * len(vip), 4).astype(int))
@@ -101,12 +97,12 @@ def profile_charts(ranking: "VipResult") -> list[Chart]:
     ]
 
 
-def component_charts(ranking: "VipResult") -> list[Chart]:
+def component_charts(ranking: VipResult) -> list[Chart]:
     if (curve := ranking.error_curve) is None:
         return []
     counts, errors, spreads = curve.reset_index()[["components", "mse", "cv_se"]].to_numpy().T
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot(counts, errors, color=MUTED, lw=0.8)
         marks.segments(
             axes, counts, counts, errors - spreads, errors + spreads, color=MUTED, lw=0.8

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import ndtri
+lazy from matplotlib.axes import Axes
+lazy from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.tables import format_statistic
@@ -15,8 +17,6 @@ from featreport.reporting.charts.palette import ACCENT, ALERT, MUTED, PAPER
 from featreport.reporting.content import Chart
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from featreport.models.fit import Fit
 
 MOST_POINTS = 900
@@ -31,7 +31,7 @@ _MOST_BINS = 40
 class Cloud:
     """A point for each row of positive weight. Those that are not finite are passed over."""
 
-    fit: "Fit"
+    fit: Fit
     x: Floats
     y: Floats
     oddness: Floats  # the rows highest in this are named
@@ -68,7 +68,7 @@ class Cloud:
         np.maximum.at(rows, x * _GRID + y, self.usable)
         return rows[rows >= 0]
 
-    def draw(self, axes: "Axes", smooth: bool = True) -> None:
+    def draw(self, axes: Axes, smooth: bool = True) -> None:
         shown = sample = usable = self.usable
         if len(usable) > MOST_POINTS:
             sample = np.random.default_rng(0).choice(usable, MOST_POINTS, replace=False)
@@ -80,7 +80,7 @@ class Cloud:
             axes.plot(*_trend(self.x[sample], self.y[sample]), color=ALERT, scaley=False)
         self._name_points(axes)
 
-    def _name_points(self, axes: "Axes") -> None:
+    def _name_points(self, axes: Axes) -> None:
         """Each name goes to the nearest free place, with a line to its point if that is far."""
         (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
         xs = (self.x[self.oddest] - left) / (right - left)
@@ -123,30 +123,28 @@ def _trend(x: Floats, y: Floats) -> tuple[Floats, Floats]:
     _, first, groups = np.unique(((x - x.min()) / span).round(6), True, True)
     if len(first) < 10:
         return x[first], np.bincount(groups, y) / np.bincount(groups)
-    from statsmodels.nonparametric.smoothers_lowess import lowess
-
     with np.errstate(all="ignore"):
         curve = lowess(y, x, delta=0.01 * span)
     return curve[:, 0], curve[:, 1]
 
 
-def has_residuals(fit: "Fit") -> bool:
+def has_residuals(fit: Fit) -> bool:
     """Whether there is any scatter to look at."""
     if fit.classes:
         return False
     return fit.df_residual > 0 and bool(np.isfinite(fit.influence.standardised()).any())
 
 
-def _predictor(fit: "Fit") -> tuple[Floats, str]:
+def _predictor(fit: Fit) -> tuple[Floats, str]:
     label = "Fitted value" if fit.family.predicts_on_response_scale else "Linear predictor"
     return fit.eta[fit.influence.rows], label
 
 
-def residual_chart(fit: "Fit") -> Chart:
+def residual_chart(fit: Fit) -> Chart:
     (x, x_label), y = _predictor(fit), residuals(fit, "pearson")[fit.influence.rows]
     cloud = Cloud(fit, x, y, abs(y))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.axhline(0, color=MUTED, lw=0.6, ls=":")
         cloud.draw(axes)
 
@@ -161,7 +159,7 @@ def residual_chart(fit: "Fit") -> Chart:
     )
 
 
-def quantile_chart(fit: "Fit") -> Chart:
+def quantile_chart(fit: Fit) -> Chart:
     """As in R, a glm's plot is half-normal, of the sizes of its deviance residuals."""
     is_half, values = not fit.family.is_linear, fit.influence.standardised()
     y = abs(values) if is_half else values
@@ -175,7 +173,7 @@ def quantile_chart(fit: "Fit") -> Chart:
     x[order] = quantiles((np.arange(1, len(order) + 1) - shift) / (len(order) + 1 - 2 * shift))
     cloud = Cloud(fit, x, y, abs(y))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         cloud.draw(axes, smooth=False)
         quartiles = np.array([0.25, 0.75])
         (x0, x1), (y0, y1) = quantiles(quartiles), np.quantile(y[order], quartiles)
@@ -197,11 +195,11 @@ def quantile_chart(fit: "Fit") -> Chart:
     )
 
 
-def scale_chart(fit: "Fit") -> Chart:
+def scale_chart(fit: Fit) -> Chart:
     (x, x_label), y = _predictor(fit), np.sqrt(abs(fit.influence.standardised("pearson")))
     cloud = Cloud(fit, x, y, y)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.update_datalim([(x[0], 0)])
         cloud.draw(axes)
 
@@ -216,7 +214,7 @@ def scale_chart(fit: "Fit") -> Chart:
     )
 
 
-def leverage_chart(fit: "Fit") -> Chart:
+def leverage_chart(fit: Fit) -> Chart:
     influence = fit.influence
     distances = np.nan_to_num(influence.cooks_distance())
     cloud = Cloud(
@@ -227,7 +225,7 @@ def leverage_chart(fit: "Fit") -> Chart:
         np.ptp(influence.leverage) > 1e-9,
     )
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.axhline(0, color=MUTED, lw=0.6, ls=":")
         axes.update_datalim([(0, 0)])
         cloud.draw(axes, smooth=False)
@@ -254,7 +252,7 @@ def leverage_chart(fit: "Fit") -> Chart:
     )
 
 
-def binned_charts(fit: "Fit") -> list[Chart]:
+def binned_charts(fit: Fit) -> list[Chart]:
     if not fit.family.is_binomial:
         return []
     rows = fit.influence.rows
@@ -264,7 +262,7 @@ def binned_charts(fit: "Fit") -> list[Chart]:
     reach = 2 * np.sqrt(fit.dispersion * variances / totals)
     outside = abs(gaps) > reach
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.fill_between(x, -reach, reach, color=MUTED, alpha=0.15, lw=0)
         axes.axhline(0, color=MUTED, lw=0.6, ls=":")
         axes.plot(x[~outside], gaps[~outside], "o", color=ACCENT)
@@ -285,7 +283,7 @@ def binned_charts(fit: "Fit") -> list[Chart]:
     ]
 
 
-def diagnostic_charts(fit: "Fit") -> list[Chart]:
+def diagnostic_charts(fit: Fit) -> list[Chart]:
     if not has_residuals(fit):
         return []
     if fit.family.is_binomial:

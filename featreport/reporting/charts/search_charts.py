@@ -2,9 +2,9 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from featreport.core.errors import counted, listing
 from featreport.core.tables import format_statistic
@@ -13,23 +13,19 @@ from featreport.reporting.charts.model_charts import cp_charts, size_chart
 from featreport.reporting.charts.palette import MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from featreport.selection.stepwise.result import Stepwise
-    from featreport.selection.subsets.result import BestSubsets
+lazy from featreport.selection.stepwise.result import Stepwise
+lazy from featreport.selection.subsets.result import BestSubsets
 
 _MOST_SUBSETS = 12
 
 
-def path_charts(search: "Stepwise") -> list[Chart]:
+def path_charts(search: Stepwise) -> list[Chart]:
     table, label = search.table, search.criterion_label
     moves = ["Start", *table["Step"].iloc[1:]][-marks.MOST_ROWS :]
     values = search.values[-len(moves) :]
     rows = np.arange(len(moves))
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         axes.plot(values, rows, color=MUTED, lw=0.8)
         marks.dots(axes, values, rows, rows == rows[-1])
 
@@ -48,7 +44,7 @@ def path_charts(search: "Stepwise") -> list[Chart]:
     ]
 
 
-def subset_size_charts(search: "BestSubsets") -> list[Chart]:
+def subset_size_charts(search: BestSubsets) -> list[Chart]:
     table = search.table
     sizes, values = table["size"].to_numpy(), table[search.criterion].to_numpy()
     if not np.isfinite(values).any():
@@ -58,13 +54,13 @@ def subset_size_charts(search: "BestSubsets") -> list[Chart]:
     return [replace(chart, title=f"Best subsets: {chart.title}")]
 
 
-def subset_cp_charts(search: "BestSubsets") -> list[Chart]:
+def subset_cp_charts(search: BestSubsets) -> list[Chart]:
     table = search.table
     chosen = np.arange(len(table)) == search.best
     return cp_charts(table["coefficients"].to_numpy(), table["mallows_cp"].to_numpy(), chosen)
 
 
-def subset_grid_charts(search: "BestSubsets") -> list[Chart]:
+def subset_grid_charts(search: BestSubsets) -> list[Chart]:
     table = search.table
     leading = table.sort_values("delta", kind="stable").head(_MOST_SUBSETS)
     shown = leading.sort_values("size", kind="stable")
@@ -74,7 +70,7 @@ def subset_grid_charts(search: "BestSubsets") -> list[Chart]:
     labels = [label for label, _ in counts.most_common(marks.MOST_ROWS)]
     held = np.array([[label in terms for terms in shown["terms"]] for label in labels])
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         marks.membership(axes, list(map(str, shown["size"])), held, shown.index == search.best)
 
     return [

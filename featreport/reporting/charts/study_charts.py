@@ -1,9 +1,8 @@
 """Charts of `select`: error by size and by method, the terms, and their stability."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from featreport.core.errors import counted, listing
 from featreport.reporting.charts import marks
@@ -12,27 +11,23 @@ from featreport.reporting.charts.palette import ACCENT, ALERT, INK, MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.selection.methods import BASELINE, BY_NAME
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from featreport.selection.study.result import Study
+lazy from featreport.selection.study.result import Study
 
 _SHORT_LABELS = {"Stepwise": "Step", "Best subsets": "Subsets", "PLS-VIP": "VIP"}
 _FEWEST_SIZES = 8
 _LOG_FROM = 8  # times the lowest error, past which a plain scale would flatten the curve
 
 
-def row_labels(study: "Study") -> list[str]:
+def row_labels(study: Study) -> list[str]:
     labels = [BY_NAME[method].label for method in study.table["method"]]
     return [*labels[:-1], "Included only"] if study.include else labels
 
 
-def _column_heads(study: "Study") -> list[str]:
+def _column_heads(study: Study) -> list[str]:
     return [_SHORT_LABELS.get(label, label) for label in row_labels(study)[: len(study.methods)]]
 
 
-def curve_charts(study: "Study") -> list[Chart]:
+def curve_charts(study: Study) -> list[Chart]:
     """Sizes far beyond both the recommendation and the lowest error are left out."""
     curve, size = study.curve, len(study.terms)
     selecting = curve[curve["method"].isin(study.methods)]
@@ -46,7 +41,7 @@ def curve_charts(study: "Study") -> list[Chart]:
     chosen = curve[(curve["method"] == study.recommended) & (curve["size"] == size)]
     ceiling = 1.15 * max(lowest[BASELINE.name], chosen["cv_error"].max())
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         low, high = own["cv_error"] - own["cv_se"], own["cv_error"] + own["cv_se"]
         axes.fill_between(own["size"], low.clip(lower=0), high, color=ACCENT, alpha=0.12, lw=0)
         for _, line in others.groupby("method"):
@@ -79,7 +74,7 @@ def curve_charts(study: "Study") -> list[Chart]:
     ]
 
 
-def held_out_charts(study: "Study") -> list[Chart]:
+def held_out_charts(study: Study) -> list[Chart]:
     table = study.table
     return [
         error_chart(
@@ -93,7 +88,7 @@ def held_out_charts(study: "Study") -> list[Chart]:
     ]
 
 
-def ordered_stability(study: "Study") -> pd.DataFrame:
+def ordered_stability(study: Study) -> pd.DataFrame:
     """The terms that any method ever chose: those recommended first, then the steadiest."""
     shares = study.stability
     chosen = study.chosen
@@ -104,14 +99,14 @@ def ordered_stability(study: "Study") -> pd.DataFrame:
     return shares.iloc[order[((means > 0) | (picks > 0))[order]]]
 
 
-def term_charts(study: "Study") -> list[Chart]:
+def term_charts(study: Study) -> list[Chart]:
     ordered = ordered_stability(study)
     if ordered.empty:
         return []
     shares, chosen = ordered.head(marks.MOST_ROWS), study.chosen
     held = np.column_stack([shares.index.isin(chosen[method]) for method in study.methods])
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         heads = _column_heads(study)
         marks.membership(axes, heads, held, shares.columns == study.recommended)
 
@@ -129,12 +124,12 @@ def term_charts(study: "Study") -> list[Chart]:
     ]
 
 
-def stability_charts(study: "Study") -> list[Chart]:
+def stability_charts(study: Study) -> list[Chart]:
     shares = ordered_stability(study).head(marks.MOST_ROWS)
     if shares.empty:
         return []
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         marks.column_heads(axes, _column_heads(study))
         values = shares.to_numpy()
         rows, columns = np.indices(values.shape).reshape(2, -1)

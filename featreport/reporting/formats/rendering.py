@@ -15,6 +15,7 @@ from featreport.core.errors import FeatreportError
 from featreport.core.glossary import statistic
 from featreport.reporting.content import Chart, Paragraph
 from featreport.reporting.formats import escaping
+lazy from featreport.reporting.charts.svg import inline_svg, svg_file
 
 _MOST_FIGURE_BYTES = 900_000  # of a page; later charts give way to their text
 
@@ -80,8 +81,6 @@ def render_html(template: str, folder: Path | None, **context: Any) -> str:
     def svg(chart: Chart) -> Markup | None:
         if sum(sizes) > _MOST_FIGURE_BYTES:
             return None
-        from featreport.reporting.charts.svg import inline_svg
-
         drawing = inline_svg(chart, len(sizes) + 1)
         sizes.append(len(drawing))
         return Markup(drawing)
@@ -98,8 +97,6 @@ def render_markdown(
     def link(chart: Chart) -> str | None:
         if figure_folder is None:
             return None
-        from featreport.reporting.charts.svg import svg_file
-
         drawing = svg_file(chart)
         name = f"{chart.name}-{sha256(drawing.encode()).hexdigest()[:10]}.svg"
         figures[name] = drawing

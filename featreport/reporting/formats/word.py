@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from io import BytesIO
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 import docx
@@ -24,9 +24,8 @@ from featreport.reporting.content import (
     Tabulation,
 )
 from featreport.reporting.formats.escaping import one_line, printable
-
-if TYPE_CHECKING:
-    from featreport.reporting.outline import Outline
+lazy from featreport.reporting.charts.canvas import png
+lazy from featreport.reporting.outline import Outline
 
 _MARGIN, _TEXT_WIDTH = 72, 468  # in points, on Letter paper
 _TABLE_SIZE, _SMALLEST_SIZE, _CELL_PADDING = 9, 6.5, 8
@@ -36,7 +35,7 @@ _DPI = 300
 _HYPHEN_AS_MINUS = re.compile(r"(?:(?<=^)|(?<=[ (]))-(?=\d|Inf)")
 
 
-def report_document(report: "Outline") -> bytes:
+def report_document(report: Outline) -> bytes:
     writer, is_several = _Writer(report.title), len(report.sections) > 1
     writer.heading(report.title, 0)
     for section in report.sections:
@@ -157,8 +156,6 @@ class _Writer:
         return packed.getvalue()
 
     def _figure(self, chart: Chart) -> None:
-        from featreport.reporting.charts.canvas import png
-
         paragraph = self._document.add_paragraph()
         paragraph.paragraph_format.keep_with_next = True
         picture = paragraph.add_run().add_picture(BytesIO(png(chart, _DPI)))

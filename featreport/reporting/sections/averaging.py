@@ -1,8 +1,7 @@
 """What a report says of an average of models, with its chart."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
+lazy from matplotlib.axes import Axes
 
 from featreport.core.errors import listing
 from featreport.core.tables import Table
@@ -19,16 +18,12 @@ from featreport.reporting.content import (
     part,
 )
 from featreport.reporting.folding import folded_table, shorten, shorten_sum
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-    from featreport.selection.averaging.result import Average
+lazy from featreport.selection.averaging.result import Average
 
 _MOST_MODELS = 200
 
 
-def average_section(average: "Average") -> Section:
+def average_section(average: Average) -> Section:
     members = average.members
     answer = (
         Paragraph(shorten(average.verdict, 1500), "verdict"),
@@ -75,14 +70,14 @@ def _coefficients(frame: pd.DataFrame, level: float, note: str) -> tuple[Block, 
     return tuple(folded_table(Tabulation(wider, note), 24, "coefficient", share=0.5))
 
 
-def importance_charts(average: "Average") -> list[Chart]:
+def importance_charts(average: Average) -> list[Chart]:
     importance = average.importance
     if importance.empty:
         return []
     shown = importance.head(marks.MOST_ROWS)
     values = shown.to_numpy()
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         marks.lollipops(axes, values, values >= 0.9)
         axes.set_xlim(0, 1.03)
 

@@ -68,7 +68,9 @@ def evidence_blocks(study: Study) -> list[Block]:
     if listed.empty:
         return blocks
     table = listed[["share", "p_value"]].rename(columns={"p_value": "searched_p_value"})
-    table["searched_interval"] = list(map(_interval, listed["conf_low"], listed["conf_high"]))
+    table["searched_interval"] = list(
+        map(_interval, listed["conf_low"], listed["conf_high"], strict=True)
+    )
     if bands.empty and listed["stand_ins"].any():
         table["stand_ins"] = [listing(map(shorten, alike), 3) for alike in listed["stand_ins"]]
     note = (

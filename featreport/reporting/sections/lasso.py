@@ -1,22 +1,18 @@
 """What a report says of a lasso."""
 
-from typing import TYPE_CHECKING
-
 from featreport.core.tables import Table
 from featreport.reporting.charts import lasso_charts
 from featreport.reporting.content import Fold, Paragraph, Section, Tabulation, gallery, part
 from featreport.reporting.folding import folded_table, shorten, warning_blocks
 from featreport.reporting.sections.models import facts, formula_line
 from featreport.reporting.sections.selections import verdict_block
-
-if TYPE_CHECKING:
-    from featreport.selection.lasso.result import Lasso
+lazy from featreport.selection.lasso.result import Lasso
 
 # The glossary's held-out error is of rows that had no say in the choice, and these rows had.
 _TUNING = {"cv_error": "tuning_error", "cv_se": "tuning_se"}
 
 
-def lasso_section(lasso: "Lasso") -> Section:
+def lasso_section(lasso: Lasso) -> Section:
     """The shrunken model. The plain refit is another model, whose p-values would mislead."""
     frame, choices = lasso.frame, lasso.choices
     event = lasso.kind.read_response(frame).event

@@ -1,7 +1,6 @@
 """What a report says of a fit, a table of tests, a cross-validation and a check against R."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -47,12 +46,10 @@ from featreport.reporting.sections.diagnosis import (
 )
 from featreport.reporting.sections.model_table import coefficient_table
 from featreport.reporting.tables.columns import columns_of, fit_figures
-
-if TYPE_CHECKING:
-    from featreport.comparison.cross_validation.cross_validate import CrossValidation
-    from featreport.models.inference.term_tests import AnovaTable
-    from featreport.models.summaries import Summary
-    from featreport.rcheck.result import RCheck
+lazy from featreport.comparison.cross_validation.cross_validate import CrossValidation
+lazy from featreport.models.inference.term_tests import AnovaTable
+lazy from featreport.models.summaries import Summary
+lazy from featreport.rcheck.result import RCheck
 
 _ANOVA_KEYS = {
     "Df": "df_term",
@@ -220,11 +217,11 @@ def percent(share: float) -> str:
     return "over 99.9%" if 0.9995 <= share < 1 else f"{share:z.1%}"
 
 
-def summary_section(summary: "Summary") -> Section:
+def summary_section(summary: Summary) -> Section:
     return fit_section(summary.fit)
 
 
-def anova_section(anova: "AnovaTable") -> Section:
+def anova_section(anova: AnovaTable) -> Section:
     frame, notes = anova.table, []
     keys = [
         "p_value" if name.startswith("Pr(") else _ANOVA_KEYS.get(name, "") for name in frame.columns
@@ -264,7 +261,7 @@ def _anova_cells(key: str, column: pd.Series) -> list[str]:
     return [cell.replace(MISSING, "") for cell in format_column(key, counts)]
 
 
-def validation_section(validation: "CrossValidation") -> Section:
+def validation_section(validation: CrossValidation) -> Section:
     fit = validation.fit
     if fit.classes:
         totals = fit.response.full_weights @ fit.response.y
@@ -304,7 +301,7 @@ def validation_section(validation: "CrossValidation") -> Section:
     return Section(validation.description, answer, blocks, {"fit": fit}, validation.seed)
 
 
-def check_section(check: "RCheck") -> Section:
+def check_section(check: RCheck) -> Section:
     table = check.table
     failed, passed = table[~table["ok"]], table[table["ok"]]
     answer = (Paragraph(shorten(check.gist, 900), "verdict"),)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -27,14 +26,11 @@ from featreport.reporting.sections.models import (
     r_summaries,
     residual_blocks,
 )
-
-if TYPE_CHECKING:
-    from featreport.selection.mrmr.result import MrmrResult
-    from featreport.selection.pls.result import VipResult
-    from featreport.selection.result import Selection
-    from featreport.selection.stepwise.result import Stepwise
-    from featreport.selection.subsets.result import BestSubsets
-
+lazy from featreport.selection.mrmr.result import MrmrResult
+lazy from featreport.selection.pls.result import VipResult
+lazy from featreport.selection.result import Selection
+lazy from featreport.selection.stepwise.result import Stepwise
+lazy from featreport.selection.subsets.result import BestSubsets
 
 _LONGEST_NAME = 60
 _NAIVE = (
@@ -42,7 +38,7 @@ _NAIVE = (
 )
 
 
-def chosen_fit(selection: "Selection") -> Fit | str:
+def chosen_fit(selection: Selection) -> Fit | str:
     """The chosen model, or why there is none to show."""
     if len(selection.terms) >= len(selection.frame):
         return "There are too few rows to fit a model of all the selected terms."
@@ -55,7 +51,7 @@ def chosen_fit(selection: "Selection") -> Fit | str:
 
 
 def selection_section(
-    selection: "Selection", own: Sequence[Block] | None = None, seed: int | None = None
+    selection: Selection, own: Sequence[Block] | None = None, seed: int | None = None
 ) -> Section:
     """The method's own blocks, or else its table, between the answer and its chosen model."""
     if own is None:
@@ -82,7 +78,7 @@ def selection_section(
     return Section(heading, answer, blocks, {"chosen": fit}, seed)
 
 
-def verdict_block(selection: "Selection") -> Paragraph:
+def verdict_block(selection: Selection) -> Paragraph:
     verdict = selection.verdict
     long = (label for label in selection.frame.terms.labels if len(label) > _LONGEST_NAME)
     for label in sorted(long, key=len, reverse=True):  # an interaction before its parts
@@ -90,7 +86,7 @@ def verdict_block(selection: "Selection") -> Paragraph:
     return Paragraph(shorten(verdict, 1500), "verdict")
 
 
-def step_section(search: "Stepwise") -> Section:
+def step_section(search: Stepwise) -> Section:
     path = search.table
     frame = pd.DataFrame(
         {
@@ -114,7 +110,7 @@ def step_section(search: "Stepwise") -> Section:
     return selection_section(search, own)
 
 
-def subsets_section(search: "BestSubsets") -> Section:
+def subsets_section(search: BestSubsets) -> Section:
     table, criterion = search.table, search.criterion
     if is_long := len(table) > 25:
         table = table.sort_values("delta", kind="stable")
@@ -148,7 +144,7 @@ def subsets_section(search: "BestSubsets") -> Section:
     return selection_section(search, part("The subsets", *rows, *gallery(*charts)))
 
 
-def _ranking(selection: "Selection", note: str, placed: int) -> list[Block]:
+def _ranking(selection: Selection, note: str, placed: int) -> list[Block]:
     """Only the first `placed` have a rank on merit."""
     frame = selection.table.drop(columns="stage", errors="ignore")
     frame.insert(0, "rank", pd.Series(range(1, len(frame) + 1), frame.index, "Int64").head(placed))
@@ -158,7 +154,7 @@ def _ranking(selection: "Selection", note: str, placed: int) -> list[Block]:
     return folded_table(Tabulation(table, note), 15, "feature")
 
 
-def mrmr_section(ranking: "MrmrResult") -> Section:
+def mrmr_section(ranking: MrmrResult) -> Section:
     score = "over" if ranking.criterion == "miq" else "less"
     note = f"The score is relevance {score} redundancy. Numbers were cut into {ranking.bins} bins."
     if ranking.n_relevant < len(ranking.table):
@@ -171,7 +167,7 @@ def mrmr_section(ranking: "MrmrResult") -> Section:
     return selection_section(ranking, own, ranking.seed)
 
 
-def vip_section(ranking: "VipResult") -> Section:
+def vip_section(ranking: VipResult) -> Section:
     is_wide = len(ranking.ranked_terms) > marks.MOST_ROWS
     of_vip = ranking_charts.profile_charts if is_wide else ranking_charts.vip_charts
     charts = (*of_vip(ranking), *ranking_charts.component_charts(ranking))

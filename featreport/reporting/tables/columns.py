@@ -15,7 +15,7 @@ from featreport.models.frequencies import count_of_cases
 from featreport.models.univariable import Univariable
 from featreport.reporting.tables.rows import INTERCEPT, Row, compares_conditions, rows_of
 
-Model = Fit | Univariable
+type Model = Fit | Univariable
 _MOST_PROFILING = 1e10  # multiply-adds, which take a second or two
 
 

@@ -18,7 +18,7 @@ from featreport.reporting.tables.rows import INTERCEPT, Row
 ALIASED, REFERENCE, FOLDED, DAGGER = "aliased", "Reference", "in model", "†"
 MOST_LEVELS = 30
 _MOST_INLINE = 2  # models. Beyond that, intervals and p-values go beneath the estimates.
-_Line = tuple[RowStyle, list[str]]
+type _Line = tuple[RowStyle, list[str]]
 
 
 @dataclass(frozen=True, eq=False)

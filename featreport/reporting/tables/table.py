@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from textwrap import fill
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,9 @@ from featreport.reporting.tables.layout import Layout, merged_terms
 from featreport.reporting.tables.notes import notes_on
 from featreport.reporting.tables.rows import INTERCEPT, Row
 from featreport.selection.result import Selection
+lazy from featreport.reporting.formats.word import table_document
 
-Tabled: TypeAlias = Fit | Univariable | Summary | Comparison | Selection
+type Tabled = Fit | Univariable | Summary | Comparison | Selection
 SUFFIXES = (".docx", ".html", ".md", ".tex", ".csv", ".json")
 _STATISTICS = ("interval", "std_error", "p_value")
 # What users of broom and modelsummary will try.
@@ -145,8 +146,6 @@ class ModelTable(Result):
         return layout.tabulation(" ".join([notes_on(layout), *self.notes]).strip())
 
     def _word(self) -> bytes:
-        from featreport.reporting.formats.word import table_document
-
         return table_document(self.block, self.title)
 
     def _record(self) -> dict[str, Any]:

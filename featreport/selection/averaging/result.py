@@ -49,6 +49,7 @@ class Average(Result):
     weights: Floats
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for array in (self.kept, self.scores, self.weights):
             array.flags.writeable = False
 

@@ -24,7 +24,7 @@ class RowOrder:
     clusters: Ints | None
 
     @classmethod
-    def of(cls, rows: Ints, groups: Ints | None, times: Ints | None) -> "RowOrder":
+    def of(cls, rows: Ints, groups: Ints | None, times: Ints | None) -> RowOrder:
         if times is None:
             follows = (np.arange(len(rows)) > 0) & (groups is None)
             return cls(np.arange(len(rows)), follows, None if groups is None else groups[rows])
@@ -41,7 +41,7 @@ class RowOrder:
             units[places] if is_many else clusters,
         )
 
-    def take(self, some: Ints) -> "RowOrder":
+    def take(self, some: Ints) -> RowOrder:
         clusters = None if self.clusters is None else self.clusters[some]
         return RowOrder(self.places[some], self.follows[some], clusters)
 

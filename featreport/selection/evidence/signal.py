@@ -51,7 +51,7 @@ class _Regression:
     order: RowOrder
     hidden_rows: int = 0  # beyond these, if they stand for more
 
-    def differenced(self, share: float) -> "_Regression":
+    def differenced(self, share: float) -> _Regression:
         """With a constant, which takes up any steady drift that the series have in common."""
         later = np.flatnonzero(self.order.follows)
         base, columns, targets = (

@@ -60,7 +60,7 @@ def _result(pool: Pool) -> Selection:
     return lasso_frame(pool.complete_frame, pool.kind, folds=10, seed=pool.seed, include=include)
 
 
-LASSO = Method(
+LASSO: Method = Method(
     name="lasso",
     label="Lasso",
     title="the lasso",
@@ -71,7 +71,7 @@ LASSO = Method(
     result_type=Lasso,
     obstacle=unless_one_response,
 )
-RIDGE = Method(
+RIDGE: Method = Method(
     name="ridge",
     label="Ridge",
     title="ridge regression",

@@ -36,7 +36,7 @@ class Pool:
         names: tuple[str, ...],
         terms: Ints,
         include: TermList | None,
-    ) -> "Pool":
+    ) -> Pool:
         if not names:
             raise FeatreportError("The formula has no terms to choose among.")
         count = len(frame.terms.terms) if by_term else len(names)

@@ -40,7 +40,7 @@ class Choice:
     se: float
 
     @classmethod
-    def of(cls, pool: Pool, curves: Curves, place: Place) -> "Choice":
+    def of(cls, pool: Pool, curves: Curves, place: Place) -> Choice:
         model = curves.blend(place.gamma).at(curves.path.lambdas[[place.step]])
         size, gamma = int(pool.members(model).sum()), curves.gammas[place.gamma]
         return cls(model, gamma, size, float(curves.errors[place]), float(curves.ses[place]))

@@ -11,13 +11,13 @@ from featreport.selection.paths.path import Path
 from featreport.selection.paths.pool import Pool
 from featreport.selection.paths.training import Training
 from featreport.selection.result import Selection
+lazy from featreport.numerics.information.greedy_ranking import compiling
+lazy from featreport.selection.mrmr.mrmr import mrmr_frame
 
 _MOST_ROWS, _MOST_PLACED = 2_000, 60
 
 
 def _paths(training: Training) -> list[Path]:
-    from featreport.selection.mrmr.mrmr import mrmr_frame  # imports numba
-
     pool, terms = training.pool.real, training.searched
     rows = training.pool.real_rows(training.rows)
     if len(rows) > _MOST_ROWS:  # the bins of so many are as steady as the ranking needs
@@ -33,18 +33,14 @@ def _paths(training: Training) -> list[Path]:
 
 
 def _result(pool: Pool) -> Selection:
-    from featreport.selection.mrmr.mrmr import mrmr_frame
-
     return mrmr_frame(pool.frame, pool.kind, seed=pool.seed)
 
 
 def _compiling() -> AbstractContextManager[None]:
-    from featreport.numerics.information.greedy_ranking import compiling
-
     return compiling()
 
 
-MRMR = Method(
+MRMR: Method = Method(
     name="mrmr",
     label="mRMR",
     title="mRMR",

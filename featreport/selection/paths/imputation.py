@@ -20,7 +20,7 @@ class Imputer:
     slopes: sparse.csr_array  # for each column, on the others
 
     @classmethod
-    def of(cls, columns: Floats, weights: Floats, owners: Ints, is_forced: Bools) -> "Imputer":
+    def of(cls, columns: Floats, weights: Floats, owners: Ints, is_forced: Bools) -> Imputer:
         """`columns` has a row for each. Of very many, only the forced ones can be donors."""
         is_known = ~np.isnan(columns)
         totals = is_known @ weights

@@ -21,7 +21,7 @@ class Path:
     def __len__(self) -> int:
         return len(self.coef)
 
-    def take(self, candidates: Ints) -> "Path":
+    def take(self, candidates: Ints) -> Path:
         """A path that ends early stays at its last candidate."""
         at = np.minimum(candidates, len(self) - 1)
         used = self.coef[at].any(axis=(0, 1))

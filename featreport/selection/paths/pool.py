@@ -45,7 +45,7 @@ class Pool:
     has_gaps: bool
     seed: int
     notes: tuple[str, ...] = ()
-    cells: "Pool | None" = None  # the user's table of frequencies, if these are its cases
+    cells: Pool | None = None  # the user's table of frequencies, if these are its cases
 
     @property
     def terms(self) -> tuple[Term, ...]:
@@ -57,7 +57,7 @@ class Pool:
         return len(self.response.y)
 
     @property
-    def real(self) -> "Pool":
+    def real(self) -> Pool:
         """One whose rows are rows of the data. Those of scanned data are made up."""
         return self
 
@@ -159,7 +159,7 @@ class Pool:
         """A row for each, with NaN in the gaps."""
         return np.array([self._coded[0][j] for j in columns]).reshape(-1, self.size)
 
-    def released(self) -> "Pool":
+    def released(self) -> Pool:
         """The same, without the copy of the columns, which is made again if it is needed."""
         return replace(self)
 

@@ -40,7 +40,7 @@ class Quadratic:
         products: CrossProducts,
         intercept: bool,
         values: Floats | None = None,
-    ) -> "Quadratic":
+    ) -> Quadratic:
         count = len(products.means) - len(outputs.observed(response))
         sums, means = products.sums, products.means * intercept
         if not intercept:
@@ -63,8 +63,8 @@ class Quadratic:
 
     @classmethod
     def of_rows(
-        cls, response: Response, values: Floats, working: "Working", intercept: bool
-    ) -> "Quadratic":
+        cls, response: Response, values: Floats, working: Working, intercept: bool
+    ) -> Quadratic:
         products = CrossProducts.of(np.vstack([values, working.target]), working.weights)
         kept = None if response.family.is_linear else values
         return cls.of_products(response, products, intercept, kept)
@@ -167,7 +167,7 @@ class Working:
     weights: Floats
 
     @classmethod
-    def at(cls, response: Response, eta: Floats) -> "Working":
+    def at(cls, response: Response, eta: Floats) -> Working:
         family = response.family
         whole = eta if response.offset is None else eta + response.offset.T
         means = outputs.usable_means(response, whole[None], outputs.range_seen(response))[0]

@@ -37,7 +37,7 @@ def _result(pool: Pool) -> Selection:
     return pls_vip_frame(pool.complete_frame, pool.kind, seed=pool.seed)
 
 
-PLS_VIP = Method(
+PLS_VIP: Method = Method(
     name="pls_vip",
     label="PLS-VIP",
     title="PLS-VIP",
@@ -47,7 +47,7 @@ PLS_VIP = Method(
     result_type=VipResult,
     aliases=("vip", "pls"),
 )
-PLS = Method(
+PLS: Method = Method(
     name="pls",
     label="PLS",
     title="partial least squares",

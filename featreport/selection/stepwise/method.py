@@ -24,7 +24,7 @@ def _result(pool: Pool) -> Selection:
     return step_frame(frame, pool.kind, start=forced, lower=forced, criterion=criterion)
 
 
-STEPWISE = Method(
+STEPWISE: Method = Method(
     name="stepwise",
     label="Stepwise",
     title="stepwise search",

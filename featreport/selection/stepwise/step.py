@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal, TypeVar, overload
+from typing import Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -31,9 +31,8 @@ from featreport.selection.stepwise.result import Round, Stepwise
 from featreport.selection.stepwise.scope import read_scope, scope_frame
 from featreport.selection.stepwise.scores import StepScores
 
-Scope = str | Fit | Mapping[str, str | Fit] | Sequence[str | Fit]
-_Result = TypeVar("_Result", Stepwise, StepwiseByP)
-_PathRow = tuple[str, int, float, float]  # the move, residual df, deviance and criterion
+type Scope = str | Fit | Mapping[str, str | Fit] | Sequence[str | Fit]
+type _PathRow = tuple[str, int, float, float]  # the move, residual df, deviance and criterion
 _STAY = "<none>"
 _TIE = 1e-11  # the share of a deviance that is put down to rounding
 
@@ -144,7 +143,9 @@ def step(
     return _with_notes(result, fit, notes)
 
 
-def _with_notes(result: _Result, fit: Fit, more: list[str]) -> _Result:
+def _with_notes[Result: (Stepwise, StepwiseByP)](
+    result: Result, fit: Fit, more: list[str]
+) -> Result:
     frame: ModelFrame = result.frame
     notes: list[str] = [*lost_to_origin(fit), *result.notes, *more]
     if len(frame) < len(fit.frame):

@@ -10,7 +10,7 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError
 from featreport.numerics.distributions import ratio
 
-Rule = str | int
+type Rule = str | int
 # In paired standard errors: how far behind the best a smaller model may be.
 REACHES = {"auto": 0.75, "1se": 1.0}
 _MOST_GIVEN_UP = 0.1  # for a smaller model, of the best one's gain on the baseline
@@ -58,7 +58,7 @@ class Contest:
     baseline_error: float
     perfect: float = 0  # an error so low that no further term is worth its place
 
-    def among(self, kept: Bools) -> "Contest":
+    def among(self, kept: Bools) -> Contest:
         some = {name: getattr(self, name)[kept] for name in ("numbers", "sizes", "is_steady")}
         return replace(self, losses=self.losses[:, kept], **some)
 

@@ -27,7 +27,7 @@ class Predictor:
     imputer: Imputer | None
 
     @classmethod
-    def of(cls, pool: Pool, path: Path, terms: Ints) -> "Predictor":
+    def of(cls, pool: Pool, path: Path, terms: Ints) -> Predictor:
         prepared, columns = pool.whole, pool.columns_of(terms)
         coef = np.zeros((*path.level.shape, len(columns)))
         coef[:, :, np.searchsorted(columns, path.columns)] = path.coef

@@ -36,7 +36,7 @@ class Resampling:
     @classmethod
     def of(
         cls, pool: Pool, splits: Splits, signal: Signal, run: Run, place: int, chosen: Ints
-    ) -> "Resampling":
+    ) -> Resampling:
         if isinstance(pool, CondensedPool) and splits.groups is None and splits.times is None:
             # Made-up rows mean something only in whole lots.
             pool = pool.in_order() if signal.is_serial else pool

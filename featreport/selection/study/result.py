@@ -1,5 +1,6 @@
 """The result of `select`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import fill
@@ -54,7 +55,7 @@ class Study(Selection):
     gap_ses: Floats  # for each row of `table`, of its distance from the lowest error
     better_yardstick: str | None
     stand_ins: StandIns
-    _choices: dict[str, Ints]
+    _choices: Mapping[str, Ints]
     _curve: pd.DataFrame
     _stability: pd.DataFrame
     _predictor: Predictor
@@ -86,7 +87,7 @@ class Study(Selection):
         return self.judgement.pick.se
 
     @property
-    def coef(self) -> "pd.Series | pd.DataFrame":
+    def coef(self) -> pd.Series | pd.DataFrame:
         """The recommended predictor's coefficients; if multinomial, a row for each later class."""
         table = self._predictor.coef
         return table if self._pool.response.classes else table.iloc[0].rename(None)
@@ -100,7 +101,7 @@ class Study(Selection):
 
     def predict(
         self, new: Data | None = None, *, offset: PerRow | None = None
-    ) -> "pd.Series | pd.DataFrame":
+    ) -> pd.Series | pd.DataFrame:
         """Predict with the recommended predictor, the one that `cv_error` describes.
 
         Parameters

@@ -29,7 +29,7 @@ class CondensedPool(Pool):
     condensed: Condensed
 
     @classmethod
-    def of(cls, pool: Pool, plan: Lots) -> "CondensedPool":
+    def of(cls, pool: Pool, plan: Lots) -> CondensedPool:
         found = condense(pool.frame, pool.kind, plan)
         given = (pool.frame, pool.kind, found.response, pool.forced, False, pool.seed, pool.notes)
         return cls(*given, condensed=found)
@@ -57,7 +57,7 @@ class CondensedPool(Pool):
     def released(self) -> Pool:
         return self
 
-    def in_order(self) -> "CondensedPool":
+    def in_order(self) -> CondensedPool:
         """Condensed again, into stretches of neighbouring rows."""
         count = check_condensable(self.frame, self.kind, "select")
         return self.of(self, Lots.in_time(self.frame, None, count, self.seed))

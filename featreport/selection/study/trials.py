@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -23,7 +22,6 @@ from featreport.selection.paths.pool import Pool
 from featreport.selection.paths.training import Training
 from featreport.selection.study.splits import Splits
 
-_Answer = TypeVar("_Answer")
 _FEWEST_THREADED_CELLS = 200_000  # below it, threads only wait for each other
 _BLOCK_CELLS = 2**17
 
@@ -36,7 +34,7 @@ class Held:
     marks: Bools  # candidates by `terms`
 
     @classmethod
-    def of(cls, pool: Pool, path: Path) -> "Held":
+    def of(cls, pool: Pool, path: Path) -> Held:
         owners = pool.owners[path.columns]
         terms = np.unique(np.array(pool.with_margins([*pool.forced, *np.unique(owners)]), np.intp))
         marks = np.zeros((len(path), len(terms)), bool)
@@ -94,13 +92,13 @@ class Trials:
         return np.array([test(run.method) for run in self.runs])[self.owners]
 
 
-def map_tasks(
-    work: Callable[[int], _Answer], count: int, cells: int, n_jobs: int | None, title: str
-) -> list[_Answer]:
+def map_tasks[Answer](
+    work: Callable[[int], Answer], count: int, cells: int, n_jobs: int | None, title: str
+) -> list[Answer]:
     """Through joblib if it has workers, and otherwise on threads if the problem is large."""
     with progress_bar(title, count) as bar:
 
-        def run(tasks: slice) -> _Answer:
+        def run(tasks: slice) -> Answer:
             answer = _on_one_thread(work, tasks.start)
             bar.update()
             return answer
@@ -117,7 +115,7 @@ def map_tasks(
         return [run(slice(task, None)) for task in range(count)]
 
 
-def _on_one_thread(work: Callable[[int], _Answer], task: int) -> _Answer:
+def _on_one_thread[Answer](work: Callable[[int], Answer], task: int) -> Answer:
     # With one thread everywhere, rounding does not depend on where the task runs.
     with one_blas_thread(), np.errstate(all="ignore"):
         return work(task)

@@ -1,7 +1,5 @@
 """What `select` found, in plain sentences. Whatever would change the reader's mind comes first."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -10,16 +8,14 @@ from featreport.core.tables import format_column, format_statistic
 from featreport.models.cautions import overdispersed
 from featreport.selection.evidence.signal import drift_sentence
 from featreport.selection.methods import BASELINE, BY_NAME
-
-if TYPE_CHECKING:
-    from featreport.selection.study.result import Study
+lazy from featreport.selection.study.result import Study
 
 _MOST_NAMED = 12
 _LEAST_ECHO = 0.2
 _SMALL_GAIN, _OFTEN_IMPOSSIBLE = 0.05, 0.05
 
 
-def verdict_of(study: "Study") -> str:
+def verdict_of(study: Study) -> str:
     if study.recommended == BASELINE.name:
         body = [_nothing(study), _cost(study)]
     elif study.judgement.is_perfect:
@@ -31,18 +27,18 @@ def verdict_of(study: "Study") -> str:
     return " ".join(filter(None, (*sentences, *body, _wild(study))))
 
 
-def baseline_of(study: "Study") -> str:
+def baseline_of(study: Study) -> str:
     if study.include:
         return f"{spoken(study.include, 4)} alone"
     return "the intercept alone" if study.frame.terms.intercept else "the empty model"
 
 
-def _test(study: "Study") -> str:
+def _test(study: Study) -> str:
     p = format_statistic("p_value", study.signal_p_value)
     return f"p {p if p.startswith('<') else '= ' + p}, allowing for the search"
 
 
-def _events(study: "Study") -> str:
+def _events(study: Study) -> str:
     if (count := study.judgement.few_events) is None:
         return ""
     what = "event" if study.kind.family.mean_range[1] > 1 else "case"
@@ -50,7 +46,7 @@ def _events(study: "Study") -> str:
     return f"The data has only {counted(count, what)}{rare}, too few to establish any model."
 
 
-def _drift(study: "Study") -> str:
+def _drift(study: Study) -> str:
     if not study.judgement.signal.is_spurious:
         return ""
     drift = drift_sentence(study.frame.terms.response)
@@ -62,7 +58,7 @@ def _drift(study: "Study") -> str:
     )
 
 
-def _neighbours(study: "Study") -> str:
+def _neighbours(study: Study) -> str:
     found = study.judgement
     if not found.signal.is_persistent or found.echo < _LEAST_ECHO or study.splits.times is not None:
         return ""
@@ -72,7 +68,7 @@ def _neighbours(study: "Study") -> str:
     )
 
 
-def _dispersion(study: "Study") -> str:
+def _dispersion(study: Study) -> str:
     if not study.kind.can_be_overdispersed(study.kind.read_response(study.frame)):
         return ""
     try:
@@ -85,7 +81,7 @@ def _dispersion(study: "Study") -> str:
     return f"{overdispersed(study.kind.family, dispersion)} What follows allows for that."
 
 
-def _nothing(study: "Study") -> str:
+def _nothing(study: Study) -> str:
     response, baseline = study.frame.terms.response, baseline_of(study)
     lead = f"Nothing beats {baseline.removesuffix(' alone') if not study.include else baseline}"
     if study.rule == len(study.include):
@@ -103,7 +99,7 @@ def _nothing(study: "Study") -> str:
     )
 
 
-def _choice(study: "Study") -> str:
+def _choice(study: Study) -> str:
     labels, bands = study.frame.terms.labels, study.stand_ins.bands
     count = f"{len(study.terms):,} of {counted(len(labels), 'term')}"
     source = f"from {BY_NAME[study.recommended].title}"
@@ -125,7 +121,7 @@ def _choice(study: "Study") -> str:
     return f"This could be luck, but the best guess is {model}."
 
 
-def _too_good(study: "Study") -> str:
+def _too_good(study: Study) -> str:
     found, response = study.judgement.give_away, study.frame.terms.response
     if found and found.how == "lookup" and study.splits.groups is None:
         (term,) = found.terms
@@ -147,7 +143,7 @@ def _too_good(study: "Study") -> str:
     )
 
 
-def _expectation(study: "Study") -> str:
+def _expectation(study: Study) -> str:
     errors = study.table.set_index("method")["cv_error"]
     baseline, loss = errors[BASELINE.name], study.kind.family.loss_name.lower()
     figures = pd.Series([study.cv_error, study.cv_se, baseline])
@@ -163,7 +159,7 @@ def _expectation(study: "Study") -> str:
     return f"{expected}. So this model misses {response} by {miss} (root mean square)."
 
 
-def _grounds(study: "Study") -> str:
+def _grounds(study: Study) -> str:
     found = study.judgement
     if study.established:
         gain = study.table.set_index("method")["cv_r_squared"][study.recommended]
@@ -178,7 +174,7 @@ def _grounds(study: "Study") -> str:
     return f"A search of {noise} could have done as well ({_test(study)})."
 
 
-def _steadiness(study: "Study") -> str:
+def _steadiness(study: Study) -> str:
     if study.stand_ins.is_blurred:
         return "The columns are so alike that many other choices would serve as well."
     if study.stand_ins.bands:
@@ -197,7 +193,7 @@ def _steadiness(study: "Study") -> str:
     return " ".join(sentences)
 
 
-def _cost(study: "Study") -> str:
+def _cost(study: Study) -> str:
     if (name := study.better_yardstick) is None:
         return ""
     errors = study.table.set_index("method")["cv_error"]
@@ -209,7 +205,7 @@ def _cost(study: "Study") -> str:
     )
 
 
-def _impossible(study: "Study") -> str:
+def _impossible(study: Study) -> str:
     if (share := study.judgement.impossible) < _OFTEN_IMPOSSIBLE:
         return ""
     y, response = study.kind.read_response(study.frame).y, study.frame.terms.response
@@ -224,7 +220,7 @@ def _impossible(study: "Study") -> str:
     )
 
 
-def _wild(study: "Study") -> str:
+def _wild(study: Study) -> str:
     if (wild := study.judgement.wild_value) is None:
         return ""
     return (

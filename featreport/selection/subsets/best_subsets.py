@@ -43,6 +43,7 @@ from featreport.selection.subsets.candidates import (
 from featreport.selection.subsets.deviance_search import DevianceSearch
 from featreport.selection.subsets.limits import Allowance, check_size
 from featreport.selection.subsets.result import BestSubsets
+lazy from featreport.numerics.subsets.search import search_least_squares
 
 
 def best_subsets(
@@ -281,8 +282,6 @@ def search(models: Submodels, board: Leaderboard) -> Iterator[int]:
     """Fill the board, yielding the work done at each pause."""
     if models.least_squares is None:
         return DevianceSearch(models, board).run()
-    from featreport.numerics.subsets.search import search_least_squares  # imports numba
-
     return search_least_squares(models.least_squares, board)
 
 

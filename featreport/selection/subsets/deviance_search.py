@@ -16,7 +16,7 @@ from featreport.numerics.subsets.leaders import Leaderboard, Subset
 
 _UNCONVERGED = 1e-6  # the share by which an iteration that has stopped may be above its minimum
 _CELLS_BETWEEN_PAUSES = 2**21
-_Fits = Generator[int, None, list[Submodel]]
+type _Fits = Generator[int, None, list[Submodel]]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from featreport.selection.result import Selection
 from featreport.selection.subsets.best_subsets import search_subsets
 from featreport.selection.subsets.limits import WORK_PER_SECOND, Allowance
 from featreport.selection.subsets.result import BestSubsets
+lazy from featreport.numerics.subsets.search import search_least_squares
 
 MOST_TERMS, _MOST_SIZE, _MOST_COLUMNS = 20, 12, 200
 _WORK = WORK_PER_SECOND / 20
@@ -25,8 +26,6 @@ def _leading(training: Training) -> list[int]:
 
 
 def _paths(training: Training) -> list[Path]:
-    from featreport.numerics.subsets.search import search_least_squares  # imports numba
-
     pool, quadratic, terms = training.pool, training.quadratic, _leading(training)
     columns = pool.columns_of([*pool.forced, *terms])
     order = np.searchsorted(training.columns, columns)
@@ -55,7 +54,7 @@ def _result(pool: Pool) -> Selection:
     )
 
 
-BEST_SUBSETS = Method(
+BEST_SUBSETS: Method = Method(
     name="best_subsets",
     label="Best subsets",
     title="best subsets",

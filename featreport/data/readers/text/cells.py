@@ -20,7 +20,7 @@ class Column(NamedTuple):
     cells: pa.ChunkedArray
     rows: np.ndarray  # the file's row number for each cell
 
-    def holding(self, cells: pa.ChunkedArray) -> "Column":
+    def holding(self, cells: pa.ChunkedArray) -> Column:
         return self._replace(cells=cells)
 
     def has(self, pattern: str) -> bool:

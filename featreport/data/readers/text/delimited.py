@@ -70,7 +70,7 @@ def _as_utf8(content: bytes, encoding: str) -> bytes:
         if b"\0" not in content:
             return content
         cause = f"The file holds NUL bytes, so is not {encoding} text."
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         cause = f"No text encoding is named {encoding!r}."
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1

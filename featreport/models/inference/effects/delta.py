@@ -1,5 +1,6 @@
 """The delta method: functions of the coefficients, with their errors, tests and intervals."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -23,7 +24,7 @@ class Effects(Result):
     """What marginal means, their pairs and average slopes share."""
 
     fit: Fit
-    labels: dict[str, tuple[str | float, ...]]  # the columns that name the rows
+    labels: Mapping[str, tuple[str | float, ...]]  # the columns that name the rows
     values: Floats  # before any back-transformation
     gradients: Floats  # of each value, with respect to the coefficients
     level: float

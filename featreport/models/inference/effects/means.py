@@ -42,7 +42,7 @@ class MarginalMeans(Effects):
 
     specs: tuple[str, ...]
     by: tuple[str, ...]
-    grid: dict[str, tuple[str | float, ...]]
+    grid: Mapping[str, tuple[str | float, ...]]
     at: tuple[str, ...]  # the variables whose values the user chose
     type: str
     partners: tuple[str, ...]  # the other variables that interact with `specs`
@@ -68,7 +68,7 @@ class MarginalMeans(Effects):
     def row_names(self) -> list[str]:
         """Each row in a few words."""
         rows = zip(*self.labels.values(), strict=True)
-        return [", ".join(map(setting, self.labels, row)) for row in rows]
+        return [", ".join(map(setting, self.labels, row, strict=True)) for row in rows]
 
     @property
     def subject(self) -> str:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from scipy import special
+lazy from scipy.optimize import brentq
+lazy from statsmodels.stats.multitest import multipletests
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, check_choice, counted, spoken
@@ -50,7 +52,7 @@ class Pairs(Effects):
         For each pair: contrast, any `by` variables, estimate, std_error, statistic and p_value.
     """
 
-    means: "MarginalMeans"
+    means: MarginalMeans
     adjust: str
     group_size: int  # the means in each group of `by`
 
@@ -70,7 +72,7 @@ class Pairs(Effects):
         """Each row in a few words."""
         by = self.means.by
         return [
-            f"{pair} ({', '.join(map(setting, by, group))})" if by else str(pair)
+            f"{pair} ({', '.join(map(setting, by, group, strict=True))})" if by else str(pair)
             for pair, *group in zip(*self.labels.values(), strict=True)
         ]
 
@@ -113,8 +115,6 @@ class Pairs(Effects):
                 yield rows[self.is_estimable[rows]]
 
     def _p_values(self, statistics: Floats, dfs: Floats) -> Floats:
-        from statsmodels.stats.multitest import multipletests
-
         p_values, rank = super()._p_values(statistics, dfs), self.group_size - 1
         for family in self._families():
             count, rows = len(family), family[~np.isnan(p_values[family])]
@@ -199,8 +199,6 @@ def _means_behind(pairs: int) -> float:
 
 @lru_cache(maxsize=256)
 def _critical_value(adjust: str, level: float, count: int, rank: int, df: float) -> float:
-    from scipy.optimize import brentq
-
     alone = critical_value(level, df)
     if adjust == "none" or count == 1 or math.isnan(alone):
         return alone
@@ -219,7 +217,7 @@ def _critical_value(adjust: str, level: float, count: int, rank: int, df: float)
     return float(brentq(lambda t: range_p(t * 2**0.5, means, df) - 1 + level, alone / 2, 2 * bound))
 
 
-def _ratios(means: "MarginalMeans") -> Scale | None:
+def _ratios(means: MarginalMeans) -> Scale | None:
     scale = scale_of(means.fit)
     return scale.ratios if scale and means.type == "response" else None
 
@@ -228,7 +226,7 @@ def _has_words(levels: Sequence[str | float]) -> bool:
     return bool(pd.to_numeric(pd.Series(levels), errors="coerce").isna().any())
 
 
-def _names(means: "MarginalMeans", count: int) -> list[str]:
+def _names(means: MarginalMeans, count: int) -> list[str]:
     """As emmeans has them: a level that reads as a number follows its variable's name."""
     parts = []
     for name in means.specs:
@@ -239,7 +237,7 @@ def _names(means: "MarginalMeans", count: int) -> list[str]:
     return [f"({text})" if re.search(r"[-+*/]", text) else text for text in joined]
 
 
-def pairs_of(means: "MarginalMeans", adjust: str) -> Pairs:
+def pairs_of(means: MarginalMeans, adjust: str) -> Pairs:
     check_choice("adjust", adjust, _METHODS)
     if "contrast" in means.by:
         raise FeatreportError('A variable of by cannot be named "contrast". Rename that column.')

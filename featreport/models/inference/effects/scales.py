@@ -20,7 +20,7 @@ class Scale:
     name: str  # as emmeans has it
     back: Callable[[Floats], Floats]
     slope: Callable[[Floats], Floats]  # of `back`
-    ratios: "Scale | None" = None  # of differences, where those go back to ratios
+    ratios: Scale | None = None  # of differences, where those go back to ratios
     ratio_name: str = "ratio"
 
 

@@ -23,7 +23,7 @@ from featreport.models.printing.starred_tables import Column
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 
 # Each row's own columns, and those of the terms that are left out while it is tested.
-_Rows = dict[str, tuple[Bools, Bools]]
+type _Rows = dict[str, tuple[Bools, Bools]]
 
 
 def anova_by_type(fit: Fit, type: int, test: str | None) -> AnovaTable:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,9 +11,7 @@ from featreport.models.inference.covariance import Covariance
 from featreport.numerics.levels.matrix import Matrix
 from featreport.numerics.levels.middle import SINGULAR, LevelMiddle
 from featreport.numerics.levels.regression import regress
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 NOT_NESTED = "A Wald test needs nested models: one must contain the other."
 _MOST_CELLS = 2**24
@@ -48,7 +45,7 @@ class Confinement:
             return float(distance / middle if isinstance(middle, float) else distance)
 
 
-def confine(fit: "Fit", smaller: Matrix) -> Floats | Confinement:
+def confine(fit: Fit, smaller: Matrix) -> Floats | Confinement:
     """The restrictions that confine a fit to the span of other columns, none of them aliased."""
     matrix, solution, weights = fit.design.stored, fit.solution, fit.working_weights
     width, count = smaller.shape[1], fit.rank - smaller.shape[1]

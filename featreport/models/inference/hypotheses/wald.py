@@ -1,7 +1,5 @@
 """Wald tests of several restrictions at once, and the tests that our verdicts go by."""
 
-from typing import TYPE_CHECKING, TypeAlias
-
 import numpy as np
 
 from featreport.core.arrays import Floats, Ints
@@ -12,11 +10,9 @@ from featreport.models.inference.hypotheses.confinement import NOT_NESTED, Confi
 from featreport.numerics.distributions import f_p
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array
 from featreport.numerics.levels.middle import SINGULAR, LevelMiddle
+lazy from featreport.models.fit import Fit
 
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-
-Rows: TypeAlias = Floats | Confinement
+type Rows = Floats | Confinement
 _MOST_ROW_CELLS = 2**20  # of restrictions on a fit with coded factors, written as a row for each
 _FEW_ROWS = 64
 
@@ -48,7 +44,7 @@ def wald_statistic(covariance: Covariance, rows: Rows, gaps: Floats) -> float:
     return float(((gaps @ directions) ** 2 / variances).sum())
 
 
-def values_of(fit: "Fit", rows: Rows) -> Floats:
+def values_of(fit: Fit, rows: Rows) -> Floats:
     if isinstance(rows, Confinement):  # which holds the estimate itself
         return np.empty(0)
     return np.asarray(rows @ np.nan_to_num(fit.estimates))
@@ -67,18 +63,18 @@ def joint_p(covariance: Covariance, rows: Rows, gaps: Floats) -> float:
     return float(f_p(statistic * left / (df * count), count, left)) if left > 0 else np.nan
 
 
-def _is_too_many(fit: "Fit", count: int) -> bool:
+def _is_too_many(fit: Fit, count: int) -> bool:
     is_coded = isinstance(fit.design.stored, LevelMatrix)
     return is_coded and count > _FEW_ROWS and count * fit.rank > _MOST_ROW_CELLS
 
 
-def _estimated(fit: "Fit", columns: np.ndarray) -> Ints:
+def _estimated(fit: Fit, columns: np.ndarray) -> Ints:
     is_chosen = np.zeros(len(fit.estimates), bool)
     is_chosen[columns] = True
     return fit.solution.kept[is_chosen[fit.solution.kept]]
 
 
-def zero_together(fit: "Fit", columns: np.ndarray) -> Rows:
+def zero_together(fit: Fit, columns: np.ndarray) -> Rows:
     """`zero_columns`, in whichever form suits their number."""
     chosen = _estimated(fit, columns)
     if not _is_too_many(fit, len(chosen)):
@@ -88,7 +84,7 @@ def zero_together(fit: "Fit", columns: np.ndarray) -> Rows:
     return confine(fit, fit.design.stored[:, np.setdiff1d(fit.solution.kept, chosen, True)])
 
 
-def zero_columns(fit: "Fit", columns: np.ndarray) -> Floats:
+def zero_columns(fit: Fit, columns: np.ndarray) -> Floats:
     """The restrictions that set these coefficients to zero, without the aliased."""
     chosen = _estimated(fit, columns)
     if len(chosen) > MAX_OTHER_COLUMNS:
@@ -98,7 +94,7 @@ def zero_columns(fit: "Fit", columns: np.ndarray) -> Floats:
     return rows
 
 
-def restrictions_to(fit: "Fit", smaller: Matrix) -> Rows:
+def restrictions_to(fit: Fit, smaller: Matrix) -> Rows:
     """The restrictions that confine a fit to the span of other columns, which it must contain."""
     if isinstance(fit.design.stored, LevelMatrix):
         return confine(fit, smaller)
@@ -114,7 +110,7 @@ def restrictions_to(fit: "Fit", smaller: Matrix) -> Rows:
     return rows
 
 
-def nested_restrictions(smaller: "Fit", larger: "Fit") -> Rows:
+def nested_restrictions(smaller: Fit, larger: Fit) -> Rows:
     offsets = [
         0 if fit.response.offset is None else fit.response.offset for fit in (smaller, larger)
     ]

@@ -24,7 +24,7 @@ from featreport.models.printing.starred_tables import Column
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
 
 # A fit, combinations of its estimates, and how far those are from what the hypothesis says.
-Restriction = tuple[Fit, Rows, Floats]
+type Restriction = tuple[Fit, Rows, Floats]
 
 
 def to_zero(fit: Fit, rows: Rows) -> Restriction:

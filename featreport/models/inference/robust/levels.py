@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,7 @@ from featreport.models.inference.robust.clusters import (
 from featreport.numerics.levels.matrix import LevelMatrix
 from featreport.numerics.levels.solution import LevelSolution
 from featreport.numerics.linear.least_squares import Solution
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _MOST_BASIS_CELLS = 2**26
 
@@ -35,7 +32,7 @@ class _Cells:
     shares: Floats  # of its level's weight
 
     @classmethod
-    def of(cls, levels: Ints, clusters: Ints, root: Floats) -> "_Cells":
+    def of(cls, levels: Ints, clusters: Ints, root: Floats) -> _Cells:
         codes, found = pd.factorize(levels * (clusters.max() + 1) + clusters)
         owners, sizes = found // (clusters.max() + 1), np.bincount(codes, root**2)
         return cls(codes, owners, sizes, sizes / np.bincount(owners, sizes)[owners])
@@ -57,7 +54,7 @@ class _Cells:
 
 
 def partial_jackknife(
-    fit: "Fit", matrix: LevelMatrix, root: Floats, errors: Floats, groupings: Mapping[str, Ints]
+    fit: Fit, matrix: LevelMatrix, root: Floats, errors: Floats, groupings: Mapping[str, Ints]
 ) -> Partial | None:
     """For the coefficients outside the largest factor. None if the usual tests are sound.
 

@@ -1,18 +1,14 @@
 """Newey and West's covariance (1987), with their prewhitening and choice of lag (1994)."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
 def newey_west_middle(
-    fit: "Fit", scores: Floats, lag: int | None, prewhite: bool
+    fit: Fit, scores: Floats, lag: int | None, prewhite: bool
 ) -> tuple[Floats, int]:
     """The long-run covariance of the whitened scores, which are in time's order, and the lag."""
     rows = len(scores)

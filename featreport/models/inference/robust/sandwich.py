@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -33,9 +32,7 @@ from featreport.models.inference.robust.newey_west import newey_west_middle
 from featreport.numerics.levels.matrix import LevelMatrix
 from featreport.numerics.levels.middle import LevelMiddle
 from featreport.numerics.levels.solution import LevelSolution
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _LEVERAGE_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 _MOST_DENSE_WORK = (
@@ -59,7 +56,7 @@ class Sandwich:
         """Those of the data that it reads."""
         return (*self.cluster, *filter(None, [self.order_by]))
 
-    def of(self, fit: "Fit") -> Covariance:
+    def of(self, fit: Fit) -> Covariance:
         check_one_equation(fit, "A robust covariance")
         if not fit.df_residual:
             raise FeatreportError("A robust covariance needs more rows than coefficients.")
@@ -82,11 +79,11 @@ class Sandwich:
         by_row = fit.total(partial(self._by_row, scale))
         return replace(plain, middle=by_row, name=f"robust ({self.type})")
 
-    def _by_row(self, scale: float, fit: "Fit") -> "Floats | LevelMiddle":
+    def _by_row(self, scale: float, fit: Fit) -> Floats | LevelMiddle:
         scores = _Scores(fit)
         return scores.middle(scores.errors / self._room(fit), [(scale, None)])
 
-    def linked_neighbours(self, fit: "Fit") -> list[Bools]:
+    def linked_neighbours(self, fit: Fit) -> list[Bools]:
         """For each way in which it lets rows be correlated, which rows it links to the next."""
         if self.type == "NeweyWest" and (self.lag != 0 or self.prewhite):
             places = np.arange(fit.nobs)[self._order(fit)].argsort()
@@ -94,7 +91,7 @@ class Sandwich:
         labels = (_labels(fit, "cluster", name) for name in self.cluster)
         return [each[1:] == each[:-1] for each in labels]
 
-    def _room(self, fit: "Fit") -> Floats | float:
+    def _room(self, fit: Fit) -> Floats | float:
         if not (power := _LEVERAGE_POWERS[self.type]):
             return 1.0
         if (is_alone := fit.influence.leverage == 1).any():
@@ -104,7 +101,7 @@ class Sandwich:
             )
         return (1 - fit.influence.leverage) ** (power / 2)
 
-    def _clustered(self, fit: "Fit", plain: Covariance, scores: "_Scores") -> Covariance:
+    def _clustered(self, fit: Fit, plain: Covariance, scores: _Scores) -> Covariance:
         groupings = [pd.factorize(_labels(fit, "cluster", name))[0] for name in self.cluster]
         sizes = {name: int(g.max()) + 1 for name, g in zip(self.cluster, groupings, strict=True)}
         if lone := [name for name, size in sizes.items() if size < 2]:
@@ -126,7 +123,7 @@ class Sandwich:
             most_tested=min(sizes.values()) - 1,
         )
 
-    def _order(self, fit: "Fit") -> Ints | slice:
+    def _order(self, fit: Fit) -> Ints | slice:
         if self.order_by is None:
             return slice(None)
         times = _labels(fit, "order_by", self.order_by)
@@ -138,7 +135,7 @@ class Sandwich:
 class _Scores:
     """The weighted rows of a fit that have weight, and their residuals."""
 
-    def __init__(self, fit: "Fit") -> None:
+    def __init__(self, fit: Fit) -> None:
         self.fit, self.rows, weights = fit, fit.influence.rows, fit.working_weights
         self.root = np.ones(fit.nobs) if weights is None else np.sqrt(weights[self.rows])
         self.errors = residuals(fit, "working")[self.rows] * self.root
@@ -177,7 +174,7 @@ class _Scores:
         return jackknife(solution, ways, doubt) if doubt else None
 
 
-def _labels(fit: "Fit", argument: str, name: str) -> np.ndarray:
+def _labels(fit: Fit, argument: str, name: str) -> np.ndarray:
     """A column's values in the rows that have weight."""
     data, used = fit.frame.data, fit.frame.rows[fit.influence.rows]
     if name not in data:
@@ -199,7 +196,7 @@ def _labels(fit: "Fit", argument: str, name: str) -> np.ndarray:
 
 
 def choose_sandwich(
-    fit: "Fit",
+    fit: Fit,
     type: str | None,
     cluster: str | Sequence[str] | None,
     lag: int | None,
@@ -234,7 +231,7 @@ def choose_sandwich(
     return Sandwich(type, tuple(names or ()), lag, prewhite, adjust, order_by)
 
 
-def with_sandwich(fit: "Fit", sandwich: Sandwich | None) -> "Fit":
+def with_sandwich(fit: Fit, sandwich: Sandwich | None) -> Fit:
     if sandwich is None:
         return replace(fit, other_covariance=None) if fit.other_covariance else fit
     covariance = sandwich.of(fit)
@@ -244,5 +241,5 @@ def with_sandwich(fit: "Fit", sandwich: Sandwich | None) -> "Fit":
     return replace(fit, other_covariance=covariance)
 
 
-def leverage_corrected(fit: "Fit", type: str) -> Covariance:
+def leverage_corrected(fit: Fit, type: str) -> Covariance:
     return Sandwich(check_choice("type", type, _LEVERAGE_POWERS)).of(fit)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,10 +24,8 @@ from featreport.models.printing import printouts
 from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.irls import Control, IrlsFit, irls
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-    from featreport.models.summaries import Summary
+lazy from featreport.models.fit import Fit
+lazy from featreport.models.summaries import Summary
 
 
 @dataclass(frozen=True)
@@ -177,24 +175,24 @@ class Generalized(Kind):
             return trouble.spread_of_counts(estimate)
         return Spread()
 
-    def explained(self, fit: "Fit") -> float:
+    def explained(self, fit: Fit) -> float:
         return fit.null_deviance - fit.deviance
 
-    def glance(self, summary: "Summary") -> dict[str, float]:
+    def glance(self, summary: Summary) -> dict[str, float]:
         fit = summary.fit
         null = {"null_deviance": fit.null_deviance, "df_null": fit.df_null}
         return {**null, "dispersion": fit.dispersion}
 
-    def figures(self, summary: "Summary") -> dict[str, float]:
+    def figures(self, summary: Summary) -> dict[str, float]:
         fit = summary.fit
         if self.family.estimates_dispersion or fit.overdispersion:
             return {"deviance": fit.deviance, "dispersion": fit.overdispersion or fit.dispersion}
         return {"deviance": fit.deviance}
 
-    def statsmodels(self, fit: "Fit") -> Any:
+    def statsmodels(self, fit: Fit) -> Any:
         return statsmodels_results.generalized_result(fit)
 
-    def print_fit(self, fit: "Fit") -> str:
+    def print_fit(self, fit: Fit) -> str:
         aic = printouts.short(fit.summary().aic) if self.family.has_likelihood else "NA"
         lines = [
             *("", f"Call:  {printouts.call(fit)}", ""),
@@ -206,7 +204,7 @@ class Generalized(Kind):
         ]
         return "\n".join(lines)
 
-    def print_summary(self, summary: "Summary") -> str:
+    def print_summary(self, summary: Summary) -> str:
         fit, family = summary.fit, self.family
         null, residual = format_numbers((fit.null_deviance, fit.deviance), 5, "NaN")
         width = len(str(max(fit.df_null, fit.df_residual)))

@@ -4,7 +4,7 @@ Its estimates are one vector, with the equation of each class but the first in t
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -27,10 +27,9 @@ from featreport.models.submodels import Spread
 from featreport.numerics.irls import Control
 from featreport.numerics.levels.matrix import Matrix, as_array
 from featreport.numerics.linear.least_squares import Solution, solve_in_order, triangular_factor
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-    from featreport.models.summaries import Summary
+lazy from featreport.models.fit import Fit
+lazy from featreport.models.kinds.multinomial.statsmodels_result import multinomial_result
+lazy from featreport.models.summaries import Summary
 
 _MOST_COEFFICIENTS = 5000
 _CERTAIN = 1e-5
@@ -156,25 +155,23 @@ class Multinomial(Kind):
             return spread_of_counts(estimate)
         return Spread()
 
-    def explained(self, fit: "Fit") -> float:
+    def explained(self, fit: Fit) -> float:
         return fit.null_deviance - fit.deviance
 
-    def glance(self, summary: "Summary") -> dict[str, float]:
+    def glance(self, summary: Summary) -> dict[str, float]:
         fit = summary.fit
         return {"edf": fit.rank, "null_deviance": fit.null_deviance, "df_null": fit.df_null}
 
-    def figures(self, summary: "Summary") -> dict[str, float]:
+    def figures(self, summary: Summary) -> dict[str, float]:
         return {"deviance": summary.deviance}
 
-    def statsmodels(self, fit: "Fit") -> Any:
-        from featreport.models.kinds.multinomial.statsmodels_result import multinomial_result
-
+    def statsmodels(self, fit: Fit) -> Any:
         return multinomial_result(fit)
 
-    def print_fit(self, fit: "Fit") -> str:
+    def print_fit(self, fit: Fit) -> str:
         return print_model(fit, with_errors=False)
 
-    def print_summary(self, summary: "Summary") -> str:
+    def print_summary(self, summary: Summary) -> str:
         return print_model(summary.fit, with_errors=True)
 
     def r_arguments(self) -> tuple[dict[str, Node], dict[str, Node]]:

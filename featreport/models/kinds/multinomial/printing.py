@@ -1,16 +1,12 @@
 """What nnet prints for a fit and for its summary."""
 
-from typing import TYPE_CHECKING
-
 from featreport.core.arrays import Floats
 from featreport.core.formatting import format_number, format_numbers, layout_matrix, layout_named
 from featreport.models.printing.printouts import call, printed_names
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
-def print_model(fit: "Fit", with_errors: bool) -> str:
+def print_model(fit: Fit, with_errors: bool) -> str:
     names, errors = printed_names(fit.design.columns), fit.standard_errors
     if not names:
         body = ["No coefficients"]
@@ -32,7 +28,7 @@ def print_model(fit: "Fit", with_errors: bool) -> str:
     return "\n".join(lines)
 
 
-def _by_class(fit: "Fit", values: Floats) -> list[str]:
+def _by_class(fit: Fit, values: Floats) -> list[str]:
     columns = [format_numbers(each) for each in values.reshape(fit.response.equations, -1).T]
     return layout_matrix(
         printed_names(fit.response.classes[1:]), printed_names(fit.design.columns), columns

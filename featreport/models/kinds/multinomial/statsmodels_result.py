@@ -1,6 +1,6 @@
 """`fit.statsmodels` of a multinomial model: statsmodels' `MNLogit`, holding our estimates."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,7 @@ from statsmodels.discrete import discrete_model as discrete
 
 from featreport.core.errors import FeatreportError
 from featreport.models.kinds.statsmodels_data import FitData
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 _MOST_CELLS = 2**28
 
@@ -25,7 +23,7 @@ class MultinomialResults(discrete.MultinomialResults):
         return super().predict(exog, False, *values, **named)
 
 
-def multinomial_result(fit: "Fit") -> Any:
+def multinomial_result(fit: Fit) -> Any:
     """`MNLogit` takes no weights, so a row is repeated as often as it counts."""
     response = fit.response
     counts = response.y * response.full_weights[:, None]

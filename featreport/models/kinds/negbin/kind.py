@@ -1,7 +1,7 @@
 """Negative binomial models: `MASS::glm.nb`, and R's `glm` with `MASS::negative.binomial`."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,10 +22,8 @@ from featreport.models.kinds.response import Response
 from featreport.models.submodels import Spread, Submodels
 from featreport.numerics.irls import Control
 from featreport.numerics.levels.matrix import Matrix
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
-    from featreport.models.summaries import Summary
+lazy from featreport.models.fit import Fit
+lazy from featreport.models.summaries import Summary
 
 
 @dataclass(frozen=True)
@@ -170,7 +168,7 @@ class NegativeBinomial(KnownTheta):
         counts = Counts.of(estimate.response.y, estimate.response.full_weights)
         return counts.standard_error(estimate.mu, self.family.theta)
 
-    def cautions(self, fit: "Fit") -> tuple[str, ...]:
+    def cautions(self, fit: Fit) -> tuple[str, ...]:
         if self.family.theta < np.inf:
             return ()
         if fit.overdispersion:
@@ -183,18 +181,18 @@ class NegativeBinomial(KnownTheta):
             "the Poisson fit. The poisson family gives it with one parameter fewer.",
         )
 
-    def glance(self, summary: "Summary") -> dict[str, float]:
+    def glance(self, summary: Summary) -> dict[str, float]:
         theta = {"theta": self.family.theta, "theta_se": self._theta_error(summary.fit)}
         return super().glance(summary) | theta
 
-    def figures(self, summary: "Summary") -> dict[str, float]:
+    def figures(self, summary: Summary) -> dict[str, float]:
         return {"deviance": summary.deviance, "theta": self.family.theta}
 
-    def nested_figures(self, fit: "Fit") -> dict[str, float]:
+    def nested_figures(self, fit: Fit) -> dict[str, float]:
         figures = {"theta": self.family.theta, "Resid. df": fit.df_residual}
         return figures | {"2 x log-lik.": 2 * fit.loglik}
 
-    def print_summary(self, summary: "Summary") -> str:
+    def print_summary(self, summary: Summary) -> str:
         error = self._theta_error(summary.fit)
         # Both get the places that show three digits of the error.
         places = max(2 - int(np.floor(np.log10(error))), 0) if error > 0 else 0

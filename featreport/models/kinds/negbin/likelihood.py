@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from scipy import special
+lazy from scipy.optimize import brentq
 
 from featreport.core.arrays import Floats
 
@@ -52,7 +53,7 @@ class Counts:
     totals: Floats  # the weight of each distinct count
 
     @classmethod
-    def of(cls, y: Floats, weights: Floats) -> "Counts":
+    def of(cls, y: Floats, weights: Floats) -> Counts:
         distinct, places = np.unique(y, return_inverse=True)
         return cls(y, weights, distinct, np.bincount(places, weights).astype(float))
 
@@ -74,8 +75,6 @@ class Counts:
 
     def best_theta(self, mu: Floats, near: float) -> float:
         """The nearest maximum for these means. It is infinite if they leave no excess variance."""
-        from scipy.optimize import brentq
-
         if near == np.inf:
             excess = self.weights @ ((self.y - mu) ** 2 - self.y)
             if not excess > 0:

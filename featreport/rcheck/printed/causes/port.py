@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields, replace
 from functools import reduce
 from inspect import signature
 from typing import Any
@@ -40,7 +40,7 @@ class Change:
 
     subject: str
     reason: str
-    arguments: Mapping[str, Any] = field(default_factory=dict)  # None takes one away
+    arguments: Mapping[str, Any] = frozendict()  # None takes one away
     variable: str | None = None  # what to write for the variable that is the subject
     formula: str | None = None
     edit: Edit | None = None
@@ -56,7 +56,7 @@ class Port:
     edits: tuple[Edit, ...] = ()
 
     @classmethod
-    def of(cls, fit: Fit) -> "Port":
+    def of(cls, fit: Fit) -> Port:
         options = fit.frame.options
         given = {part.name: getattr(options, part.name) for part in fields(options)}
         given |= fit.kind.arguments()
@@ -70,7 +70,7 @@ class Port:
             arguments["vcov"] = fit.covariance.recipe
         return cls(fit.frame.terms.tree, fit.frame.data, arguments)
 
-    def changed(self, changes: Iterable[Change]) -> "Port":
+    def changed(self, changes: Iterable[Change]) -> Port:
         formula, arguments, edits = self.formula, dict(self.arguments), self.edits
         for change in sorted(changes, key=lambda change: change.formula is None):
             if change.formula:

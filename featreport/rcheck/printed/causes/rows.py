@@ -18,7 +18,7 @@ _FEW_VALUES = 12
 _MOST_OUTLIERS = 6
 _MOST_SINGLE_ROWS = 60
 
-Test = tuple[str, str | float]  # a sign, and what a column is compared with
+type Test = tuple[str, str | float]  # a sign, and what a column is compared with
 
 
 def count_of_rows(evidence: Evidence) -> str | None:

@@ -44,7 +44,7 @@ _MOST_REFITS, _FEWEST_REFITS = 500, 12
 _MOST_CELLS = 100_000_000  # of all the guesses' matrices together
 _SPARE_DIGITS = 2  # so that luck confirms a guess about once in a hundred searches, at worst
 
-Changes = dict[str, Change]  # by subject
+type Changes = dict[str, Change]  # by subject
 
 
 @dataclass(frozen=True)

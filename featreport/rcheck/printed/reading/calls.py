@@ -70,7 +70,7 @@ class RCall:
     made: tuple[tuple[str, str], ...] = ()  # the columns and names assigned before it, and to what
 
     @classmethod
-    def read(cls, text: str) -> "RCall | None":
+    def read(cls, text: str) -> RCall | None:
         """The call, if the text is exactly one."""
         text = re.sub(r"\s*\n\s*", " ", text.strip())
         head = _HEAD.match(text)
@@ -104,7 +104,7 @@ class RCall:
         text = text[1:-1] if re.fullmatch(r'"[^"]*"', text) else text
         return without_frames(text) if len(split_outside_brackets(text, "~")) == 2 else None
 
-    def resolved(self, variables: Mapping[str, str], made: Sequence[tuple[str, str]]) -> "RCall":
+    def resolved(self, variables: Mapping[str, str], made: Sequence[tuple[str, str]]) -> RCall:
         """With the formula written out, if the script assigned it to a variable."""
         call = replace(self, made=tuple(made))
         held = variables.get(self.arguments.get("formula", ""))

@@ -16,8 +16,8 @@ _LEGEND = re.compile(
 )
 _INDEXED = re.compile(r"\s*\[\d+\]")
 
-Header = list[tuple[str, int]]  # each column's name, and where it ends
-HeaderReader = Callable[[Sequence[Line], int], Header | None]
+type Header = list[tuple[str, int]]  # each column's name, and where it ends
+type HeaderReader = Callable[[Sequence[Line], int], Header | None]
 
 
 class Cursor:

@@ -114,7 +114,7 @@ class Output:
         return list(dict.fromkeys(filter(None, named)))
 
     @cached_property
-    def without_intervals(self) -> "Output":
+    def without_intervals(self) -> Output:
         """A glm's take many refits, and beside the estimates they tell no more of the model."""
         if "estimate" not in self.columns:
             return self

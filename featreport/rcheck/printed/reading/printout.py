@@ -128,7 +128,7 @@ def _stretches(lines: Sequence[Line]) -> Iterator[str]:
 
 
 # An echoed call, and the model that its first argument stood for at the time.
-_Command = tuple[RCall, RModel | None]
+type _Command = tuple[RCall, RModel | None]
 
 
 def _read_scalars(lines: list[Line], commands: list[_Command]) -> tuple[list[Output], list[Line]]:
