@@ -9,7 +9,7 @@ import warnings
 import numpy as np
 
 import featreport as fr
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import coefficients_of
 
 # Clusters, how unequal their sizes are, how many are treated (0 for a varying number), family.
 DESIGNS = {
@@ -38,7 +38,7 @@ def alarms(rng, clusters, spread, treated, family):
     else:
         fit = fr.lm("y ~ x + other", data | {"y": y})
     fit = fit.with_vcov(cluster="g")
-    return fit.summary().table[1, 3] < 0.05, trusted_tests(fit)[1][1] < 0.05
+    return fit.summary().table[1, 3] < 0.05, coefficients_of(fit).p_value[1] < 0.05
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from featreport.cli.steps import fit_model, load_data, refuse_overwriting
     "--statistic", metavar="NAME", multiple=True, help="interval, std_error or p_value. Repeatable."
 )
 @click.option("--stars", is_flag=True, help="Mark p < 0.05, 0.01 and 0.001.")
+@click.option("--uncorrected", is_flag=True, help="Keep R's errors, even where they are too small.")
 @click.option("--name", "names", metavar="TEXT", multiple=True, help="Each model's, in order.")
 @click.option("--label", "labels", metavar="NAME=TEXT", multiple=True, help="Repeatable.")
 @click.option("--keep", metavar="TERM", multiple=True, help="Show these, in this order.")
@@ -53,6 +54,7 @@ def table(
         raise fr.FeatreportError(f"Write --label as NAME=TEXT; got {slips[0]!r}.")
     own = ("exponentiate", "statistic", "stars", "keep", "drop", "digits", "title", "notes")
     looks = {name: value for name in own if (value := options.pop(name)) not in (None, ())}
+    looks["corrected"] = not options.pop("uncorrected")
     rows = load_data(data, reading)
     fits = [fit_model(formula, rows, options) for formula in formulas]
     models: list[Any] = [fr.univariable(fits[-1]), *fits] if crude else fits

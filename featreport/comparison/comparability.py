@@ -14,7 +14,25 @@ from featreport.models.kinds.response import Response
 from featreport.numerics.levels.matrix import Matrix
 
 
-def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
+def why_not_as_fitted(fits: Sequence[Fit], criterion: str) -> str | None:
+    """`why_not_comparable`, for fits that nothing has put on the same rows."""
+
+    first = fits[0]
+
+    def is_on_same_rows(fit: Fit) -> bool:
+        pairs = ((fit.frame.rows, first.frame.rows), (fit.response.y, first.response.y))
+        return any(np.array_equal(*pair) for pair in pairs)
+
+    if len({len(fit.frame) for fit in fits}) == 1:
+        if len({fit.frame.is_scanned for fit in fits}) > 1:
+            return None  # their rows cannot be set side by side
+        if all(map(is_on_same_rows, fits)):
+            return why_not_comparable(fits, criterion, remedy=False)
+    label = statistic(criterion).in_sentence
+    return f"The models were fitted to different rows, so {label} cannot rank them."
+
+
+def why_not_comparable(fits: Sequence[Fit], criterion: str, remedy: bool = True) -> str | None:
     """A sentence that says why the criterion cannot rank these fits of the same rows."""
     first, label = fits[0], statistic(criterion).in_sentence
     families = [fit.family for fit in fits]
@@ -39,7 +57,7 @@ def why_not_comparable(fits: Sequence[Fit], criterion: str) -> str | None:
     if by_likelihood and len({family.is_discrete for family in families}) > 1:
         return (
             f"The families ({names}) mix a probability of counts with a density, so their "
-            f'{label} values are on different scales. Rank by "cv".'
+            f"{label} values are on different scales." + ' Rank by "cv".' * remedy
         )
     weights = [fit.response.full_weights for fit in fits]
     if by_likelihood and all(family.is_normal for family in families):

@@ -100,10 +100,38 @@ class Comparison(Result):
             f"{statistic(self.criterion).label}, which does not, is lowest for {self.best}."
         )
 
-    def _ranking(self, criterion: str) -> str:
-        table, known = self._table, statistic(criterion)
+    @property
+    def recommended(self) -> str | None:
+        """The model that the verdict points to: the simplest of those too close to call."""
+        if self.best is None:
+            return None
+        best, _, close = self._standing(self._deciding)
+        return str(self._table["df"][[best, *close.index]].idxmin())
+
+    @property
+    def _deciding(self) -> str:
+        """The criterion, in the form that allows for any overdispersion."""
+        return (
+            QUASI_FORMS.get(self.criterion, self.criterion)
+            if self.overdispersion
+            else self.criterion
+        )
+
+    def _standing(self, criterion: str) -> tuple[str, pd.Series, pd.Series]:
+        """The best; how far each other is behind; and likewise those too close to call."""
+        table = self._table
         behind = pd.Series(deltas(criterion, table[criterion]), table.index)
         best = str(table["df"][behind == 0].idxmin())
+        others, value = behind.drop(best).sort_values(kind="stable"), float(table[criterion][best])
+        if criterion == "cv_error":
+            is_close = others < table["delta_se"][others.index]
+        else:
+            is_close = others.map(lambda gap: is_too_close(criterion, value, gap, self.nobs))
+        return best, others, others[is_close.astype(bool)]
+
+    def _ranking(self, criterion: str) -> str:
+        table, known = self._table, statistic(criterion)
+        best, others, close = self._standing(criterion)
         value = float(table[criterion][best])
         extreme = "highest" if known.better == "higher" else "lowest"
         lead = (
@@ -114,28 +142,29 @@ class Comparison(Result):
             lead += f" That is a mean square; its root, in the response's units, is {miss}."
         if self._fits[best].is_separated:
             lead += " It predicts some rows perfectly, so its estimates are really infinite."
-        others = behind.drop(best)
         if others.empty:
             return lead
         runner_up, margin = str(others.idxmin()), others.min()
         if margin == np.inf:
             return f"{lead} No other model has a finite one."
         [gap] = format_column(criterion, pd.Series([margin]), table[criterion])
-        if not gap.strip("0."):
-            return f"{lead} {runner_up} ties with it."
-        if criterion == "cv_error":
-            close = others[others < table["delta_se"].drop(best)]
-        else:
-            close = others[[is_too_close(criterion, value, each, self.nobs) for each in others]]
-        if close.empty:
-            return f"{lead} The runner-up, {runner_up}, is {gap} behind."
-        rival = str(close.idxmin())
-        [gap] = format_column(criterion, pd.Series([close.min()]), table[criterion])
-        simplest = table["df"][[best, *close.sort_values().index]].idxmin()
-        grounds = "no larger" if simplest == best else "simpler"
+        is_tie = not gap.strip("0.")
+        if close.empty or (is_tie and self.recommended == best):
+            rest = (
+                f"{runner_up} ties with it"
+                if is_tie
+                else f"The runner-up, {runner_up}, is {gap} behind"
+            )
+            return f"{lead} {rest}."
+        # The sentence must name the model that it recommends, which may not be the runner-up.
+        chosen = str(self.recommended)
+        rival = str(close.index[0]) if chosen == best else chosen
+        [gap] = format_column(criterion, pd.Series([close[rival]]), table[criterion])
+        is_simpler = table["df"][best] != table["df"][rival]
+        grounds = "the simpler of the two" if is_simpler else "as the two are of one size"
         return (
             f"{lead} {rival} is only {gap} behind, which is too close to call. "
-            f"Use {simplest}, which is {grounds}."
+            f"Use {chosen}, {grounds}."
         )
 
     def __str__(self) -> str:
@@ -159,6 +188,7 @@ class Comparison(Result):
         return {
             "criterion": self.criterion,
             "best": self.best,
+            "recommended": self.recommended,
             "verdict": self.verdict,
             "event": self.event,
             "overdispersion": self.overdispersion,

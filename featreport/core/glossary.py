@@ -142,9 +142,6 @@ STATISTICS = {
         "their values, averaged over the rows.",
     ),
     "combination": Statistic("Value", meaning="An equation's left side, at the estimates."),
-    "corrected_p": Statistic(
-        "Corrected p", "p", "The p-value of a test that allows for what R's own does not."
-    ),
     "mse": Statistic("MSE", meaning="The mean squared error on held-out rows.", better="lower"),
     "rmse": Statistic(
         "RMSE", meaning="The root of the mean squared error on held-out rows.", better="lower"

@@ -36,6 +36,24 @@ class Contrast:
         base = {"treatment": self.base, "SAS": levels - 1}.get(self.kind, levels)
         return np.insert(np.arange(levels), base, -1)[:levels]
 
+    def marked_levels(self, levels: int) -> Ints | None:
+        """The level of each column, if each marks one of its own, as a user's matrix may too."""
+        if self.is_dummies:
+            return np.flatnonzero(self.dummy_columns(levels) >= 0)
+        if self.kind != "matrix":
+            return None
+        matrix = self.matrix(levels)
+        marked = matrix.argmax(axis=0)
+        are_marks = np.array_equal(matrix, np.eye(levels)[:, marked])
+        return marked if are_marks and len(set(marked)) == levels - 1 else None
+
+    def baseline(self, levels: int) -> int | None:
+        """The level with which each column compares its own, if there is one."""
+        marked = self.marked_levels(levels)
+        if marked is None or len(marked) == levels:
+            return None
+        return int(np.setdiff1d(np.arange(levels), marked)[0])
+
     def suffixes(self, levels: Sequence[str]) -> list[str]:
         """What follows the variable's label in each column's name."""
         width = self.width(len(levels))

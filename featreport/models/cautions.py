@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from featreport.core.arrays import Floats
 from featreport.core.errors import counted, listing
 from featreport.formula.design.frame import DroppedRows, ModelFrame
+from featreport.models.aliasing import lost_to_origin
+from featreport.models.coefficients import coefficients_of
 from featreport.models.kinds.events import Event
 from featreport.models.kinds.families import Family
 from featreport.models.many_levels import cautions_of_levels
-from featreport.numerics.distributions import f_p, ratio, two_sided_p
 lazy from featreport.models.fit import Fit
 
 
@@ -23,26 +23,23 @@ def cautions_of(fit: Fit) -> tuple[str, ...]:
         )
     if safer := fit.covariance.safer:
         cautions.append(f"{safer.doubt} {_by_jackknife(fit)}".strip())
-    return (*cautions, *fit.kind.cautions(fit), *cautions_of_levels(fit), *lost_to_origin(fit))
+    # R's print-out shows which columns are aliased, and misleads only if an estimate is arbitrary.
+    aliasing = fit.aliasing.sentences if fit.aliasing.is_arbitrary.any() else lost_to_origin(fit)
+    return (*cautions, *fit.kind.cautions(fit), *cautions_of_levels(fit), *aliasing)
+
+
+def cautions_of_estimates(fit: Fit) -> tuple[str, ...]:
+    """What must go with a fit's estimates, in a verdict or beneath a table."""
+    return (*fit.aliasing.sentences, *fit.kind.cautions(fit), *cautions_of_levels(fit))
 
 
 def _by_jackknife(fit: Fit) -> str:
-    p_values = trusted_tests(fit)[1]
-    is_slope = (fit.design.assign > 0) & ~fit.design.is_many_levels
-    if not is_slope.any():
+    table = coefficients_of(fit)
+    if not (table.is_slope & table.is_jackknifed).any():
         return ""
-    clear = [fit.design.columns[j] for j in np.flatnonzero((p_values < 0.05) & is_slope)]
+    clear = [fit.design.columns[j] for j in np.flatnonzero(table.is_clear & table.is_slope)]
     found = f"these differ from zero: {listing(clear)}" if clear else "no slope differs from zero"
     return f"By a test at the 5% level that leaves out each cluster in turn, {found}."
-
-
-def trusted_tests(fit: Fit) -> tuple[Floats, Floats]:
-    """Each coefficient's statistic and p-value, as our verdicts take them."""
-    covariance = fit.trusted_covariance
-    statistics = ratio(fit.estimates, covariance.standard_errors)
-    if not covariance.doubt:
-        return statistics, two_sided_p(statistics, covariance.df)
-    return statistics, f_p(statistics**2, 1, covariance.coefficient_dfs())
 
 
 def doubt_about(fit: Fit) -> str:
@@ -83,20 +80,3 @@ def remedy(fit: Fit) -> str:
     return (
         'Refit with the negative binomial family ("negbin") or quasipoisson, which allow for that.'
     )
-
-
-def lost_to_origin(fit: Fit) -> list[str]:
-    """R's rule for rank takes a column such as a timestamp for a constant."""
-    lost = []
-    is_aliased = np.isnan(fit.estimates[: len(fit.design.columns)]) & ~fit.design.is_coded
-    for column in np.flatnonzero(is_aliased) if fit.frame.terms.intercept else ():
-        values = fit.design.stored[:, column]
-        if 1e-14 < values.std() / (abs(values.mean()) or 1) < 2 * fit.kind.rank_tolerance:
-            lost.append(fit.design.columns[column])
-    if not lost:
-        return []
-    return [
-        f"As in R, {listing(lost)} gets no estimate, though it does vary: its values are so large "
-        f"beside their spread that it passes for a constant. Write I({lost[0]} - min({lost[0]})) "
-        "to see its effect."
-    ]

@@ -15,7 +15,9 @@ from featreport.core.results import Result
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design
 from featreport.models import broom, prediction
+from featreport.models.aliasing import Aliasing, aliasing_of
 from featreport.models.cautions import cautions_of
+from featreport.models.coefficients import coefficients_of
 from featreport.models.inference import influence, intervals
 from featreport.models.inference.collinearity import variance_inflation
 from featreport.models.inference.covariance import Covariance, check_one_equation
@@ -192,6 +194,11 @@ class Fit(Estimate, Result):
         name = "corrected for overdispersion"
         scaled = Covariance(self.solution, self.overdispersion, self.df_residual, name)
         return replace(self, other_covariance=scaled)
+
+    @cached_property
+    def aliasing(self) -> Aliasing:
+        """Why any columns have no estimate, and which estimates that makes arbitrary."""
+        return aliasing_of(self)
 
     @property
     def cautions(self) -> tuple[str, ...]:
@@ -720,7 +727,7 @@ class Fit(Estimate, Result):
         return pd.DataFrame(self.solution.spread(matrix), names, names, copy=True)
 
     def _record(self) -> dict[str, Any]:
-        figures = self.glance()
+        figures, shown = self.glance(), coefficients_of(self)
         return {
             "model": self.kind.function,
             "formula": self.formula,
@@ -732,6 +739,7 @@ class Fit(Estimate, Result):
             **{name: figures[name].iloc[0] for name in figures.columns},
             "rows_dropped": self.frame.dropped.count,
             "coefficients": self.tidy(),
+            "corrected": shown.frame() if shown.is_corrected else None,
             "warnings": self.frame.warnings + self.warnings,
             "cautions": self.cautions,
         }

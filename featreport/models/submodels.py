@@ -43,6 +43,7 @@ class Spread(NamedTuple):
 
     pearson: float = 1.0
     is_excessive: bool = False  # large enough to matter, and more than chance would give
+    test: tuple[float, float, float] = (np.nan, np.nan, np.nan)  # chi-squared, df and p-value
 
     @property
     def excess(self) -> float | None:

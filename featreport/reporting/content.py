@@ -49,13 +49,18 @@ class Chart:
 
     name: str
     title: str
-    caption: str  # how to read it
+    reading: str  # how to read it
     finding: str  # what it shows, for those who cannot see it
     draw: Callable[[Axes], None]
     x_label: str = ""
     y_label: str = ""
     rows: tuple[str, ...] = ()  # labels down the side, at y = 0, 1, ... from the top
     statistics: tuple[str, ...] = ()  # glossary entries that it shows
+    footnote: str = ""  # what it would mislead without, such as that rows are left out
+
+    @property
+    def caption(self) -> str:
+        return f"{self.reading} {self.footnote.strip()}".strip()
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ lazy from featreport.reporting.charts.canvas import draw
 
 _WHY_NOT = {
     "binned": "it is for binomial models",
-    "coefficients": "the model has no slope with a standard error",
+    "coefficients": "the model has no slope that can be estimated",
     "components": "the number of components was given, not cross-validated",
     "cp": "it needs two models with a Mallows' Cp",
     "criterion": "the models cannot be ranked",
@@ -30,4 +30,4 @@ def plot_result(result: Result, kind: str | None = None) -> Figure:
     if not (charts := plots[kind]()):
         cause = _WHY_NOT.get(kind, "it needs a model of one equation that does not fit exactly")
         raise FeatreportError(f"There is no {kind!r} plot of this result: {cause}.")
-    return draw(charts)
+    return draw(charts, with_footnotes=True)

@@ -19,4 +19,4 @@ def test_close_calls_are_judged_by_paired_differences():
     assert "too close" not in result.verdict
     assert "too close" not in fr.compare(["y ~ 1", "y ~ x"], data, criterion="adjr2").verdict
     close = fr.compare(["y ~ x", "y ~ x + z"], data).verdict
-    assert close.endswith("too close to call. Use y ~ x, which is no larger.")
+    assert close.endswith("too close to call. Use y ~ x, the simpler of the two.")

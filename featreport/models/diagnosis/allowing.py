@@ -2,48 +2,35 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, silenced
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import Coefficients, coefficients_of
 from featreport.models.diagnosis.influence import Influential
 from featreport.models.diagnosis.result import CHECKS, Diagnosis
 from featreport.models.diagnosis.serial import Dependence
 from featreport.models.diagnosis.variance import robust_type
-
-if TYPE_CHECKING:
-    from featreport.models.fit import Fit
+lazy from featreport.models.fit import Fit
 
 
 @dataclass(frozen=True, eq=False)
 class Allowance:
-    """p-values, one for each coefficient."""
-
-    usual: Floats  # as the report's table has them
-    trusted: Fit  # with the covariance that the findings call for
+    usual: Coefficients  # the report's table
+    allowed: Coefficients  # with the covariance that the findings call for
     cause: str | None = None  # the finding that called for it
     row: str | None = None  # an influential one
-    without_row: Floats | None = None
-
-    @property
-    def allowed(self) -> Floats:
-        return _p_values(self.trusted)
+    without_row: Coefficients | None = None
 
 
-def allow_for_findings(diagnosis: Diagnosis) -> Allowance:
-    fit, influence = diagnosis.fit, diagnosis.findings["influence"]
-    trusted, check = _trusted(fit, diagnosis)
-    found = Allowance(_p_values(fit), trusted, check and CHECKS[check])
+def allow_for_findings(diagnosis: Diagnosis, usual: Coefficients) -> Allowance:
+    influence = diagnosis.findings["influence"]
+    trusted, check = _trusted(diagnosis.fit, diagnosis)
+    found = Allowance(usual, coefficients_of(trusted) if check else usual, check and CHECKS[check])
     if not isinstance(influence, Influential):
         return found
     if influence.without is None or influence.without.is_separated:
-        lost = np.isin(np.arange(len(fit.estimates)), influence.resting)
-        without = np.where(lost, np.nan, found.allowed)
+        without = found.allowed.untested(list(influence.resting))
     else:
-        without = _p_values(_trusted(influence.without, diagnosis)[0])
+        without = coefficients_of(_trusted(influence.without, diagnosis)[0])
     row = f"{influence.row} (one case of it)" if influence.is_case else influence.row
     return replace(found, row=row, without_row=without)
 
@@ -62,7 +49,3 @@ def _trusted(fit: Fit, diagnosis: Diagnosis) -> tuple[Fit, str | None]:
     if not fit.other_covariance and "unequal variance" in diagnosis.problems:
         return fit.with_vcov(robust_type(fit)), "unequal variance"
     return fit, None
-
-
-def _p_values(fit: Fit) -> Floats:
-    return trusted_tests(fit)[1]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from featreport.core.arrays import Ints
-from featreport.core.errors import listing, spoken
+from featreport.core.errors import spoken
 from featreport.formula.language.syntax import names_in
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import coefficients_of
 from featreport.models.diagnosis.finding import Evidence, Finding, times
 from featreport.numerics.levels.matrix import with_column
 from featreport.numerics.levels.regression import regress
@@ -17,12 +17,10 @@ _STILL_CLEAR = 0.001  # a p-value that leaves no doubt, however inflated the var
 
 
 def check_collinearity(fit: Fit) -> Finding:
-    if aliased := [
-        n for n, b in zip(fit.design.columns, fit.estimates, strict=True) if np.isnan(b)
-    ]:
+    if fit.aliasing.sentences:
         return Finding(
             "problem",
-            f"Other columns determine {listing(aliased, 4)}, which the model cannot estimate.",
+            " ".join(fit.aliasing.sentences),
             "Drop a term that repeats others, or merge levels that never occur together.",
             size=np.inf,
         )
@@ -44,7 +42,7 @@ def check_collinearity(fit: Fit) -> Finding:
         )
     high = [name for name in ranked if factors[name] >= _HIGH]
     text = f"Other predictors nearly determine {spoken(high, 4)}. That {widening}."
-    p_values = trusted_tests(fit)[1]
+    p_values = coefficients_of(fit).p_value
     if all(p_values[groups[name]].min() < _STILL_CLEAR for name in high):
         text += f" Even so, this fit gives such terms p-values under {_STILL_CLEAR}."
         return Finding("minor", text, "", evidence, size)

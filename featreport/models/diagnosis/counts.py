@@ -6,7 +6,7 @@ from scipy import special
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding
 from featreport.models.inference.influence import residuals
-from featreport.models.kinds.glm.trouble import spread_of_counts
+from featreport.models.kinds.glm.trouble import DISPERSION_LEVEL, spread_of_counts
 from featreport.numerics.distributions import chi_squared_p
 lazy from featreport.models.fit import Fit
 
@@ -29,11 +29,13 @@ def check_overdispersion(fit: Fit) -> Finding:
     total, df = float(pearson @ pearson), fit.df_residual
     if not fit.kind.can_be_overdispersed(fit.response):
         return _spread_left(fit, total / df)
-    size = fit.kind.spread_of_counts(fit).pearson
-    evidence = Evidence("Pearson's chi-squared", total, df, float(chi_squared_p(total, df)))
-    if not np.isclose(size, total / df):  # weights repeat rows, so R's df is not the count's
-        evidence = Evidence()
-    others = (evidence,) if evidence.test else ()
+    spread = fit.kind.spread_of_counts(fit)
+    size, evidence = spread.pearson, Evidence("Pearson's chi-squared, less its skew", *spread.test)
+    as_in_r = Evidence("Pearson's chi-squared", total, df, float(chi_squared_p(total, df)))
+    others = (as_in_r,) if np.isclose(size, total / df) else ()  # else weights repeat rows
+    # The finding rests on a test that holds for sparse counts. R's may stand for it if they agree.
+    if others and (as_in_r.p_value < DISPERSION_LEVEL) == (evidence.p_value < DISPERSION_LEVEL):
+        evidence = as_in_r
     if fit.overdispersion:
         text = overdispersed(fit.family, fit.overdispersion)
         return Finding("problem", text, remedy(fit), evidence, size, others)
@@ -44,6 +46,10 @@ def check_overdispersion(fit: Fit) -> Finding:
             return Finding("allowed for", text, "", evidence, size, others)
         text += ", so its tests err on the side of caution."
         return Finding("minor", text, "", evidence, size, others)
+    if evidence.p_value < DISPERSION_LEVEL:
+        return Finding(
+            "minor", f"{text}, which hardly affects the tests.", "", evidence, size, others
+        )
     text += ", which could be chance." if size > 1.1 else "."
     return Finding("ok", text, "", evidence, size, others)
 

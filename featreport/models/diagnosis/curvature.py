@@ -9,7 +9,7 @@ import numpy as np
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, spoken
 from featreport.formula.language.syntax import Name
-from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, share
+from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, among, share
 from featreport.models.diagnosis.working import WorkingRegression, is_spent
 from featreport.numerics.blocks import map_blocks
 from featreport.numerics.distributions import chi_squared_p, f_p, ratio
@@ -30,10 +30,14 @@ _SHARE_FOR_LOG = 0.8  # of a bend's gain; a logarithm costs no further coefficie
 
 class Bend(NamedTuple):
     term: str | None  # None along the fitted values
-    evidence: Evidence
-    p_value: float  # allowing for any overdispersion
+    as_in_r: Evidence
+    evidence: Evidence  # allowing for any overdispersion
     gain: float  # the share of the squared residuals that it takes
     is_confirmed: bool = False  # by a test that allows for unequal variance and lone rows
+
+    @property
+    def p_value(self) -> float:
+        return self.evidence.p_value
 
 
 def check_curvature(working: WorkingRegression) -> Finding:
@@ -44,7 +48,7 @@ def check_curvature(working: WorkingRegression) -> Finding:
     if not bends:
         return Finding("not tested", "The model has no straight line that could bend.")
     bends.sort(key=lambda bend: -bend.gain)
-    others = tuple(bend.evidence for bend in bends if bend.term or not working.short_groups)
+    others = tuple(bend.as_in_r for bend in bends if bend.term or not working.short_groups)
     beyond_chance = [bend for bend in bends if bend.p_value * len(bends) < LEVEL]
     real = [bend for bend in beyond_chance if bend.is_confirmed]
     explained = fit.kind.explained(fit) / working.total
@@ -60,7 +64,8 @@ def check_curvature(working: WorkingRegression) -> Finding:
     elif beyond_chance:
         text = f"There is a hint of a bend along {where}, but it rests on a few noisy rows."
     elif lead.evidence.p_value < 0.05:
-        text = f"No curve is clear. The strongest sign, along {where}, could well be chance."
+        text = f"No curve is clear. The strongest sign, along {where}, could well be chance"
+        text += among(len(bends), lead.p_value)
     else:
         text = "No curve was found."
     return Finding("minor" if beyond_chance else "ok", text, "", lead.evidence, lead.gain, others)
@@ -222,14 +227,17 @@ def _tested(working: WorkingRegression, term: str | None, effects: Floats, left:
     p_value = float(f_p(f_value, count, df))
     reset = "RESET of the slopes" if working.short_groups else "RESET"
     name = reset if term is None else f"Square of {term}"
+    is_t = term is not None
+    statistic = np.copysign(f_value**0.5, effects[0]) if is_t else f_value
+    scaled = Evidence(f"{name} ({'t' if is_t else 'F'})", float(statistic), count, p_value)
+    taken = min(gain / working.total, 1.0)
     if fit.family.estimates_dispersion:
-        is_t = term is not None
-        statistic = np.copysign(f_value**0.5, effects[0]) if is_t else f_value
-        evidence = Evidence(f"{name} ({'t' if is_t else 'F'})", float(statistic), count, p_value)
-    else:
-        evidence = Evidence(f"{name} (score)", gain, count, float(chi_squared_p(gain, count)))
-        p_value = max(p_value, evidence.p_value) if working.may_be_loose else evidence.p_value
-    return Bend(term, evidence, p_value, min(gain / working.total, 1.0))
+        return Bend(term, scaled, scaled, taken)
+    score = Evidence(f"{name} (score)", gain, count, float(chi_squared_p(gain, count)))
+    if not working.may_be_loose or score.p_value >= p_value:
+        return Bend(term, score, score, taken)
+    loose = scaled._replace(test=f"{scaled.test[:-1]}, allowing for dispersion)")
+    return Bend(term, score, loose, taken)
 
 
 def refitted_squares(fit: Fit) -> Iterator[Evidence]:

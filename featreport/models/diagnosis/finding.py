@@ -12,7 +12,7 @@ LEVEL = 0.01
 
 
 class Evidence(NamedTuple):
-    """A statistic as R gives it."""
+    """A statistic, with its test."""
 
     test: str = ""
     statistic: float = np.nan
@@ -25,9 +25,18 @@ class Finding:
     status: Status
     text: str
     advice: str = ""
-    evidence: Evidence = Evidence()  # noqa: RUF009
+    evidence: Evidence = Evidence()  # what the status rests on  # noqa: RUF009
     size: float = np.nan  # in the check's own measure
-    others: tuple[Evidence, ...] = ()  # every statistic that was weighed
+    others: tuple[Evidence, ...] = ()  # every statistic that was weighed, as R has it
+
+
+def among(tests: int, p_value: float) -> str:
+    """The end of a sentence that passes over a small p-value as the least of several."""
+    if p_value >= LEVEL:
+        return "."
+    return (
+        f": as the least of {tests:,} tests, its p-value counts as {min(tests * p_value, 1):.2g}."
+    )
 
 
 def times(factor: float) -> str:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featreport.core.arrays import Bools, Ints
+from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, spoken
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import coefficients_of
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, share, times
 from featreport.models.diagnosis.working import WorkingRegression
 from featreport.models.fitting import fit_like
@@ -57,12 +57,15 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
             1,
         ),
     )
-    evidence = Evidence("Largest Cook's distance", float(distances[farthest]))
-    others, excess = (evidence, outlier), fit.overdispersion or 1
+    others = (Evidence("Largest Cook's distance", float(distances[farthest])), outlier)
+    excess = fit.overdispersion or 1
+    allowing = ", allowing for overdispersion" if fit.overdispersion else ""
     distances, size = distances / excess, float(distances[farthest] / excess)
+    evidence = Evidence(f"Largest Cook's distance{allowing}", size)
     minor = None
     for row in dict.fromkeys((farthest, oddest)):
-        chance = float(two_sided_p(surprises[row] / excess**0.5, df)) * copies.sum()
+        surprise = float(surprises[row] / excess**0.5)
+        chance = min(float(two_sided_p(np.array(surprise), df) * copies.sum()), 1)
         # No estimate can move by more than this many standard errors.
         reach = np.sqrt(distances[row] * fit.rank)
         is_heavy = chance < LEVEL and squares[row] > _NOTABLE_SHARE * working.total
@@ -84,7 +87,8 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
         if (is_large and (overturns or chance < 0.05)) or (
             chance < LEVEL and (overturns or is_heavy)
         ):
-            shown = evidence if row == farthest else outlier
+            by_size = Evidence(f"{outlier.test}{allowing}", surprise, df, chance)
+            shown = evidence if row == farthest else by_size
             return Influential(
                 "problem", text, _ADVICE, shown, size, others, name, without, is_case=of_cases
             )
@@ -95,7 +99,7 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
         names = [fit.frame.row_name(row) for row in working.positions[alone]]
         rows = f"Row {names[0]}" if len(names) == 1 else f"Each of rows {spoken(names, 4)}"
         text = f"{rows} sets a coefficient by itself, so nothing can show if it is wrong."
-        if (trusted_tests(fit)[1][resting] < 0.05).any():
+        if coefficients_of(fit).is_clear[resting].any():
             advice = "Do not rely on such a coefficient. If it is a rare level's, merge the level."
             columns = tuple(resting.tolist())
             return Influential(
@@ -105,9 +109,9 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
     if minor:
         return Finding("minor", minor, "", evidence, size, others)
     name = fit.frame.row_name(working.positions[farthest])
-    allowing = ", once overdispersion is allowed for" if fit.overdispersion else ""
+    once = ", once overdispersion is allowed for" if fit.overdispersion else ""
     unit = "case" if of_cases else "row"
-    text = f"No {unit} decides the fit{allowing}. {noun.capitalize()} {name} comes nearest."
+    text = f"No {unit} decides the fit{once}. {noun.capitalize()} {name} comes nearest."
     return Finding("ok", text, "", evidence, size, others)
 
 
@@ -126,27 +130,22 @@ def _without(working: WorkingRegression, row: int, part: float) -> Fit | None:
     return None if without.has_diverged else without
 
 
-def _slopes(fit: Fit) -> Bools:
-    estimated = ~np.isnan(fit.estimates)
-    slopes = estimated & (fit.design.assign > 0)
-    choices = (slopes & ~fit.design.is_many_levels, slopes)
-    return np.asarray(next((each for each in choices if each.any()), estimated))
-
-
 def _change(fit: Fit, without: Fit) -> tuple[str, float, bool]:
     """A clause on what changes most, the largest shift, and whether a conclusion turns."""
     if without.is_separated:  # common where events are few, and it only strengthens an effect
         text = "some rows are predicted perfectly, so it alone keeps the estimates finite"
         return text, np.inf, False
-    before, after, usual = (
-        trusted_tests(fit)[1],
-        trusted_tests(without)[1],
-        fit.trusted_covariance.standard_errors,
-    )
-    shifts = np.nan_to_num(ratio(abs(without.estimates - fit.estimates), usual)) * _slopes(fit)
+    table = coefficients_of(fit)
+    before, after = table.p_value, coefficients_of(without).p_value
+    estimated = ~np.isnan(table.estimate)
+    choices = (table.is_slope, estimated & (fit.design.assign > 0))
+    judged = next((each for each in choices if each.any()), estimated)
+    # The jackknife gives no error for an estimate that rests on one cluster.
+    errors = np.where(np.isnan(table.std_error), table.fit.standard_errors, table.std_error)
+    shifts = np.nan_to_num(ratio(abs(without.estimates - fit.estimates), errors)) * judged
     low, high = np.minimum(before, after), np.maximum(before, after)
     flips = (fit.estimates * without.estimates < 0) & (high < 0.05)
-    turned = _slopes(fit) & (((low < _CLEAR) & (high > _UNCLEAR)) | flips)
+    turned = judged & (((low < _CLEAR) & (high > _UNCLEAR)) | flips)
     j = int(np.argmax(np.where(turned, shifts, -1) if turned.any() else shifts))
     name, shift = fit.design.columns[j], float(shifts.max())
     text = (

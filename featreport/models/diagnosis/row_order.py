@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Bools, Floats, Ints
+from featreport.core.errors import spoken
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.syntax import names_in
 lazy from featreport.models.fit import Fit
@@ -25,7 +26,7 @@ _SHORTEST_RUN = 3  # on average
 @dataclass(frozen=True, eq=False)
 class RowOrder:
     time: str | None  # a column that the rows follow, if one is a time
-    is_by_response: bool
+    by_response: str  # how the rows follow the response, as a clause; empty if they do not
     group: str | None  # the finest column whose every value is one run of rows
     group_breaks: Bools  # between neighbours, wherever that column changes
     in_runs: tuple[str, ...]  # the columns whose values come in runs
@@ -69,13 +70,21 @@ def row_order(fit: Fit, positions: Ints) -> RowOrder:
             in_runs.append(name)
             if name != time and groups < runs == len(np.unique(values)):
                 group, groups, group_breaks = name, runs, changes
+    by_response = _by_response(y, fit.frame.terms.response, breaks, in_runs)
+    return RowOrder(time, by_response, group, group_breaks, tuple(in_runs), breaks)
+
+
+def _by_response(y: Floats, name: str, breaks: Bools, in_runs: list[str]) -> str:
     steps = np.diff(y)
-    is_by_response = (
-        _is_one_way(steps)
-        or (breaks.any() and _is_one_way(steps[~breaks], _SORTED_WITHIN))
-        or np.count_nonzero(steps) < _changes_by_chance(y) / 10
-    )
-    return RowOrder(time, bool(is_by_response), group, group_breaks, tuple(in_runs), breaks)
+    if _is_one_way(steps):
+        return f"the rows are {'' if _is_one_way(steps, 1) else 'nearly '}sorted by {name}"
+    if breaks.any() and _is_one_way(within := steps[~breaks], _SORTED_WITHIN):
+        way = "rises" if np.sign(within).sum() > 0 else "falls"
+        how = "" if _is_one_way(within, 1) else "mostly "
+        return f"{name} {how}{way} within each run of rows that share {spoken(in_runs, 4)}"
+    if np.count_nonzero(steps) < _changes_by_chance(y) / 10:
+        return f"rows with the same {name} come together"
+    return ""
 
 
 def _as_numbers(column: pd.Series) -> Floats | None:

@@ -86,7 +86,9 @@ def _dependence(working: WorkingRegression) -> Finding:
         return found("problem", text, advice, order.group)
     advice = 'Use fit.with_vcov("NeweyWest"), whose tests and intervals allow for that.'
     if order.time:
-        return found("problem", f"{alike}, and the rows are in order of {order.time}.", advice)
+        return found(
+            "problem", f"{alike}, and neighbours follow each other in {order.time}.", advice
+        )
     text = f"{alike}, which no sorting explains: they may be near in time or place."
     return found("problem", text, advice)
 
@@ -115,8 +117,8 @@ def _within_levels(working: WorkingRegression) -> Finding | None:
 
 def _why_only_order(working: WorkingRegression, order: RowOrder, size: float) -> str | None:
     """Sorting independent rows gives their residuals a smooth trend, or a few steps. No more."""
-    if order.is_by_response:
-        return f"the rows are sorted by {working.fit.frame.terms.response}, which alone can do that"
+    if order.by_response:
+        return f"{order.by_response}, which alone can do that"
     if size < 0:
         return "rows that alternate by design do that, and no column says that these are a series"
     if order.groups >= _FEWEST_CLUSTERS and _is_jagged(working.residuals, order.group_breaks):
@@ -125,13 +127,13 @@ def _why_only_order(working: WorkingRegression, order: RowOrder, size: float) ->
     if _outlasts_trend(working.residuals, breaks):
         return None
     if order.group:
-        return f"that may be because the rows are sorted by {order.group}, which they vary with"
+        return f"that may be because the rows are grouped by {order.group}, which they vary with"
     return "only through a drift or step down the file, such as sorting gives"
 
 
 def _adds_up(working: WorkingRegression, order: RowOrder) -> bool:
     """Whether groups are so large that a slight likeness within them widens a slope's error."""
-    if order.is_by_response or not _is_jagged(working.residuals, order.group_breaks, least=0):
+    if order.by_response or not _is_jagged(working.residuals, order.group_breaks, least=0):
         return False
     pulls = working.pulls() * working.residuals[:, None]
     by_group = np.add.reduceat(pulls, np.flatnonzero(np.append(True, order.group_breaks)))

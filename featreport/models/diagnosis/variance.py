@@ -6,7 +6,7 @@ import numpy as np
 
 from featreport.core.arrays import Floats
 from featreport.formula.language.syntax import Name
-from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, times
+from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, among, times
 from featreport.models.diagnosis.working import WorkingRegression
 from featreport.models.inference.robust.sandwich import leverage_corrected
 from featreport.models.many_levels import largest_factor
@@ -43,13 +43,14 @@ def check_variance(working: WorkingRegression) -> Finding:
     beyond_chance = [one for one in trends[::-1] if one.evidence.p_value * len(trends) < LEVEL]
     real = [trend for trend in beyond_chance if _is_shared_by_many(trend, squares)]
     if not real:
-        lead = (beyond_chance or trends)[0]
+        lead = (beyond_chance or [min(trends, key=lambda trend: trend.evidence.p_value)])[0]
         size = _spread_ratio(lead, squares)[0]
         if beyond_chance:
             text = "The spread looks uneven, but that rests on a few large residuals."
             return Finding("minor", text, robust_advice(fit), lead.evidence, size, others)
-        is_near = lead.evidence.p_value < 0.05
-        text = "The spread is not clearly uneven." if is_near else "No change in spread was found."
+        text = "No change in spread was found."
+        if (p_value := lead.evidence.p_value) < 0.05:
+            text = "The spread is not clearly uneven" + among(len(trends), p_value)
         return Finding("ok", text, "", lead.evidence, size, others)
     lead = min(real, key=lambda trend: trend.evidence.p_value)
     size, end = _spread_ratio(lead, squares)

@@ -180,7 +180,7 @@ class Family:
     def scale_name(self, response: str) -> str:
         """What a coefficient is a change in."""
         names = {"identity": response, "logit": "the log odds", "log": "the log of the mean"}
-        return names.get(self.link, "the linear predictor")
+        return names.get(self.link, f"the linear predictor ({self.link} link)")
 
     def misfit(self, deviance: Floats | float, rows: int, dispersion: float) -> Floats:
         """Minus twice the log-likelihood, up to a constant, as R's tables of terms have it."""

@@ -5,11 +5,13 @@ Margins are worked out here, in points, because a layout engine would draw each 
 
 from collections.abc import Sequence
 from io import BytesIO
+from textwrap import wrap
 
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.textpath import text_to_path
 
+from featreport.reporting.charts.palette import MUTED
 from featreport.reporting.charts.style import FONT_SIZE, house_style
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
@@ -19,6 +21,7 @@ from featreport.reporting.formats.escaping import one_line
 _WIDTH, _PLOT_HEIGHT, _ROW_HEIGHT = 310, 150, 15
 _TOP, _RIGHT, _BOTTOM, _LEFT = 30, 12, 34, 48
 _WIDEST_LABEL = 125
+_NOTE_SIZE, _NOTE_LINE, _NOTE_LETTERS = 7.5, 10, 70
 
 
 class Plot(Figure):
@@ -31,11 +34,15 @@ class Plot(Figure):
 
 
 @house_style()
-def draw(charts: Sequence[Chart]) -> Figure:
-    """The charts on one figure, two abreast."""
+def draw(charts: Sequence[Chart], with_footnotes: bool = False) -> Figure:
+    """The charts on one figure, two abreast. A page has their footnotes in its captions."""
     across = min(2, len(charts))
     bottom = _BOTTOM if any(chart.x_label for chart in charts) else 4
-    cell = _TOP + max(map(_plot_height, charts)) + bottom
+    notes = [
+        wrap(one_line(chart.footnote).strip() * with_footnotes, _NOTE_LETTERS) for chart in charts
+    ]
+    lines = max(map(len, notes))
+    cell = _TOP + max(map(_plot_height, charts)) + bottom + (lines and lines * _NOTE_LINE + 4)
     width, height = across * _WIDTH, -(-len(charts) // across) * cell
     figure = Plot(figsize=(width / 72, height / 72), dpi=144)
     for position, chart in enumerate(charts):
@@ -47,6 +54,9 @@ def draw(charts: Sequence[Chart]) -> Figure:
         axes = figure.add_axes(box)
         title = _fitted(chart.title, _WIDTH * 0.85)
         figure.text((x + 2) / width, (y - 13) / height, title, size=9.5, weight="bold")
+        if notes[position]:
+            corner = (x + 2) / width, (y - _TOP - tall - bottom - 2) / height
+            figure.text(*corner, "\n".join(notes[position]), size=_NOTE_SIZE, color=MUTED, va="top")
         axes.locator_params(nbins=4 if labels else 5)
         axes.set_xlabel(_fitted(chart.x_label, wide + 2 * _RIGHT))
         axes.set_ylabel(_fitted(chart.y_label, tall + _TOP))

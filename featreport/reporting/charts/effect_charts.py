@@ -1,9 +1,11 @@
 """Charts of marginal means, their pairs and average slopes."""
 
+from functools import partial
+
 import numpy as np
 lazy from matplotlib.axes import Axes
 
-from featreport.core.arrays import Floats
+from featreport.core.arrays import Floats, Ints
 from featreport.models.inference.effects.delta import Effects
 from featreport.models.inference.effects.means import MarginalMeans
 from featreport.models.inference.effects.pairs import Pairs
@@ -12,6 +14,8 @@ from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import MUTED
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
+
+_PANEL_ROWS, _MOST_PANELS = 40, 6  # a panel fits on a printed page
 
 
 def _interval_charts(
@@ -22,40 +26,56 @@ def _interval_charts(
     axis: str,
     null: float | None = None,
     units: Floats | float = 1,
+    footnote: str = "",
 ) -> list[Chart]:
-    """With a `null`, the strongest rows are shown, and those that differ from it are filled."""
-    figures = effects.trusted_figures
+    """Panels on one scale. With a `null`, the rows that differ from it are filled."""
+    figures, names = effects.trusted_figures, effects.row_names
     known = np.flatnonzero(effects.is_estimable)
     if not known.size:
         return []
-    if null is not None:
-        known = known[np.argsort(-figures["statistic"].abs().to_numpy()[known], kind="stable")]
-    shown = np.sort(known[: marks.MOST_ROWS])
+    strengths = None if null is None else figures["statistic"].abs().to_numpy()
+    panels = _panels(known, strengths)
+    shown = np.concatenate(panels)
     centres, lows, highs = (
-        (figures[key].to_numpy() * units)[shown] for key in ("estimate", "conf_low", "conf_high")
+        figures[key].to_numpy() * units for key in ("estimate", "conf_low", "conf_high")
     )
-    is_filled = (figures["p_value"].to_numpy()[shown] < 1 - effects.level) | (null is None)
+    is_filled = (figures["p_value"].to_numpy() < 1 - effects.level) | (null is None)
+    reach = np.concatenate([centres[shown], lows[shown], highs[shown]])
 
-    def draw(axes: Axes) -> None:
+    def draw(rows: Ints, axes: Axes) -> None:
         if null is not None:
             axes.axvline(null, color=MUTED, lw=0.6, ls=":")
-        marks.intervals(axes, centres, lows, highs, is_filled)
+        axes.update_datalim([(x, 0) for x in reach[np.isfinite(reach)]])
+        marks.intervals(axes, centres[rows], lows[rows], highs[rows], is_filled[rows])
 
     if effects.doubt:
-        caption += " The intervals are the corrected ones."
-    which = "rows, the first" if null is None else "rows, those of smallest p-value"
-    names = effects.row_names
+        footnote += f" {effects.doubt} The intervals allow for that."
+    if lost := len(names) - len(known):
+        footnote += f" Not estimable, and so left out: {lost:,} of {len(names):,} rows."
+    which = "rows, the first" if null is None else "rows, the strongest"
+    footnote += marks.top_of(len(shown), len(known), which)
+    title = f"{title}, with {100 * effects.level:.4g}% intervals"
     return [
         Chart(
             name,
-            f"{title}, with {100 * effects.level:.4g}% intervals",
-            caption + marks.top_of(len(shown), len(known), which),
+            f"{title} ({number} of {len(panels)})" if len(panels) > 1 else title,
+            caption,
             shorten(effects.verdict, 400),
-            draw,
+            partial(draw, rows),
             shorten(axis, 70),
-            rows=tuple(names[row] for row in shown),
+            rows=tuple(names[row] for row in rows),
+            footnote=footnote,
         )
+        for number, rows in enumerate(panels, 1)
     ]
+
+
+def _panels(rows: Ints, strengths: Floats | None) -> list[Ints]:
+    """If the rows are too many, the strongest, or else the first."""
+    if strengths is not None:
+        rows = rows[np.argsort(-strengths[rows], kind="stable")]
+    rows = np.sort(rows[: _PANEL_ROWS * _MOST_PANELS])
+    return np.array_split(rows, -(-len(rows) // _PANEL_ROWS))
 
 
 def mean_charts(means: MarginalMeans) -> list[Chart]:
@@ -65,14 +85,18 @@ def mean_charts(means: MarginalMeans) -> list[Chart]:
 
 
 def pair_charts(pairs: Pairs) -> list[Chart]:
-    caption = f"A filled dot's means differ. {pairs.adjustment}".strip()
-    return _interval_charts(pairs, "pairs", "Pairs of means", caption, pairs.subject, pairs.null)
+    about = ("Pairs of means", "A filled dot's means differ.", pairs.subject)
+    return _interval_charts(pairs, "pairs", *about, pairs.null, footnote=pairs.adjustment)
 
 
 def slope_charts(slopes: AverageSlopes) -> list[Chart]:
-    caption = (
-        "A slope is multiplied by its variable's standard deviation, so that all share a scale. "
-        "A filled dot's interval excludes zero."
+    about = (
+        "Average effects",
+        "A filled dot's interval excludes zero.",
+        f"Change in {slopes.subject}",
     )
-    axis = f"Change in {slopes.subject}"
-    return _interval_charts(slopes, "slopes", "Average effects", caption, axis, 0, slopes.units)
+    scaled = (
+        "A slope is multiplied by its variable's standard deviation, so that all share a scale."
+    )
+    footnote = scaled if (slopes.units != 1).any() else ""
+    return _interval_charts(slopes, "slopes", *about, 0, slopes.units, footnote)

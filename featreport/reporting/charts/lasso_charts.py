@@ -47,13 +47,13 @@ def error_charts(lasso: Lasso) -> list[Chart]:
             "error",
             "Held-out error along the path",
             f"Numbers along the top count the {lasso.unit}s, and bars span a standard error each "
-            "way. Dotted lines mark the lambdas of the two rules, and the dot is the chosen model."
-            + (f" The curve is that of gamma = {lasso.gamma:g}." if lasso.relax else ""),
+            "way. Dotted lines mark the lambdas of the two rules, and the dot is the chosen model.",
             f"The chosen model has an error of {format_statistic('cv_error', choice.error)}, at "
             f"lambda = {format_statistic('lambda', choice.penalty)}.",
             draw,
             _X_LABEL,
             loss,
+            footnote=f"The curve is that of gamma = {lasso.gamma:g}." if lasso.relax else "",
         )
     ]
 
@@ -94,13 +94,13 @@ def path_charts(lasso: Lasso) -> list[Chart]:
             "path",
             "Coefficients along the path",
             "Each line is a column's coefficient for one standard deviation. Thick lines are in "
-            "the chosen model, which the dotted line marks; its largest are named."
-            + marks.top_of(len(shown), path.shape[1], "columns that enter, the largest"),
+            "the chosen model, which the dotted line marks; its largest are named.",
             "The chosen model's largest coefficients are those of "
             f"{listing(map(shorten, path.columns[named])) or 'no column'}.",
             draw,
             _X_LABEL,
             "Standardised coefficient",
+            footnote=marks.top_of(len(shown), path.shape[1], "columns that enter, the largest"),
         )
     ]
 

@@ -1,7 +1,5 @@
 """Charts of a fit's coefficients, of a comparison and of a cross-validation."""
 
-from collections.abc import Sequence
-
 import numpy as np
 lazy from matplotlib.axes import Axes
 
@@ -10,7 +8,7 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
-from featreport.models.inference.hypotheses.wald import zero_columns
+from featreport.models.coefficients import Coefficients
 from featreport.models.kinds.families import GAUSSIAN
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, MUTED
@@ -18,7 +16,7 @@ from featreport.reporting.charts.residual_charts import MOST_POINTS, Cloud
 from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.reporting.sections.model_table import short_names
-from featreport.reporting.tables.columns import Column, columns_of
+from featreport.reporting.tables.columns import tables_of
 lazy from featreport.comparison.cross_validation.cross_validate import CrossValidation
 lazy from featreport.comparison.result import Comparison
 lazy from featreport.models.fit import Fit
@@ -33,68 +31,74 @@ def _unit(fit: Fit, column: int) -> float:
     return float(values.std() * np.sqrt(rows / (rows - 1)))
 
 
-def coefficient_charts(fit: Fit, table: Sequence[Column] = ()) -> list[Chart]:
-    """Slopes per standard deviation, since raw ones in unlike units cannot share an axis.
+def coefficient_charts(fit: Fit) -> list[Chart]:
+    [[table]] = tables_of([fit], 0.95, None)
+    return slope_charts(table)
 
-    `table` spares profiling the intervals again, if a table of them has been made.
-    """
-    fit = fit.allowing_for_dispersion()
-    strength = abs(fit.summary().table[:, 2])
-    is_many = np.resize(fit.design.is_many_levels, len(strength))
-    slopes = np.flatnonzero((fit.coefficient_terms > 0) & np.isfinite(strength) & ~is_many)
+
+def slope_charts(table: Coefficients) -> list[Chart]:
+    """Slopes per standard deviation, since raw ones in unlike units cannot share an axis."""
+    fit, slopes = table.fit, np.flatnonzero(table.is_slope)
     if not slopes.size:
         return []
-    slopes = slopes[np.argsort(-strength[slopes], kind="stable")]
+    slopes = slopes[np.argsort(-abs(table.statistic[slopes]), kind="stable")]
     shown = np.sort(slopes[: marks.MOST_ROWS])
     units = np.array([_unit(fit, j) for j in shown % len(fit.design.columns)])
-    ends, about = _intervals(fit, slopes, table or columns_of([("", fit)], {}, 0.95, None))
-    excludes_zero = (ends[:, 0] > 0) | (ends[:, 1] < 0)
-    lows, highs = ends[shown].T * units
-    names, clear = [fit.coefficient_names[j] for j in shown], excludes_zero[shown]
-    if np.isnan(ends[shown]).any():
-        about += " An interval that lacks an end is not drawn."
+    centres, lows, highs = (
+        each[shown] * units for each in (table.estimate, table.conf_low, table.conf_high)
+    )
 
     def draw(axes: Axes) -> None:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
-        marks.intervals(axes, fit.estimates[shown] * units, lows, highs, clear)
+        marks.intervals(axes, centres, lows, highs, table.is_clear[shown])
 
-    scale = fit.family.scale_name(fit.frame.terms.response)
-    if fit.was_searched:
-        about = " These rows also chose the terms, so the intervals are too narrow."
-    apart = listing(shorten(fit.coefficient_names[j], 40) for j in slopes[excludes_zero[slopes]])
+    notes = [
+        "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
+        "indicator, so that they share a scale."
+        if (units != 1).any()
+        else "",
+        _about_intervals(table, shown),
+        *(shorten(text, 300) for text in fit.aliasing.sentences[:1]),
+        marks.top_of(len(shown), len(slopes), "coefficients, the strongest").strip(),
+    ]
+    apart = listing(shorten(fit.coefficient_names[j], 40) for j in slopes[table.is_clear[slopes]])
     return [
         Chart(
             "coefficients",
-            "Coefficients, with 95% intervals",
-            "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
-            "indicator, so that they share a scale. A filled dot's interval excludes zero."
-            + about
-            + marks.top_of(len(shown), len(slopes), "coefficients, those of smallest p-value"),
+            "Coefficients" if fit.was_searched else "Coefficients, with 95% intervals",
+            "A filled dot's interval excludes zero.",
             f"Intervals that exclude zero: {apart or 'none'}.",
             draw,
-            f"Change in {scale}",
-            rows=tuple(names),
+            f"Change in {fit.family.scale_name(fit.frame.terms.response)}",
+            rows=tuple(fit.coefficient_names[j] for j in shown),
+            footnote=" ".join(filter(None, notes)),
         )
     ]
 
 
-def _intervals(fit: Fit, slopes: Ints, table: Sequence[Column]) -> tuple[Floats, str]:
-    """The table's, unless few clusters make those too narrow; and a sentence on their kind."""
-    covariance, ends = fit.trusted_covariance, np.full((len(fit.estimates), 2), np.nan)
-    if table[0].is_profiled:
-        for entry in table[0].entries:
-            if entry.row.column is not None:
-                ends[entry.row.column] = entry.conf_low, entry.conf_high
-        return ends, " Intervals are from the profile likelihood."
-    reach = covariance.reaches(zero_columns(fit, slopes), 0.95)
-    ends[slopes] = fit.estimates[slopes, None] + np.outer(reach, [-1, 1])
-    if covariance.doubt:
-        return ends, f" Intervals are {covariance.name}, to match the corrected p-values."
-    return ends, f" Intervals are {covariance.name}." if covariance.name else ""
+def _about_intervals(table: Coefficients, shown: Ints) -> str:
+    if table.fit.was_searched:
+        return "These rows also chose the terms, so the usual intervals would be too narrow."
+    name = table.fit.covariance.name
+    sentences = [f"Standard errors are {name}."] if name else []
+    if table.is_profiled:
+        sentences = ["Intervals are from the profile likelihood."]
+    elif (is_few := table.is_jackknifed[shown]).any():
+        which = "Intervals" if is_few.all() else "Intervals that rest on few clusters"
+        sentences = [f"{which} are from leaving out each cluster."]
+    if np.isnan(table.conf_high - table.conf_low)[shown].any():
+        sentences.append("An interval that lacks an end is not drawn.")
+    return " ".join(sentences)
 
 
 def error_chart(
-    labels: list[str], errors: Floats, spreads: Floats, chosen: Bools, what: str, filled: str
+    labels: list[str],
+    errors: Floats,
+    spreads: Floats,
+    chosen: Bools,
+    what: str,
+    filled: str,
+    footnote: str = "",
 ) -> Chart:
     """Held-out errors, each with the standard error of its distance from the lowest."""
     best = int(np.nanargmin(errors))
@@ -121,6 +125,7 @@ def error_chart(
         draw,
         what,
         rows=tuple(labels),
+        footnote=footnote,
     )
 
 
@@ -173,12 +178,12 @@ def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
         Chart(
             "cp",
             "Mallows' Cp against p",
-            "A model that omits nothing of use lies near or below the dashed line, Cp = p."
-            + marks.top_of(int(shown.sum()), len(values), "models; the rest lie far above"),
+            "A model that omits nothing of use lies near or below the dashed line, Cp = p.",
             f"The lowest is {format_statistic('mallows_cp', values[best])}, at p = {ranks[best]}.",
             draw,
             "Number of coefficients, p",
             "Mallows' Cp",
+            footnote=marks.top_of(int(shown.sum()), len(values), "models; the rest lie far above"),
         )
     ]
 
@@ -186,7 +191,7 @@ def cp_charts(ranks: Floats, values: Floats, chosen: Bools) -> list[Chart]:
 def _ranks_and_best(comparison: Comparison) -> tuple[Floats, Bools]:
     fits = comparison.fits
     ranks = np.array([fit.rank for fit in fits.values()])
-    return ranks, np.array([name == comparison.best for name in fits])
+    return ranks, np.array([name == comparison.recommended for name in fits])
 
 
 def comparison_size_charts(comparison: Comparison) -> list[Chart]:
@@ -211,8 +216,8 @@ def comparison_error_charts(comparison: Comparison) -> list[Chart]:
     labels, best = short_names(comparison.fits), _ranks_and_best(comparison)[1]
     what = (fits[0].family if share_deviance(fits) else GAUSSIAN).loss_name
     labels = [labels[row] for row in shown]
-    filled = "the chosen model." + marks.top_of(len(shown), len(errors), "models")
-    return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled)]
+    filled, cut = "the chosen model.", marks.top_of(len(shown), len(errors), "models, the best")
+    return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled, cut)]
 
 
 def prediction_charts(validation: CrossValidation) -> list[Chart]:
@@ -232,11 +237,12 @@ def prediction_charts(validation: CrossValidation) -> list[Chart]:
         Chart(
             "predictions",
             "Observed against held-out prediction",
-            f"A perfect prediction lies on the dashed line.{cloud.thinning}",
+            "A perfect prediction lies on the dashed line.",
             f"The largest errors are in rows {', '.join(cloud.names)}.",
             draw,
             "Held-out prediction",
             fit.frame.terms.response,
+            footnote=cloud.thinning,
         )
     ]
 
@@ -278,11 +284,11 @@ def fold_charts(validation: CrossValidation) -> list[Chart]:
         Chart(
             "folds",
             "Held-out error by fold",
-            "The dashed line is the error over all rows."
-            + marks.top_of(len(errors[::step]), len(errors), "folds"),
+            "The dashed line is the error over all rows.",
             f"The folds' errors run from {low} to {high}.",
             draw,
             "Fold",
             fit.family.loss_name,
+            footnote=marks.top_of(len(errors[::step]), len(errors), "folds"),
         )
     ]

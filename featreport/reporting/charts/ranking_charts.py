@@ -33,12 +33,12 @@ def relevance_charts(ranking: MrmrResult) -> list[Chart]:
             "relevance",
             "mRMR: relevance and redundancy",
             "The relevant features, in rank order. The thick bar is what each tells of the "
-            "response; the thin one is what it shares with those above it."
-            + marks.top_of(len(table), len(ranking.ranked_terms), "features"),
+            "response; the thin one is what it shares with those above it.",
             f"The ranking begins {listing(map(shorten, table['feature'].head(5)))}.",
             draw,
             "Mutual information (nats)",
             rows=tuple(table["feature"]),
+            footnote=marks.top_of(len(table), len(ranking.ranked_terms), "features"),
         )
     ]
 
@@ -56,12 +56,12 @@ def vip_charts(ranking: VipResult) -> list[Chart]:
         Chart(
             "vip",
             "PLS: importance in the projection",
-            f"Filled dots pass the dashed line at {ranking.threshold:g}."
-            + marks.top_of(len(table), len(ranking.ranked_terms), "features"),
+            f"Filled dots pass the dashed line at {ranking.threshold:g}.",
             _passing(ranking.selected, ranking.threshold),
             draw,
             "VIP",
             rows=tuple(table["feature"]),
+            footnote=marks.top_of(len(table), len(ranking.ranked_terms), "features"),
         )
     ]
 
@@ -87,12 +87,12 @@ def profile_charts(ranking: VipResult) -> list[Chart]:
         Chart(
             "profile",
             "PLS: VIP across all features",
-            f"Features are in the formula's order. The dashed line is at {ranking.threshold:g}."
-            + (f" Each point is the highest of {width} neighbours." if width > 1 else ""),
+            f"Features are in the formula's order. The dashed line is at {ranking.threshold:g}.",
             _passing(ranking.selected, ranking.threshold),
             draw,
             "Feature",
             "VIP",
+            footnote=f"Each point is the highest of {width} neighbours." if width > 1 else "",
         )
     ]
 

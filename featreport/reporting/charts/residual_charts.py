@@ -151,11 +151,12 @@ def residual_chart(fit: Fit) -> Chart:
     return Chart(
         "residuals",
         "Residuals against fitted values",
-        f"The line follows the residuals, and should be flat.{cloud.thinning}",
+        "The line follows the residuals, and should be flat.",
         f"The largest residuals are in rows {', '.join(cloud.names)}.",
         draw,
         x_label,
         "Residual" if fit.family.is_linear and fit.response.weights is None else "Pearson residual",
+        footnote=cloud.thinning,
     )
 
 
@@ -187,11 +188,12 @@ def quantile_chart(fit: Fit) -> Chart:
     return Chart(
         "qq",
         f"{shape.capitalize()} Q-Q plot",
-        f"Points that leave the line show skew, heavy tails or outliers.{cloud.thinning}",
+        "Points that leave the line show skew, heavy tails or outliers.",
         f"The standardised residuals run from {low} to {high}.",
         draw,
         f"Quantile of the {shape} distribution",
         "|Std. deviance residual|" if is_half else "Standardised residual",
+        footnote=cloud.thinning,
     )
 
 
@@ -206,11 +208,12 @@ def scale_chart(fit: Fit) -> Chart:
     return Chart(
         "scale_location",
         "Scale and location",
-        f"The line follows the spread, and should be level.{cloud.thinning}",
+        "The line follows the spread, and should be level.",
         f"The largest standardised residuals are in rows {', '.join(cloud.names)}.",
         draw,
         x_label,
         "√|Standardised residual|",
+        footnote=cloud.thinning,
     )
 
 
@@ -243,12 +246,13 @@ def leverage_chart(fit: Fit) -> Chart:
     return Chart(
         "leverage",
         "Residuals against leverage",
-        f"{finding} Dashed curves, if in range, mark 0.5 and 1.{cloud.thinning}",
+        f"{finding} Dashed curves, if in range, mark 0.5 and 1.",
         finding,
         draw,
         "Leverage",
         "Standardised residual" if fit.family.is_linear else "Std. Pearson residual",
         statistics=("leverage", "cooks_distance"),
+        footnote=cloud.thinning,
     )
 
 

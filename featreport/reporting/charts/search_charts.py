@@ -34,12 +34,12 @@ def path_charts(search: Stepwise) -> list[Chart]:
         Chart(
             "path",
             "Stepwise path",
-            "Each step adds (+) or drops (-) the term that improves the criterion most."
-            + marks.top_of(len(moves), len(table), "models, the last on the path"),
+            "Each step adds (+) or drops (-) the term that improves the criterion most.",
             f"{label} goes from {first} to {last} in {counted(len(table) - 1, 'step')}.",
             draw,
             label,
             rows=tuple(moves),
+            footnote=marks.top_of(len(moves), len(table), "models, the last on the path"),
         )
     ]
 
@@ -77,11 +77,11 @@ def subset_grid_charts(search: BestSubsets) -> list[Chart]:
         Chart(
             "subsets",
             f"Which {search.unit}s are in which subset",
-            "Each column is a subset, headed by its size. The shaded one was chosen."
-            + marks.top_of(len(shown), len(table), "subsets, the best")
-            + marks.top_of(len(labels), len(counts), f"{search.unit}s, the commonest"),
+            "Each column is a subset, headed by its size. The shaded one was chosen.",
             f"The chosen subset holds {listing(map(shorten, search.selected)) or 'nothing'}.",
             draw,
             rows=tuple(labels),
+            footnote=marks.top_of(len(shown), len(table), "subsets, the best")
+            + marks.top_of(len(labels), len(counts), f"{search.unit}s, the commonest"),
         )
     ]

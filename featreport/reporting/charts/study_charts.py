@@ -70,6 +70,7 @@ def curve_charts(study: Study) -> list[Chart]:
             draw,
             "Terms",
             study.kind.family.loss_name,
+            footnote=f"Shown: up to {widest:,} terms." if len(shown) < len(selecting) else "",
         )
     ]
 
@@ -115,17 +116,18 @@ def term_charts(study: Study) -> list[Chart]:
             "terms",
             "Chosen on all rows",
             "A dot marks each term that a method chose."
-            + (" The shaded column is the recommendation." if study.recommended in shares else "")
-            + marks.top_of(len(shares), len(study.frame.terms.terms), "terms"),
+            + (" The shaded column is the recommendation." if study.recommended in shares else ""),
             f"Chosen by every method: {listing(map(shorten, study.agreed)) or 'none'}.",
             draw,
             rows=tuple(shares.index),
+            footnote=marks.top_of(len(shares), len(study.frame.terms.terms), "terms"),
         )
     ]
 
 
 def stability_charts(study: Study) -> list[Chart]:
-    shares = ordered_stability(study).head(marks.MOST_ROWS)
+    ordered = ordered_stability(study)
+    shares = ordered.head(marks.MOST_ROWS)
     if shares.empty:
         return []
 
@@ -140,7 +142,7 @@ def stability_charts(study: Study) -> list[Chart]:
             style = {"size": 8, "ha": "center", "va": "center_baseline"}
             axes.text(column, row, f"{share:.0%}", style, color=INK if share else MUTED)
 
-    steady = shares.index[shares.min(axis=1) == 1]
+    steady = ordered.index[ordered.min(axis=1) == 1]
     return [
         Chart(
             "stability",
@@ -150,5 +152,6 @@ def stability_charts(study: Study) -> list[Chart]:
             f"Chosen by every method in every fold: {listing(map(shorten, steady)) or 'none'}.",
             draw,
             rows=tuple(shares.index),
+            footnote=marks.top_of(len(shares), len(study.frame.terms.terms), "terms"),
         )
     ]

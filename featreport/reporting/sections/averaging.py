@@ -90,10 +90,11 @@ def importance_charts(average: Average) -> list[Chart]:
         Chart(
             "importance",
             "Importance of each term",
-            caption + marks.top_of(len(shown), len(importance), "terms"),
+            caption,
             f"From the top: {leaders}.",
             draw,
             "Sum of weights",
             rows=tuple(shown.index),
+            footnote=marks.top_of(len(shown), len(importance), "terms"),
         )
     ]

@@ -10,6 +10,7 @@ from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, counted, listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import Table
+from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.reporting.charts import model_charts
 from featreport.reporting.content import (
@@ -29,6 +30,7 @@ from featreport.reporting.folding import (
     shorten_sum,
     warning_blocks,
 )
+from featreport.reporting.sections.diagnosis import caveat_of
 from featreport.reporting.sections.model_table import (
     MOST_ABREAST,
     is_formula,
@@ -56,9 +58,11 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
     if best is not None and len(fits) > MOST_ABREAST:  # the top is shown, so put the best there
         order = list(comparison.table.sort_values(["delta", "df"], kind="stable").index)
 
+    chosen = None if comparison.recommended is None else fits[comparison.recommended]
+    diagnosis = chosen.diagnose() if chosen else None
     answer = (
-        *_verdict(comparison, labels),
-        facts(None if best is None else fits[best], comparison.nobs, comparison.dropped),
+        *_verdict(comparison, labels, diagnosis),
+        facts(chosen, comparison.nobs, comparison.dropped),
         *map(Paragraph, comparison.notes),
         *warning_blocks(comparison.warnings),
     )
@@ -70,7 +74,7 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
     rest = [left_out(counted(len(order) - len(top), "further model"))] if top != order else []
     coefficients = side_by_side_blocks([fits[n] for n in top], [labels[n] for n in top])
     summaries = r_summaries({_titled(labels[n], n): fits[n] for n in top})
-    residuals = residual_blocks(fits[best]) if best is not None and with_residuals else []
+    residuals = residual_blocks(chosen, diagnosis) if chosen and with_residuals else []
     blocks = (
         *part("Criteria", *_criteria(comparison, labels, order), *gallery(*charts)),
         *part("Tests of nested models", *_tests(comparison, labels)),
@@ -84,13 +88,15 @@ def comparison_section(comparison: Comparison, with_residuals: bool = True) -> S
     )
 
 
-def _verdict(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
-    """The verdict, with unwieldy names given as numbers, and then the winner's formula."""
-    fits, best = comparison.fits, comparison.best
+def _verdict(
+    comparison: Comparison, labels: Mapping[str, str], diagnosis: Diagnosis | None
+) -> list[Block]:
+    """The verdict, with unwieldy names given as numbers, and then the chosen model's formula."""
+    fits, best = comparison.fits, comparison.recommended
     long = sorted((name for name in fits if len(name) > _LONGEST_INLINE), key=len, reverse=True)
     if best is None:
         return [Paragraph(shorten(comparison.verdict, 900), "verdict")]
-    text = comparison.verdict
+    text = f"{comparison.verdict} {caveat_of(diagnosis, best)}".strip()
     for name in long:
         text = text.replace(name, f"Model {labels[name]}")
     formulas = tuple(name for name, fit in fits.items() if is_formula(name, fit))

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from featreport.core.arrays import Bools, Floats
+from featreport.core.arrays import Bools, Ints
 from featreport.core.errors import counted, listing, spoken
 from featreport.core.tables import Table, format_statistic
+from featreport.models.coefficients import Coefficients
 from featreport.models.diagnosis.allowing import Allowance
 from featreport.models.diagnosis.result import CHECKS, Diagnosis, evidence_text
 from featreport.models.fit import Fit
@@ -73,13 +74,15 @@ def judged_charts(diagnosis: Diagnosis) -> list[Chart]:
             "problem": f"The checks find a {failing}. ",
             "allowed for": f"The standard errors allow for the {failing}. ",
         }.get(status, "")
-        charts.append(replace(chart, caption=opening + chart.caption))
+        charts.append(replace(chart, reading=opening + chart.reading))
     return charts
 
 
 def other_problems(diagnosis: Diagnosis, verdict: str) -> str:
     """The problems that the verdict has not yet named. An influential row is told in full."""
     named = {"overdispersion": "overdispersed", "influence": ""}
+    if aliasing := diagnosis.fit.aliasing.sentences:
+        named["collinearity"] = aliasing[0]
     influence = diagnosis.findings["influence"]
     is_news = influence.status == "problem" and "One row, " not in verdict
     row = f"{shorten(influence.text, _LONGEST_FINDING)} " if is_news else ""
@@ -92,42 +95,45 @@ def other_problems(diagnosis: Diagnosis, verdict: str) -> str:
     return row + (f"The checks below {also}find {spoken(left, 7)}." if left else "")
 
 
-def _slopes(fit: Fit) -> Bools:
-    """A factor's many levels are not counted: by chance alone, some would differ from its first."""
-    is_many = np.resize(fit.design.is_many_levels, len(fit.estimates))
-    return np.asarray((fit.coefficient_terms > 0) & ~np.isnan(fit.estimates) & ~is_many)
+def caveat_of(diagnosis: Diagnosis | None, model: str) -> str:
+    """What must follow a recommendation, if the page's checks of that model find a problem."""
+    if diagnosis is None or not diagnosis.problems:
+        return ""
+    problems = spoken([CHECKS[check] for check in diagnosis.problems], 7)
+    return f"But in {model}, the checks find {problems}."
 
 
-def _turned(fit: Fit, before: Floats, after: Floats | None) -> Bools:
-    after = before if after is None else after
-    return np.asarray(_slopes(fit) & ((before < _LEVEL) != (after < _LEVEL)))
+def _turned(before: Coefficients, after: Coefficients | None) -> Bools:
+    """`after` may have Wald's intervals, so it must overturn Wald's test as well as the profile."""
+    after = after or before
+    return np.asarray(before.is_slope & (before.is_clear != after.is_clear) & ~before.is_disputed)
 
 
 def tests_of_slopes(fit: Fit, allowance: Allowance, allowing_for: str = "") -> str:
     """Which slopes differ from zero. A finding is named only if it changes that."""
+    causes, table = [allowing_for] if allowing_for else [], allowance.usual
     if fit.was_searched:
         return "These rows also chose its terms, so its own tests are no evidence for them."
-    if fit.warnings or not _slopes(fit).any():  # a troubled fit's tests are not worth a headline
+    if fit.warnings or not table.is_slope.any():  # a troubled fit's tests are not worth a headline
         return ""
-    causes, p_values = [allowing_for] if allowing_for else [], allowance.usual
-    judged = fit
-    if allowance.cause and _turned(fit, p_values, allowance.allowed).any():
-        causes, p_values = [*causes, allowance.cause], allowance.allowed
-        judged = allowance.trusted
+    if allowance.cause and _turned(table, allowance.allowed).any():
+        causes, table = [*causes, allowance.cause], allowance.allowed
     opening = f"allowing for {' and for '.join(causes)}, " if causes else ""
-    found = opening + _clear_slopes(fit, p_values)
-    tested = _slopes(fit) & ~np.isnan(p_values)
-    is_some = 0 < (p_values[tested] < _LEVEL).sum() < tested.sum()
-    if is_some and could_be_chance(p_values[tested], _LEVEL) and not _are_clear(judged, tested):
+    found = opening + _clear_slopes(table)
+    tested = table.is_slope & ~np.isnan(table.p_value)
+    clear = table.is_clear[tested].sum()
+    is_luck = 0 < clear < tested.sum() and could_be_chance(table.p_value[tested], _LEVEL)
+    if is_luck and not _are_clear(table.fit, tested):
         found += " Among so many, chance alone would often give that."
-    if allowance.without_row is not None and _turned(fit, p_values, allowance.without_row).any():
+    if disputed := _names(table, np.flatnonzero(table.is_disputed & tested)):
+        found += f" For {spoken(disputed, 4)} that goes by the interval; Wald's p-value disagrees."
+    if allowance.without_row and _turned(table, allowance.without_row).any():
         row = shorten(str(allowance.row), 60)
         return (
             f"One row, {row}, changes the conclusions. With it, {found} "
-            f"Without it, {_clear_slopes(fit, allowance.without_row)}"
+            f"Without it, {_clear_slopes(allowance.without_row)}"
         )
-    is_none = tested.sum() > 1 and not (p_values[tested] < _LEVEL).any()
-    if is_none and _are_clear(allowance.trusted, tested):
+    if tested.sum() > 1 and not clear and _are_clear(allowance.allowed.fit, tested):
         found += " Tested together, they do."
     found = found[0].upper() + found[1:]
     terms = np.unique(fit.design.assign[fit.design.is_many_levels])
@@ -136,51 +142,71 @@ def tests_of_slopes(fit: Fit, allowance: Allowance, allowing_for: str = "") -> s
     return found
 
 
+def _names(table: Coefficients, places: Ints) -> list[str]:
+    names = table.fit.coefficient_names
+    return [shorten(names[at], 60) for at in places]
+
+
 def _are_clear(fit: Fit, slopes: Bools) -> bool:
     """Collinear slopes, or a factor's, can each be in doubt while they are clear as a whole."""
     rows = zero_columns(fit, slopes)
     return joint_p(fit.trusted_covariance, rows, values_of(fit, rows)) < _LEVEL
 
 
-def _clear_slopes(fit: Fit, p_values: Floats) -> str:
-    slopes = np.flatnonzero(_slopes(fit) & ~np.isnan(p_values))
-    sizes = abs(fit.summary().table[slopes, 2])  # which order p-values that have underflowed
-    ordered = slopes[np.lexsort((-sizes, p_values[slopes]))]
-    clear = [shorten(fit.coefficient_names[j], 60) for j in ordered if p_values[j] < _LEVEL]
-    noun = "slope" if fit.frame.terms.intercept else "coefficient"
+def _clear_slopes(table: Coefficients) -> str:
+    slopes = np.flatnonzero(table.is_slope & ~np.isnan(table.p_value))
+    sizes = abs(table.statistic[slopes])  # which order p-values that have underflowed
+    ordered = slopes[np.lexsort((-sizes, table.p_value[slopes]))]
+    clear = _names(table, ordered[table.is_clear[ordered]])
+    noun = "slope" if table.fit.frame.terms.intercept else "coefficient"
     verb, level = "differs" if len(clear) == 1 else "differ", "from zero at the 5% level"
     if not slopes.size:
-        reason = ": each rests on too few clusters" if fit.covariance.safer else ""
+        reason = ": each rests on too few clusters" if table.is_jackknifed.any() else ""
         return f"no {noun} can be tested{reason}."
-    if len(slopes) < _slopes(fit).sum():
+    is_many = np.resize(table.fit.design.is_many_levels, len(table.estimate))
+    if len(slopes) < ((table.fit.coefficient_terms > 0) & ~is_many).sum():
         noun = f"testable {noun}"
     if len(slopes) == 1:
-        return f"its {noun} {verb if clear else 'does not differ'} {level}."
+        subject = (
+            f"its {noun}" if " " not in noun else f"its one {noun}, {_names(table, slopes)[0]},"
+        )
+        return f"{subject} {verb if clear else 'does not differ'} {level}."
     if len(clear) in (0, len(slopes)):
         return f"{'every' if clear else 'no'} {noun} differs {level}."
     return f"{len(clear):,} of {counted(len(slopes), noun)} {verb} {level}: {listing(clear)}."
 
 
-def turned_slopes(fit: Fit, allowance: Allowance) -> list[Block]:
+def _overturned(allowance: Allowance) -> tuple[dict[str, Coefficients], Bools]:
+    """The table and each that overturns it, by heading; and the slopes that they overturn."""
+    usual = last = allowance.usual
+    tables, turned = {"p-value above": usual}, np.zeros(len(usual.estimate), bool)
+    if usual.fit.was_searched or usual.fit.warnings:
+        return tables, turned
+    if allowance.cause and (turned := _turned(usual, allowance.allowed)).any():
+        tables[f"Allowing for {allowance.cause}"] = last = allowance.allowed
+    if allowance.without_row and (by_row := _turned(last, allowance.without_row)).any():
+        tables[f"Without row {shorten(str(allowance.row), 30)}"] = allowance.without_row
+        turned = turned | by_row
+    return tables, turned
+
+
+def turned_slopes(allowance: Allowance) -> list[Block]:
     """The slopes whose tests in the table of coefficients a finding overturns."""
-    if fit.was_searched or fit.warnings:
-        return []
-    columns, turned = {"p-value above": allowance.usual}, np.zeros(len(fit.estimates), bool)
+    tables, turned = _overturned(allowance)
     note = "The checks below change the conclusion for these slopes."
-    if allowance.cause and (turned := _turned(fit, allowance.usual, allowance.allowed)).any():
-        columns[f"Allowing for {allowance.cause}"] = allowance.allowed
-        note += (
-            f" The allowance is by standard errors that are {allowance.trusted.covariance.name}."
-        )
-    by_row = _turned(fit, [*columns.values()][-1], allowance.without_row)
-    if allowance.without_row is not None and by_row.any():
-        columns[f"Without row {shorten(str(allowance.row), 30)}"] = allowance.without_row
+    if any(table is allowance.allowed for table in [*tables.values()][1:]):
+        name = allowance.allowed.fit.covariance.name
+        note += f" The allowance is by standard errors that are {name}."
+    places = np.flatnonzero(turned)
     rows = tuple(
-        (
-            shorten(fit.coefficient_names[j]),
-            *(format_statistic("p_value", values[j]) for values in columns.values()),
-        )
-        for j in np.flatnonzero(turned | by_row)
+        (name, *(format_statistic("p_value", table.p_value[at]) for table in tables.values()))
+        for name, at in zip(_names(allowance.usual, places), places, strict=True)
     )
-    table = Table(("Term", *columns), rows, (False, *[True] * len(columns)))
-    return folded_table(Tabulation(table, note), 10, "slope", share=0.2) if rows else []
+    listed = Table(("Term", *tables), rows, (False, *[True] * len(tables)))
+    return folded_table(Tabulation(listed, note), 10, "slope", share=0.2) if rows else []
+
+
+def turned_note(allowance: Allowance) -> str:
+    """For the chart, which shows the table of coefficients as it stands."""
+    names = _names(allowance.usual, np.flatnonzero(_overturned(allowance)[1]))
+    return f" The checks change the conclusion for {spoken(names, 4)}: see above." if names else ""

@@ -33,16 +33,15 @@ def short_names(fits: Mapping[str, Fit]) -> list[str]:
     return [f"({number})" for number in range(1, len(fits) + 1)]
 
 
-def coefficient_table(fit: Fit, columns: Sequence[Column]) -> list[Block]:
+def coefficient_table(fit: Fit, columns: Sequence[Column], said: str) -> list[Block]:
     """One model's estimates, intervals and tests. A searched model has only the first."""
     blocks: list[Block] = []
     for column in columns:
         has_ratio = fit.family.ratio_key and any(entry.compares for entry in column.entries)
         ratio = ["ratio"] if has_ratio else []
         tests = ["std_error", "statistic", "p_value", *ratio, "interval"]
-        tests += ["corrected_p"] if fit.covariance.safer else []
         shown = tuple(ratio if fit.was_searched else tests)
-        whole = _tabulated(Layout([column], [], shown, figures=(), is_spread=True))
+        whole = _tabulated(Layout([column], [], shown, figures=(), is_spread=True), said)
         blocks += _folded(whole, len(fit.frame.terms.terms), 1 / len(columns))
     return blocks
 
@@ -70,7 +69,7 @@ def side_by_side_blocks(fits: Sequence[Fit], headers: Sequence[str]) -> list[Blo
     return blocks
 
 
-def _tabulated(layout: Layout) -> Tabulation:
+def _tabulated(layout: Layout, said: str = "") -> Tabulation:
     terms, order = merged_terms(layout.columns), ""
     if layout.exponentiate:
         terms = [rows for rows in terms if rows[0].term != INTERCEPT]
@@ -81,7 +80,7 @@ def _tabulated(layout: Layout) -> Tabulation:
         for rows in terms
     ]
     layout = replace(layout, terms=short)
-    return layout.tabulation(notes_on(layout) + order)
+    return layout.tabulation(notes_on(layout, said) + order)
 
 
 def _strongest_first(terms: list[list[Row]], columns: Sequence[Column]) -> list[list[Row]]:

@@ -1,6 +1,7 @@
 """What a report says of a fit, a table of tests, a cross-validation and a check against R."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,16 @@ from featreport.core.errors import counted, listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, format_column, format_statistic
 from featreport.formula.design.frame import DroppedRows
-from featreport.models.cautions import lost_to_origin, overdispersed, remedy
+from featreport.models.cautions import cautions_of_estimates, overdispersed, remedy
+from featreport.models.coefficients import coefficients_of
 from featreport.models.diagnosis.allowing import Allowance, allow_for_findings
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.frequencies import count_of_cases
-from featreport.models.many_levels import cautions_of_levels
 from featreport.reporting.charts.model_charts import (
-    coefficient_charts,
     fold_charts,
     prediction_charts,
+    slope_charts,
 )
 from featreport.reporting.content import (
     Block,
@@ -42,10 +43,12 @@ from featreport.reporting.sections.diagnosis import (
     judged_charts,
     other_problems,
     tests_of_slopes,
+    turned_note,
     turned_slopes,
 )
 from featreport.reporting.sections.model_table import coefficient_table
-from featreport.reporting.tables.columns import columns_of, fit_figures
+from featreport.reporting.tables.columns import Column, columns_of, fit_figures
+from featreport.reporting.tables.layout import errors_name
 lazy from featreport.comparison.cross_validation.cross_validate import CrossValidation
 lazy from featreport.models.inference.term_tests import AnovaTable
 lazy from featreport.models.summaries import Summary
@@ -117,11 +120,20 @@ def figure_table(figures: Mapping[str, float]) -> Tabulation:
     return Tabulation(Table.from_frame(pd.DataFrame([figures])))
 
 
-def model_blocks(fit: Fit, *caveats: Block) -> list[Block]:
-    columns = columns_of([("", fit)], {}, 0.95, None) if fit.design.columns else []
-    charts = [] if fit.was_searched else coefficient_charts(fit, columns)
-    table = coefficient_table(fit, columns)
-    return [*table, *caveats, figure_table(fit_figures(fit)), *gallery(*charts)]
+def own_columns(fit: Fit) -> list[Column]:
+    return columns_of([("", fit)], {}, 0.95, None) if fit.design.columns else []
+
+
+def model_blocks(
+    fit: Fit, columns: Sequence[Column], said: str = "", allowance: Allowance | None = None
+) -> list[Block]:
+    """`said` is the verdict, whose cautions the table need not repeat."""
+    charts = slope_charts(columns[0].tables[0]) if columns and not fit.was_searched else []
+    blocks = coefficient_table(fit, columns, said)
+    if allowance:
+        blocks += turned_slopes(allowance)
+        charts = [replace(c, footnote=c.footnote + turned_note(allowance)) for c in charts]
+    return [*blocks, figure_table(fit_figures(fit)), *gallery(*charts)]
 
 
 def residual_blocks(fit: Fit, diagnosis: Diagnosis | None = None) -> list[Block]:
@@ -149,20 +161,19 @@ def sample_note(fit: Fit) -> list[Block]:
 
 def fit_section(fit: Fit) -> Section:
     response = shorten(fit.frame.terms.response, 60)
-    aliased = [n for n, b in zip(fit.coefficient_names, fit.estimates, strict=True) if np.isnan(b)]
-    notes = [f"Not estimable (aliased): {listing(map(shorten, aliased))}."] if aliased else []
-    diagnosis = fit.diagnose()
-    allowance = allow_for_findings(diagnosis)
+    diagnosis, columns = fit.diagnose(), own_columns(fit)
+    table = columns[0].tables[0] if columns else coefficients_of(fit)
+    allowance = allow_for_findings(diagnosis, table)
     verdict = _fit_verdict(fit, allowance)
     answer = (
         Paragraph(f"{verdict} {other_problems(diagnosis, verdict)}".strip(), "verdict"),
         formula_line(fit.formula),
         facts(fit, len(fit.frame), fit.frame.dropped),
-        *map(Paragraph, notes),
         *warning_blocks(fit_warnings(fit)),
     )
+    said = " ".join((verdict, *fit_warnings(fit)))
     blocks = (
-        *part("Coefficients", *model_blocks(fit, *turned_slopes(fit, allowance))),
+        *part("Coefficients", *model_blocks(fit, columns, said, allowance)),
         *part("Residuals", *residual_blocks(fit, diagnosis)),
         *part("R's summary", *r_summaries({fit.formula: fit})),
     )
@@ -173,7 +184,7 @@ def fit_section(fit: Fit) -> Section:
 
 def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
     summary, response = fit.summary(), shorten(fit.frame.terms.response)
-    subject = f"This {fit.kind.title}"
+    subject, table = f"This {fit.kind.title}", allowance.usual
     if fit.has_diverged:
         return f"{subject} of {response} did not converge, so none of its figures can be trusted."
     if not fit.frame.terms.terms:
@@ -189,9 +200,7 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
         fair = percent(max(summary.adj_r_squared, 0))
         share += f", but only {fair} once its {fit.rank:,} coefficients are allowed for"
     sentences = [
-        *fit.kind.cautions(fit),
-        *cautions_of_levels(fit),
-        *lost_to_origin(fit),
+        *(shorten(text, 600) for text in cautions_of_estimates(fit)),
         f"{share}.",
         tests_of_slopes(fit, allowance),
     ]
@@ -206,10 +215,10 @@ def _fit_verdict(fit: Fit, allowance: Allowance) -> str:
             *sentences[:-1],
             remedy(fit),
         ]
-    elif safer := fit.covariance.safer:
+    elif (safer := fit.covariance.safer) and (table.is_jackknifed & table.is_slope).any():
         sentences = [safer.doubt, tests_of_slopes(fit, allowance, "that"), *sentences[:-1]]
     if fit.covariance.recipe:
-        sentences.append(f"Standard errors are {fit.covariance.name}.")
+        sentences.append(f"Standard errors are {errors_name(table)}.")
     return " ".join(filter(None, sentences))
 
 

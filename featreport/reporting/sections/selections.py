@@ -18,11 +18,13 @@ from featreport.reporting.folding import (
     shorten_sum,
     warning_blocks,
 )
+from featreport.reporting.sections.diagnosis import caveat_of
 from featreport.reporting.sections.models import (
     facts,
     fit_warnings,
     formula_line,
     model_blocks,
+    own_columns,
     r_summaries,
     residual_blocks,
 )
@@ -59,8 +61,9 @@ def selection_section(
     fit = chosen_fit(selection)
     model = fit if isinstance(fit, Fit) else None
     warnings = (*selection.warnings, *(fit_warnings(model) if model else ()))
+    diagnosis = model.diagnose() if model else None
     answer = (
-        verdict_block(selection),
+        verdict_block(selection, caveat_of(diagnosis, "that model")),
         formula_line(selection.formula),
         facts(model, len(selection.frame), selection.frame.dropped),
         *(Paragraph(shorten(note, 900)) for note in selection.notes if note not in warnings),
@@ -71,19 +74,19 @@ def selection_section(
         return Section(heading, answer, (*own, Paragraph(fit, "aside")), seed=seed)
     blocks = (
         *own,
-        *part("The chosen model", *model_blocks(fit)),
-        *part("Residuals", *residual_blocks(fit)),
+        *part("The chosen model", *model_blocks(fit, own_columns(fit), " ".join(warnings))),
+        *part("Residuals", *residual_blocks(fit, diagnosis)),
         *part("R's summary", Paragraph(_NAIVE, "aside"), *r_summaries({fit.formula: fit})),
     )
     return Section(heading, answer, blocks, {"chosen": fit}, seed)
 
 
-def verdict_block(selection: Selection) -> Paragraph:
+def verdict_block(selection: Selection, caveat: str = "") -> Paragraph:
     verdict = selection.verdict
     long = (label for label in selection.frame.terms.labels if len(label) > _LONGEST_NAME)
     for label in sorted(long, key=len, reverse=True):  # an interaction before its parts
         verdict = verdict.replace(label, shorten(label, _LONGEST_NAME))
-    return Paragraph(shorten(verdict, 1500), "verdict")
+    return Paragraph(f"{shorten(verdict, 1500)} {caveat}".strip(), "verdict")
 
 
 def step_section(search: Stepwise) -> Section:

@@ -2,6 +2,7 @@
 
 from featreport.core.errors import FeatreportError
 from featreport.core.tables import Table
+from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.reporting.charts import study_charts
 from featreport.reporting.content import (
@@ -15,6 +16,7 @@ from featreport.reporting.content import (
     part,
 )
 from featreport.reporting.folding import folded_table, shorten, shorten_sum, warning_blocks
+from featreport.reporting.sections.diagnosis import caveat_of
 from featreport.reporting.sections.evidence import evidence_blocks, predictor_blocks
 from featreport.reporting.sections.models import facts, formula_line, residual_blocks
 from featreport.reporting.sections.selections import chosen_fit, verdict_block
@@ -26,8 +28,9 @@ from featreport.selection.study.result import Study
 def study_section(study: Study) -> Section:
     found = chosen_fit(study)
     fit = found if isinstance(found, Fit) else None
+    diagnosis = fit.diagnose() if fit and study.terms and not fit.warnings else None
     answer = (
-        verdict_block(study),
+        verdict_block(study, caveat_of(diagnosis, "a plain fit of those terms")),
         formula_line(study.formula),
         facts(fit, len(study.frame), study.frame.dropped),
         *(Paragraph(shorten(text, 900)) for text in study.notes),
@@ -40,19 +43,19 @@ def study_section(study: Study) -> Section:
         *part("The evidence for each term", *evidence_blocks(study)),
         *part("How well each method predicts", *_methods(study)),
         *part("Where the methods agree", *_terms(study)),
-        *part("Residuals of the plain refit", *_refit(study, found)),
+        *part("Residuals of the plain refit", *_refit(study, found, diagnosis)),
         *part("Inside each method", Definitions(tuple(accounts))),
     )
     heading = f"Which features predict {shorten(study.frame.terms.response, 60)}?"
     return Section(heading, answer, blocks, {"refit": fit} if fit else {}, study.seed)
 
 
-def _refit(study: Study, fit: Fit | str) -> list[Block]:
+def _refit(study: Study, fit: Fit | str, diagnosis: Diagnosis | None) -> list[Block]:
     if not study.terms:
         return []
     if isinstance(fit, str):
         return [Paragraph(fit, "aside")]
-    return warning_blocks(fit.warnings) if fit.warnings else residual_blocks(fit)
+    return warning_blocks(fit.warnings) if fit.warnings else residual_blocks(fit, diagnosis)
 
 
 def distinct_fits(study: Study) -> dict[str, Fit]:

@@ -1,19 +1,25 @@
 """A model's figures, ready to be laid out. Each equation of a model is a column."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from featreport.core.arrays import Floats
-from featreport.core.errors import FeatreportError, silenced
+from featreport.core.errors import FeatreportError
 from featreport.models.broom import is_logarithmic
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import Coefficients, coefficients_of
 from featreport.models.criteria import fit_information
 from featreport.models.fit import Fit
 from featreport.models.frequencies import count_of_cases
 from featreport.models.univariable import Univariable
-from featreport.reporting.tables.rows import INTERCEPT, Row, compares_conditions, rows_of
+from featreport.reporting.tables.rows import (
+    INTERCEPT,
+    Row,
+    compares_conditions,
+    heading_of,
+    rows_of,
+)
 
 type Model = Fit | Univariable
 _MOST_PROFILING = 1e10  # multiply-adds, which take a second or two
@@ -30,22 +36,30 @@ class Entry:
     p_value: float = np.nan
     conf_low: float = np.nan
     conf_high: float = np.nan
-    corrected_p: float = np.nan
     compares: bool = True
+    is_estimable: bool = True  # unless a factor absorbs it, or a term that it is tied to
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
-    fits: tuple[Fit, ...]  # with the covariance that is shown; several if they are crude
+    response: str  # as the reader sees it
+    tables: tuple[Coefficients, ...]  # several if they are crude
     entries: tuple[Entry, ...]
     figures: dict[str, float]
-    is_profiled: bool
     is_crude: bool
 
     @property
+    def fits(self) -> list[Fit]:
+        return [table.fit for table in self.tables]
+
+    @property
+    def is_profiled(self) -> bool:
+        return any(table.is_profiled for table in self.tables)
+
+    @property
     def fit(self) -> Fit:
-        return self.fits[0]
+        return self.tables[0].fit
 
     @property
     def ratio_name(self) -> str | None:
@@ -64,70 +78,59 @@ def columns_of(
     level: float,
     intervals: str | None,
     whole: bool = False,
+    corrected: bool = True,
 ) -> list[Column]:
-    """By default intervals are those of `tidy`, unless profiling them all would take too long.
-
-    `whole` gives an entry to every level of every factor, however many.
-    """
-    parts = [_fits_of(model) if intervals == "profile" else _trusted(model) for _, model in models]
-    if intervals is None:
-        work = sum(_profiling_work(fit) for fits in parts for fit in fits if _can_profile(fit))
-        intervals = "profile" if work <= _MOST_PROFILING else "wald"
+    """`whole` gives an entry to every level of every factor, however many."""
+    parts = tables_of([model for _, model in models], level, intervals, corrected)
     return [
         column
-        for (name, model), fits in zip(models, parts, strict=True)
-        for column in _columns(name, model, fits, labels, level, intervals == "profile", whole)
+        for (name, model), tables in zip(models, parts, strict=True)
+        for column in _columns(name, isinstance(model, Univariable), tables, labels, whole)
     ]
 
 
-def _fits_of(model: Model) -> list[Fit]:
-    return [model] if isinstance(model, Fit) else list(model.fits.values())
+def tables_of(
+    models: Sequence[Model], level: float, intervals: str | None, corrected: bool = True
+) -> list[list[Coefficients]]:
+    """By default intervals are those of `tidy`, unless profiling them all would take too long."""
+    parts = [_wald_tables(model, level, intervals, corrected) for model in models]
+    if intervals is None:
+        work = sum(_profiling_work(t.fit) for tables in parts for t in tables if t.can_profile)
+        intervals = "profile" if work <= _MOST_PROFILING else "wald"
+    return [_profiled(tables) for tables in parts] if intervals == "profile" else parts
 
 
-def _trusted(model: Model) -> list[Fit]:
-    """What a crude model leaves to the other terms is no sign of overdispersion."""
+def _wald_tables(
+    model: Model, level: float, intervals: str | None, corrected: bool
+) -> list[Coefficients]:
+    # A profile cannot allow for overdispersion. Nor is it shown by what a crude model leaves to
+    # the other terms.
     is_sound = isinstance(model, Univariable) and not model.adjusted.overdispersion
-    return [fit if is_sound else fit.allowing_for_dispersion() for fit in _fits_of(model)]
-
-
-def _can_profile(fit: Fit) -> bool:
-    return fit.kind.profiles_intervals and not (
-        fit.other_covariance or fit.was_searched or fit.frame.is_scanned
-    )
+    keeps_dispersion = is_sound or intervals == "profile"
+    tables = []
+    for fit in [model] if isinstance(model, Fit) else model.fits.values():
+        is_own = keeps_dispersion and not fit.other_covariance
+        table = coefficients_of(fit, level, corrected=corrected and not is_own)
+        tables.append(table.untested() if fit.was_searched else table)
+    return tables
 
 
 def _profiling_work(fit: Fit) -> float:
     return 30 * fit.rank * (len(fit.frame) * (fit.rank**2 + 150) + 1e6)
 
 
-def _intervals(fits: list[Fit], level: float, profile: bool) -> tuple[list[Floats], bool]:
-    def wald(fit: Fit) -> Floats:
-        return fit.covariance.intervals(fit.estimates, level)
-
-    if profile and any(map(_can_profile, fits)):
-        try:
-            with silenced():
-                ends = [
-                    fit.confint(level).to_numpy() if _can_profile(fit) else wald(fit)
-                    for fit in fits
-                ]
-            return ends, True
-        except FeatreportError:  # a fit that had not converged
-            pass
-    return list(map(wald, fits)), False
+def _profiled(tables: list[Coefficients]) -> list[Coefficients]:
+    with suppress(FeatreportError):  # a fit that had not converged
+        return [table.profiled() if table.can_profile else table for table in tables]
+    return tables
 
 
 def _columns(
-    name: str,
-    model: Model,
-    fits: list[Fit],
-    labels: Mapping[str, str],
-    level: float,
-    profile: bool,
-    whole: bool,
+    name: str, is_crude: bool, tables: list[Coefficients], labels: Mapping[str, str], whole: bool
 ) -> Iterator[Column]:
-    first, is_crude = fits[0], isinstance(model, Univariable)
-    ends, is_profiled = _intervals(fits, level, profile)
+    first = tables[0].fit
+    labels = first.frame.data.variable_labels | dict(labels)
+    response = heading_of(first.frame.terms.left, first.frame.terms.response, labels)
     figures = {"nobs": float(first.nobs)} if is_crude else fit_figures(first)
     if first.kind.estimates_shape:  # each model's deviance is then on a scale of its own
         figures = {k: value for k, value in figures.items() if k not in ("deviance", "r_squared")}
@@ -136,34 +139,41 @@ def _columns(
     for equation in range(first.response.equations):
         entries = (
             entry
-            for fit, own in zip(fits, ends, strict=True)
-            for entry in _entries(
-                fit, own, equation, fit.frame.data.variable_labels | dict(labels), whole
-            )
+            for table in tables
+            for entry in _entries(table, equation, labels, whole)
             if not (is_crude and entry.row.term == INTERCEPT)
         )
         title = name
         if first.response.equations > 1:
             title = ": ".join(filter(None, (name, first.classes[equation + 1])))
-        yield Column(
-            title, tuple(fits), tuple(entries), {} if equation else figures, is_profiled, is_crude
-        )
+        own = {} if equation else figures
+        yield Column(title, response, tuple(tables), tuple(entries), own, is_crude)
 
 
 def _entries(
-    fit: Fit, ends: Floats, equation: int, labels: Mapping[str, str], whole: bool
+    table: Coefficients, equation: int, labels: Mapping[str, str], whole: bool
 ) -> Iterator[Entry]:
-    corrected = trusted_tests(fit)[1] if fit.covariance.safer else np.full(len(ends), np.nan)
-    figures = np.column_stack([fit.summary().table, ends, corrected])
-    if fit.was_searched:
-        figures[:, 2:] = np.nan
-    compares = compares_conditions(fit)
+    fit = table.fit
+    compares, is_lost = (
+        compares_conditions(fit),
+        fit.aliasing.is_absorbed | fit.aliasing.is_arbitrary,
+    )
     for row in rows_of(fit, labels, whole):
         if row.column is None:
             yield Entry(row)
-        else:
-            own = figures[equation * len(compares) + row.column].tolist()
-            yield Entry(row, *own, compares=bool(compares[row.column]))  # type: ignore[misc]
+            continue
+        at = equation * len(compares) + row.column
+        yield Entry(
+            row,
+            table.estimate[at],
+            table.std_error[at],
+            table.statistic[at],
+            table.p_value[at],
+            table.conf_low[at],
+            table.conf_high[at],
+            bool(compares[row.column]),
+            not is_lost[row.column],
+        )
 
 
 def fit_figures(fit: Fit) -> dict[str, float]:

@@ -7,15 +7,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from featreport.core.errors import counted
+from featreport.core.errors import counted, spoken
 from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, format_statistic
+from featreport.models.coefficients import Coefficients
 from featreport.reporting.content import RowStyle, Tabulation
 from featreport.reporting.tables.columns import Column, Entry
 from featreport.reporting.tables.numbers import format_ratio, rounded, shared_places
 from featreport.reporting.tables.rows import INTERCEPT, Row
 
-ALIASED, REFERENCE, FOLDED, DAGGER = "aliased", "Reference", "in model", "†"
+ALIASED, INESTIMABLE = "aliased", "not estimable"
+REFERENCE, FOLDED, DAGGER = "Reference", "in model", "†"
 MOST_LEVELS = 30
 _MOST_INLINE = 2  # models. Beyond that, intervals and p-values go beneath the estimates.
 type _Line = tuple[RowStyle, list[str]]
@@ -25,7 +27,7 @@ type _Line = tuple[RowStyle, list[str]]
 class Layout:
     columns: Sequence[Column]
     terms: Sequence[Sequence[Row]]  # those shown, in order, each with its rows
-    # After the estimate: some of std_error, statistic, p_value, corrected_p, ratio and interval.
+    # After the estimate: some of std_error, statistic, p_value, ratio and interval.
     statistics: tuple[str, ...]
     exponentiate: bool = False
     level: float = 0.95
@@ -98,7 +100,7 @@ class Layout:
         percent = f"{100 * self.level:g}%"
         labels = {
             "estimate": ratio if self.is_ratio(column) else "Estimate",
-            "statistic": "z" if column.fit.covariance.df == np.inf else "t",
+            "statistic": "z" if _is_z(column) else "t",
             "ratio": ratio,
             "interval": f"{percent} interval",
         }
@@ -147,8 +149,10 @@ class Layout:
     def _cells(self, column: Column, entry: Entry | None) -> dict[str, str]:
         if entry is None:
             return {"estimate": MISSING}
-        if entry.row.column is None or np.isnan(entry.estimate):
-            return {"estimate": REFERENCE if entry.row.column is None else ALIASED}
+        if entry.row.column is None:
+            return {"estimate": REFERENCE}
+        if np.isnan(entry.estimate):
+            return {"estimate": ALIASED if entry.is_estimable else INESTIMABLE}
         error, is_ratio = entry.std_error, self.is_ratio(column)
 
         def plain(value: float) -> str:
@@ -180,7 +184,6 @@ class Layout:
             "std_error": rounded(spread, spread, self.digits) if is_ratio else plain(error),
             "statistic": format_statistic("t_value", entry.statistic),
             "p_value": format_statistic("p_value", entry.p_value),
-            "corrected_p": format_statistic("p_value", entry.corrected_p),
             "interval": f"{end(low)} to {end(high)}"
             if entry.compares or "ratio" not in self.statistics
             else "",
@@ -197,7 +200,7 @@ class Layout:
         return cells
 
     @cached_property
-    def _figure_keys(self) -> list[str]:
+    def figure_keys(self) -> list[str]:
         known = dict.fromkeys(key for column in self.columns for key in _figures(column))
         return list(
             known if self.figures is None else (key for key in self.figures if key in known)
@@ -205,7 +208,7 @@ class Layout:
 
     def _foot(self) -> Iterator[list[str]]:
         traits: dict[str, Callable[[Column], str]] = {
-            "Response": lambda c: c.fit.frame.terms.response,
+            "Response": lambda c: c.response,
             "Family": lambda c: c.fit.family.name,
             "Link": lambda c: c.fit.family.link,
             "Event": lambda c: c.fit.event or "",
@@ -217,9 +220,9 @@ class Layout:
         for label, trait in traits.items():
             if len(set(map(trait, self.columns))) > 1:
                 yield self._line(label, lambda c, trait=trait: [trait(c)])  # type: ignore[misc]
-        if not self._figure_keys:
+        if not self.figure_keys:
             return
-        frame = pd.DataFrame(list(map(_figures, self.columns)))[self._figure_keys]
+        frame = pd.DataFrame(list(map(_figures, self.columns)))[self.figure_keys]
         foot = Table.from_frame(frame.astype({"nobs": "Int64"}) if "nobs" in frame else frame)
         # Beneath the rule a dash would pass for "not in model".
         texts = dict(zip(self.columns, foot.rows, strict=True))
@@ -228,13 +231,12 @@ class Layout:
 
     @property
     def _glossary_keys(self) -> tuple[str, ...]:
-        first = self.columns[0].fit
-        names = {"statistic": "z_value" if first.covariance.df == np.inf else "t_value"}
+        names = {"statistic": "z_value" if _is_z(self.columns[0]) else "t_value"}
         has_ratio = self.exponentiate or "ratio" in self.statistics
         ratios = [c.fit.family.ratio_key or "" for c in self.columns if has_ratio]
         shown = (names.get(key, key) for key in self.statistics)
         plain = [] if all(map(self.is_ratio, self.columns)) else ["estimate"]
-        return (*plain, *ratios, *shown, *self._figure_keys)
+        return (*plain, *ratios, *shown, *self.figure_keys)
 
 
 def _could_have(column: Column, row: Row) -> bool:
@@ -248,10 +250,22 @@ def _figures(column: Column) -> dict[str, float]:
     return {names.get(key, key): value for key, value in column.figures.items()}
 
 
+def _is_z(column: Column) -> bool:
+    table = column.tables[0]
+    return table.fit.covariance.df == np.inf and not table.is_jackknifed.all()
+
+
 def covariance_name(column: Column) -> str:
     if column.fit.was_searched:
         return "none"
-    return " or ".join(dict.fromkeys(fit.covariance.name or "model-based" for fit in column.fits))
+    return " or ".join(dict.fromkeys(map(errors_name, column.tables)))
+
+
+def errors_name(table: Coefficients) -> str:
+    covariance = table.fit.covariance
+    if covariance.recipe and (table.is_jackknifed | np.isnan(table.estimate)).all():
+        return f"clustered by {spoken(covariance.recipe.cluster)}, jackknife"
+    return covariance.name or "model-based"
 
 
 def merged_terms(columns: Sequence[Column]) -> list[list[Row]]:

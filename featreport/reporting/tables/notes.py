@@ -1,13 +1,18 @@
 """What must stand beneath a table of models for its figures to be read rightly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from featreport.comparison.comparability import why_not_as_fitted
+from featreport.core.arrays import Bools
 from featreport.core.errors import listing, spoken
 from featreport.core.tables import MISSING
+from featreport.models.cautions import cautions_of_estimates, overdispersed
+from featreport.models.coefficients import Coefficients
 from featreport.models.fit import Fit
 from featreport.reporting.folding import shorten
+from featreport.reporting.tables.columns import Column
 from featreport.reporting.tables.layout import DAGGER, Layout, covariance_name
 
 AFTER_SELECTION = (
@@ -16,9 +21,18 @@ AFTER_SELECTION = (
 )
 
 
-def notes_on(layout: Layout) -> str:
+def notes_on(layout: Layout, said: str = "") -> str:
+    """A caution that the page has `said` already is not repeated."""
     fits = [column.fit for column in layout.columns]
-    sentences = (*_what(layout), *_events(fits), *_how(layout), *_marks(layout), *_troubles(layout))
+    sentences = (
+        *_what(layout),
+        *_scale(layout),
+        *_events(fits),
+        *_how(layout),
+        *_marks(layout),
+        *_cautions(layout, said),
+        *_figures(layout),
+    )
     return " ".join(dict.fromkeys(sentences))
 
 
@@ -37,6 +51,22 @@ def _what(layout: Layout) -> Iterator[str]:
     if crude := [column.name for column in layout.columns if column.is_crude]:
         subject = f"{spoken(crude)}: each" if any(crude) else "Each"
         yield f"{subject} variable is fitted by itself, on the same rows."
+
+
+def _scale(layout: Layout) -> Iterator[str]:
+    """Where the models differ in their response or their link, the foot has a row for it."""
+    if len(responses := {column.response for column in layout.columns}) == 1:
+        yield f"The response is {shorten(responses.pop())}."
+    linked = [
+        column
+        for column in layout.columns
+        if not layout.is_ratio(column) and not column.fit.family.predicts_on_response_scale
+    ]
+    for column in linked:
+        family = column.fit.family
+        names = [each.name for each in linked if each.fit.family.link == family.link]
+        which = "" if len(names) == len(layout.columns) else f" of {spoken(names)}"
+        yield f"Coefficients{which} are changes in {family.scale_name('the mean')}."
 
 
 def _events(fits: Sequence[Fit]) -> Iterator[str]:
@@ -65,27 +95,68 @@ def _how(layout: Layout) -> Iterator[str]:
             yield f"Intervals{which} are from the profile likelihood."
         elif any(column.fit.kind.profiles_intervals for column in tested):
             yield "Intervals are Wald's."
-    for covariance in (fit.covariance for column in tested for fit in column.fits):
-        if covariance.safer and "corrected_p" in layout.statistics:
-            how = (
-                "leave out each cluster"
-                if layout.columns[0].fit.design.coded
-                else "allow for few clusters"
-            )
-            yield f"Go by the corrected p-values: they {how}."
-        elif covariance.safer:
-            yield covariance.safer.doubt
+    yield from _by_column(layout, lambda table: _corrections(layout, table))
     if layout.stars:
         levels = enumerate(sorted(layout.stars, reverse=True), 1)
         yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in levels) + "."
+
+
+def _corrections(layout: Layout, table: Coefficients) -> Iterator[str]:
+    """Where the errors are not R's, or should not be; and where a test and an interval disagree."""
+    fit = table.fit
+    if fit.was_searched:
+        return
+    if fit.overdispersion and not fit.covariance.recipe:
+        ignored = "" if fit.other_covariance else " These errors and tests take no account of that."
+        yield overdispersed(fit.family, fit.overdispersion) + ignored
+    if safer := fit.covariance.safer:
+        yield safer.doubt
+        is_tested = ~np.isnan(table.std_error)
+        if names := _shown(layout, table, table.is_jackknifed & is_tested):
+            is_all = not _shown(layout, table, ~table.is_jackknifed & is_tested)
+            which = "shown" if is_all else f"of {names}"
+            yield f"So the errors, intervals and tests {which} leave out each cluster in turn."
+        if names := _shown(layout, table, table.is_jackknifed & ~is_tested):
+            yield f"Too few clusters bear on {names} for any test."
+    has_tests = layout.stars or "p_value" in layout.statistics
+    if has_tests and (names := _shown(layout, table, table.is_disputed)):
+        yield (
+            f"For {names}, the p-value, which is Wald's, and the interval disagree. The interval "
+            "is the better guide."
+        )
+
+
+def _shown(layout: Layout, table: Coefficients, chosen: Bools) -> str:
+    """The names of those chosen coefficients that have a row."""
+    rows = {row.name for rows in layout.terms if not layout.is_folded(rows) for row in rows}
+    names, columns = table.fit.coefficient_names, table.fit.design.columns
+    places = [at for at in np.flatnonzero(chosen) if columns[at % len(columns)] in rows]
+    return spoken([shorten(names[at], 60) for at in places])
+
+
+def _by_column(layout: Layout, sentences: Callable[[Coefficients], Iterable[str]]) -> Iterator[str]:
+    """Each sentence once, after the names of its models unless it holds for them all."""
+    models = {column.tables[0]: column for column in reversed(layout.columns)}
+    owners: dict[str, dict[str, None]] = {}
+    for column in reversed(models.values()):
+        for sentence in (each for table in column.tables for each in sentences(table)):
+            owners.setdefault(sentence, {})[_model_name(column)] = None
+    by_models: dict[str, list[str]] = {"": []}
+    for sentence, names in owners.items():
+        subject = "" if len(names) == len(models) else f"{spoken(list(names))}: "
+        by_models.setdefault(subject, []).append(sentence)
+    return (subject + " ".join(each) for subject, each in by_models.items() if each)
+
+
+def _model_name(column: Column) -> str:
+    """A multinomial model's columns add their class to it."""
+    return column.name.rpartition(": ")[0] if len(column.fit.classes) > 2 else column.name
 
 
 def _marks(layout: Layout) -> Iterator[str]:
     entries = [(column, entry) for column, entry in layout.shown if entry]
     if len(entries) < len(layout.shown):
         yield f"A dash ({MISSING}) means not in model, or not in this form."
-    if any(entry.row.column is not None and np.isnan(entry.estimate) for _, entry in entries):
-        yield "An aliased column is in the model, but others determine it, so it has no estimate."
     others = [(column, entry) for column, entry in entries if not entry.compares]
     if any(layout.is_ratio(column) for column, _ in others):
         yield f"{DAGGER} The exponential of a coefficient that does not compare two conditions."
@@ -107,10 +178,27 @@ def _marks(layout: Layout) -> Iterator[str]:
         yield f"Also fitted, but not shown: {listing(hidden, 12)}."
 
 
-def _troubles(layout: Layout) -> Iterator[str]:
-    for column in layout.columns:
-        subject = "The multinomial model" if column.fit.classes else column.name or "The model"
-        if any(fit.has_diverged for fit in column.fits):
-            yield f"{subject} did not converge, so its figures cannot be trusted."
-        elif any(fit.is_separated for fit in column.fits):
-            yield f"{subject} predicts some rows perfectly, so some estimates are really infinite."
+def _cautions(layout: Layout, said: str) -> Iterator[str]:
+    def of_model(table: Coefficients) -> Iterator[str]:
+        fit = table.fit
+        if fit.has_diverged:
+            yield "The model did not converge, so its figures cannot be trusted."
+        elif fit.is_separated:
+            yield "The model predicts some rows perfectly, so some estimates are really infinite."
+        elif fit.is_exact:
+            yield "The model fits exactly, so its errors and tests mean nothing."
+        else:
+            yield from (
+                f"Warning: {text.rstrip('.')}." for text in fit.warnings if text not in said
+            )
+        yield from (shorten(text, 600) for text in cautions_of_estimates(fit) if text not in said)
+
+    return _by_column(layout, of_model)
+
+
+def _figures(layout: Layout) -> Iterator[str]:
+    """Figures at the foot that stand side by side, but cannot rank the models."""
+    criteria = [key for key in ("aic", "bic") if key in layout.figure_keys]
+    fits = [c.fit for c in layout.columns if np.isfinite(c.figures.get("aic", np.nan))]
+    if criteria and len(fits) > 1 and (cause := why_not_as_fitted(fits, criteria[0])):
+        yield shorten(cause, 400) + (" The same goes for BIC." if len(criteria) > 1 else "")

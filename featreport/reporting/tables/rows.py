@@ -15,7 +15,6 @@ from featreport.formula.values import Factor
 from featreport.models.fit import Fit
 
 INTERCEPT = "(Intercept)"
-_AGAINST_A_BASELINE = ("treatment", "SAS")
 _MOST_ROWS = 500
 _BASES = {"poly", "polym", "ns", "bs"}
 _MAKE_FACTORS = {"factor", "as.factor", "C", "relevel", "ordered", "as.ordered", "droplevels"}
@@ -47,7 +46,8 @@ def rows_of(fit: Fit, labels: Mapping[str, str], whole: bool = False) -> Iterato
         parts = [part.label for part in coding]
         term = ":".join(parts) or INTERCEPT
         plain = ":".join(_plain(frame.terms.variables[part], part) for part in parts) or term
-        heading = labels.get(term) or " × ".join(_heading(frame, part, labels) for part in parts)
+        headings = (heading_of(frame.terms.variables[part], part, labels) for part in parts)
+        heading = labels.get(term) or " × ".join(headings)
         width, most = term_width(coding), None if whole else _MOST_ROWS
         crossed = product(*(_levels(frame, part) for part in reversed(coding)))
         pieces = [piece[::-1] for piece in islice(crossed, most)]
@@ -73,8 +73,8 @@ def _plain(node: Node, label: str) -> str:
     return node.name if isinstance(node, Name) else label
 
 
-def _heading(frame: ModelFrame, label: str, labels: Mapping[str, str]) -> str:
-    node = frame.terms.variables[label]
+def heading_of(node: Node, label: str, labels: Mapping[str, str]) -> str:
+    """A variable as the reader sees it."""
     plain = _plain(node, label)
     if label in labels or plain != label or not isinstance(node, Call):
         return labels.get(label) or labels.get(plain, plain)
@@ -88,22 +88,24 @@ def _levels(frame: ModelFrame, part: Coding) -> list[tuple[str, str]]:
     """For each of a variable's columns, R's name and the reader's."""
     names = column_names((part,), frame.values)
     texts = [name.removeprefix(part.label) for name in names]
-    if part.contrast and part.contrast.kind == "poly":
+    factor = frame.values[part.label]
+    if not part.contrast or not isinstance(factor, Factor):
+        return list(zip(names, texts, strict=True))
+    if (marked := part.contrast.marked_levels(part.size)) is not None:
+        texts = [factor.levels[level] or '""' for level in marked]
+    elif part.contrast.kind == "poly":
         texts = [_TRENDS.get(text, f"degree {text[1:]}") for text in texts]
-    elif part.contrast and part.contrast.kind not in (*_AGAINST_A_BASELINE, "dummy"):
+    else:
         texts = [f"contrast {text}" for text in texts]  # or its numbers would pass for levels
-    elif part.contrast:
-        texts = [text or '""' for text in texts]
     return list(zip(names, texts, strict=True))
 
 
 def _baseline(frame: ModelFrame, coding: TermCoding) -> tuple[int, tuple[str, str]] | None:
     if len(coding) != 1 or not (contrast := coding[0].contrast):
         return None
-    factor = frame.values[coding[0].label]
-    if not isinstance(factor, Factor) or contrast.kind not in _AGAINST_A_BASELINE:
+    factor, at = frame.values[coding[0].label], contrast.baseline(coding[0].size)
+    if not isinstance(factor, Factor) or at is None:
         return None
-    at = contrast.base if contrast.kind == "treatment" else len(factor.levels) - 1
     return at, (coding[0].label + factor.levels[at], factor.levels[at] or '""')
 
 
@@ -118,7 +120,7 @@ def compares_conditions(fit: Fit) -> Bools:
     def compares(part: Coding) -> bool:
         node = variables[part.label]
         if part.contrast:
-            return part.contrast.kind in _AGAINST_A_BASELINE
+            return part.contrast.baseline(part.size) is not None
         functions = {
             each.function.rpartition("::")[2] for each in walk(node) if isinstance(each, Call)
         }

@@ -166,6 +166,7 @@ def table(
     figures: str | Sequence[str] | None = None,
     level: float = 0.95,
     intervals: str | None = None,
+    corrected: bool = True,
     title: str | None = None,
     notes: str | Sequence[str] | None = None,
 ) -> ModelTable:
@@ -194,6 +195,9 @@ def table(
         Of the intervals.
     intervals : {"profile", "wald"}, optional
         For a glm. By default they are profiled, as in `tidy`, unless that would take long.
+    corrected : bool, default True
+        Whether errors, intervals and tests allow for overdispersed counts and for few clusters, as
+        a report's do. Otherwise they are those of `summary`, and the note gives the doubt.
     title : str, optional
         The caption.
     notes : str or list of str, optional
@@ -224,9 +228,9 @@ def table(
     if not isinstance(title, str | None):
         raise FeatreportError(f"title must be text; got {type(title).__name__}.")
     wanted = (_named(models), labels or {}, level, intervals if "interval" in shown else "wald")
-    columns = columns_of(*wanted)
+    columns = columns_of(*wanted, corrected=bool(corrected))
     if any(row.size for rows in _find("keep", keep, merged_terms(columns)) for row in rows):
-        columns = columns_of(*wanted, whole=True)
+        columns = columns_of(*wanted, whole=True, corrected=bool(corrected))
     if exponentiate and not any(column.ratio_name for column in columns):
         raise FeatreportError(
             "exponentiate needs a logit or log link, or a logged response: the coefficients of a "

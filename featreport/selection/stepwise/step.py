@@ -18,7 +18,7 @@ from featreport.core.errors import (
 )
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.terms import Term, Terms
-from featreport.models.cautions import lost_to_origin
+from featreport.models.aliasing import lost_to_origin
 from featreport.models.criteria import QUASI_FORMS, Scoring, as_loss, check_criterion, equivalent_df
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit

@@ -11,7 +11,7 @@ from parity import FIXTURES, r_numbers, relative_error, run_call
 
 import featreport as fr
 from featreport.cli import main
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import coefficients_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
 R = json.loads((FIXTURES / "expected/robust.json").read_bytes())
@@ -120,7 +120,7 @@ def test_verdicts_keep_their_level_with_few_clusters_where_rs_tests_do_not():
     for _ in range(300):
         x, y = rng.normal(size=(2, 8))[:, groups] + rng.normal(size=(2, len(groups)))
         fit = fr.lm("y ~ x", {"y": y, "x": x, "g": groups}).with_vcov(cluster="g")
-        alarms.append([fit.summary().table[1, 3] < 0.05, trusted_tests(fit)[1][1] < 0.05])
+        alarms.append([fit.summary().table[1, 3] < 0.05, coefficients_of(fit).p_value[1] < 0.05])
     usual, ours = np.mean(alarms, axis=0)
     assert ours < 0.07 < 0.12 < usual
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import featreport as fr
-from featreport.models.cautions import trusted_tests
+from featreport.models.coefficients import coefficients_of
 from featreport.numerics.levels import middle
 
 pytestmark = pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
@@ -110,7 +110,7 @@ def test_a_sandwich_too_large_to_keep_gives_the_same(route, monkeypatch):
 def test_the_slopes_jackknife_is_that_of_the_whole_model(route, cluster):
     def ask(fit):
         fit = fit.with_vcov(cluster=cluster)
-        return fit.trusted_covariance.standard_errors[1:3], trusted_tests(fit)[0][1:3]
+        return fit.trusted_covariance.standard_errors[1:3], coefficients_of(fit).statistic[1:3]
 
     on_both(route, lambda: fr.lm("y ~ x + u + g", panel(3), weights="w"), ask)
 

@@ -111,6 +111,11 @@ def why_too_few(basis: Floats, whitened: Floats, groupings: Mapping[str, Ints]) 
     return ""
 
 
+def rests_on_few(safer: Covariance, dfs: Floats) -> Bools:
+    """By the rule of `why_too_few`, given each estimate's degrees of freedom in a jackknife."""
+    return ~(dfs + 1 >= ENOUGH_EFFECTIVE_CLUSTERS) | (safer.df + 1 < _ENOUGH_CLUSTERS)
+
+
 def jackknife(
     solution: Solution, ways: Iterable[tuple[Floats, Floats, Ints]], doubt: str
 ) -> Jackknife:

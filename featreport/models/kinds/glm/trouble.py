@@ -130,9 +130,10 @@ def spread_of_counts(estimate: Estimate) -> Spread:
     if (df := rows - estimate.solution.rank) <= 1e-9 * rows:
         return Spread()
     spread *= df / rows
-    p_value = chi_squared_p(max(spread + pearson - skew - df, 0), spread)
+    statistic = max(spread + pearson - skew - df, 0)
+    p_value = chi_squared_p(statistic, spread)
     is_clear = pearson > LEAST_DISPERSION * df and p_value < DISPERSION_LEVEL
-    return Spread(float(pearson / df), bool(is_clear))
+    return Spread(float(pearson / df), bool(is_clear), (statistic, spread, p_value))
 
 
 def _pearson_sums(response: Response, mu: Floats, are_rates: bool) -> Floats:
