@@ -56,6 +56,7 @@ class Chart:
     y_label: str = ""
     rows: tuple[str, ...] = ()  # labels down the side, at y = 0, 1, ... from the top
     statistics: tuple[str, ...] = ()  # glossary entries that it shows
+    headings: Mapping[int, str] = frozendict()  # by row, across those that have no label
     footnote: str = ""  # what it would mislead without, such as that rows are left out
 
     @property

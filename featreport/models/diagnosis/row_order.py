@@ -76,15 +76,21 @@ def row_order(fit: Fit, positions: Ints) -> RowOrder:
 
 def _by_response(y: Floats, name: str, breaks: Bools, in_runs: list[str]) -> str:
     steps = np.diff(y)
+    if _is_one_way(steps, 1):
+        return f"the rows are sorted by {name}"
+    if breaks.any() and _is_one_way(steps[~breaks], _SORTED_WITHIN):
+        runs = f"within each run of rows that share {spoken(in_runs, 4)}"
+        return f"{name} {_trend(steps[~breaks])} {runs}"
     if _is_one_way(steps):
-        return f"the rows are {'' if _is_one_way(steps, 1) else 'nearly '}sorted by {name}"
-    if breaks.any() and _is_one_way(within := steps[~breaks], _SORTED_WITHIN):
-        way = "rises" if np.sign(within).sum() > 0 else "falls"
-        how = "" if _is_one_way(within, 1) else "mostly "
-        return f"{name} {how}{way} within each run of rows that share {spoken(in_runs, 4)}"
+        return f"{name} {_trend(steps)} from one row to the next"
     if np.count_nonzero(steps) < _changes_by_chance(y) / 10:
         return f"rows with the same {name} come together"
     return ""
+
+
+def _trend(steps: Floats) -> str:
+    way = "rises" if np.sign(steps).sum() > 0 else "falls"
+    return way if _is_one_way(steps, 1) else f"mostly {way}"
 
 
 def _as_numbers(column: pd.Series) -> Floats | None:

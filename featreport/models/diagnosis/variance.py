@@ -43,7 +43,8 @@ def check_variance(working: WorkingRegression) -> Finding:
     beyond_chance = [one for one in trends[::-1] if one.evidence.p_value * len(trends) < LEVEL]
     real = [trend for trend in beyond_chance if _is_shared_by_many(trend, squares)]
     if not real:
-        lead = (beyond_chance or [min(trends, key=lambda trend: trend.evidence.p_value)])[0]
+        near = [min(trends, key=lambda trend: trend.evidence.p_value)]
+        lead = (beyond_chance or (near if near[0].evidence.p_value < 0.05 else trends))[0]
         size = _spread_ratio(lead, squares)[0]
         if beyond_chance:
             text = "The spread looks uneven, but that rests on a few large residuals."

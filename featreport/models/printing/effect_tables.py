@@ -20,9 +20,13 @@ from featreport.core.formatting import (
 type Labels = Mapping[str, Sequence[str | float]]
 
 
+def level_text(value: str | float) -> str:
+    return value if isinstance(value, str) else format_number(value, 5)
+
+
 def setting(name: str, value: str | float) -> str:
     """`dose = 0.5`."""
-    return f"{name} = {value if isinstance(value, str) else format_number(value, 5)}"
+    return f"{name} = {level_text(value)}"
 
 
 def _aligned(cells: Sequence[str], right: bool = True) -> list[str]:

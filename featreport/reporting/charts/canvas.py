@@ -20,7 +20,7 @@ from featreport.reporting.formats.escaping import one_line
 # Narrow enough to read on a phone without shrinking much. Two sit side by side on a desk.
 _WIDTH, _PLOT_HEIGHT, _ROW_HEIGHT = 310, 150, 15
 _TOP, _RIGHT, _BOTTOM, _LEFT = 30, 12, 34, 48
-_WIDEST_LABEL = 125
+_WIDEST_LABELS = (125, 190)  # the second, if the first would make two labels alike
 _NOTE_SIZE, _NOTE_LINE, _NOTE_LETTERS = 7.5, 10, 70
 
 
@@ -47,7 +47,7 @@ def draw(charts: Sequence[Chart], with_footnotes: bool = False) -> Figure:
     figure = Plot(figsize=(width / 72, height / 72), dpi=144)
     for position, chart in enumerate(charts):
         x, y = position % across * _WIDTH, height - position // across * cell
-        labels = [_fitted(label, _WIDEST_LABEL) for label in chart.rows]
+        labels = _labels(chart.rows)
         left = max(map(_measure, labels)) + 10 if labels else _LEFT
         wide, tall = _WIDTH - left - _RIGHT, _plot_height(chart)
         box = ((x + left) / width, (y - _TOP - tall) / height, wide / width, tall / height)
@@ -68,6 +68,10 @@ def draw(charts: Sequence[Chart], with_footnotes: bool = False) -> Figure:
             beside = axes.get_yaxis_transform()
             for row, label in enumerate(labels):  # a tick costs five times what a text does
                 axes.text(-6 / wide, row, label, transform=beside, ha="right", va="center_baseline")
+            for row, heading in chart.headings.items():
+                style = {"weight": "bold", "size": 8, "va": "center_baseline"}
+                text = _fitted(heading, _WIDTH - 2 * _RIGHT)
+                axes.text((2 - left) / wide, row + 0.15, text, style, transform=beside)
         chart.draw(axes)
     return figure
 
@@ -77,6 +81,14 @@ def png(chart: Chart, dpi: int) -> bytes:
     image = BytesIO()
     draw([chart]).savefig(image, format="png", dpi=dpi, metadata={"Software": None})
     return image.getvalue()
+
+
+def _labels(rows: Sequence[str]) -> list[str]:
+    for room in _WIDEST_LABELS:
+        labels = [_fitted(label, room) for label in rows]
+        if len(set(labels)) == len(set(rows)):
+            break
+    return labels
 
 
 def _plot_height(chart: Chart) -> float:

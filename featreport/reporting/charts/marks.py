@@ -36,8 +36,15 @@ def dots(axes: Axes, x: Floats, y: Floats, chosen: Bools) -> None:
     axes.plot(x[chosen], y[chosen], "o", color=ACCENT, ms=6.5)
 
 
-def intervals(axes: Axes, centres: Floats, lows: Floats, highs: Floats, chosen: Bools) -> None:
-    rows = np.arange(len(centres))
+def intervals(
+    axes: Axes,
+    centres: Floats,
+    lows: Floats,
+    highs: Floats,
+    chosen: Bools,
+    rows: Ints | None = None,
+) -> None:
+    rows = np.arange(len(centres)) if rows is None else rows
     for some, colour in ((~chosen, MUTED), (chosen, ACCENT)):
         segments(axes, lows[some], highs[some], rows[some], rows[some], color=colour)
     dots(axes, centres, rows, chosen)

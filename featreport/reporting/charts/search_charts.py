@@ -29,6 +29,8 @@ def path_charts(search: Stepwise) -> list[Chart]:
         axes.plot(values, rows, color=MUTED, lw=0.8)
         marks.dots(axes, values, rows, rows == rows[-1])
 
+    is_as_traced = np.allclose(search.values, table.iloc[:, -1])
+    shifted = "" if is_as_traced else "R's trace leaves a constant out of these values."
     first, last = (format_statistic(search.criterion, value) for value in search.values[[0, -1]])
     return [
         Chart(
@@ -39,7 +41,7 @@ def path_charts(search: Stepwise) -> list[Chart]:
             draw,
             label,
             rows=tuple(moves),
-            footnote=marks.top_of(len(moves), len(table), "models, the last on the path"),
+            footnote=shifted + marks.top_of(len(moves), len(table), "models, the last on the path"),
         )
     ]
 

@@ -55,7 +55,10 @@ def _what(layout: Layout) -> Iterator[str]:
 
 def _scale(layout: Layout) -> Iterator[str]:
     """Where the models differ in their response or their link, the foot has a row for it."""
-    if len(responses := {column.response for column in layout.columns}) == 1:
+    responses = {column.response for column in layout.columns}
+    events = {column.fit.response.event for column in layout.columns}
+    is_named = len(events) == 1 and responses == {event and event.response for event in events}
+    if len(responses) == 1 and not is_named:
         yield f"The response is {shorten(responses.pop())}."
     linked = [
         column

@@ -16,6 +16,8 @@ def shared_places(errors: Floats) -> int | None:
 
 def rounded(value: float, error: float, places: int | None) -> str:
     """To the shared places, or else to the third digit of the standard error."""
+    if np.isnan(error) and places is not None and 10.0**-places <= abs(value) < 1e10:
+        return f"{value:.{places}f}"
     if not 1e-6 <= error < 1e9 or not abs(value) < 1e10:
         return format_statistic("estimate", value)
     return f"{value:z.{decimals_for(error, 3) if places is None else places}f}"

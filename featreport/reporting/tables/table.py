@@ -139,7 +139,11 @@ class ModelTable(Result):
         return target
 
     def __str__(self) -> str:
-        parts = (self.title, plain.as_text(self.block), fill(self.block.note, 100))
+        parts = (
+            self.title,
+            plain.as_text(self.block),
+            fill(self.block.note, 100, break_on_hyphens=False),
+        )
         return "\n\n".join(filter(None, parts))
 
     def _tabulated(self, layout: Layout) -> Tabulation:

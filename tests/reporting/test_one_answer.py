@@ -1,0 +1,152 @@
+"""A table, a chart and a verdict of one model agree, and a saved table can stand alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sections import column, verdict
+from shuffled_models import shuffled_fit
+
+import featreport as fr
+
+pytestmark = pytest.mark.filterwarnings("ignore::featreport.FeatreportWarning")
+
+
+def note(*models, **options):
+    return fr.table(list(models), **options).block.note
+
+
+def test_with_few_clusters_the_stars_are_the_verdict_s():
+    overturned = 0
+    for seed in range(8):
+        plain, data = shuffled_fit(seed)
+        fit = plain.with_vcov(cluster="site")
+        moves = [plain.update(data=data[data["site"] != k]).coef - fit.coef for k in range(8)]
+        made = fr.table(fit, stars=True)
+        table = made.table.set_index("term")
+        assert table["std_error"].to_numpy() == pytest.approx(np.sqrt(np.square(moves).sum(axis=0)))
+        assert column(fit, "p-value")["a"].lstrip("< ") == f"{max(table['p_value']['a'], 1e-4):.4f}"
+        assert "only 8 clusters" in made.block.note and "leave out each cluster" in made.block.note
+        overturned += ((table["p_value"] < 0.05) != (fit.tidy()["p_value"] < 0.05).to_numpy()).sum()
+        as_in_r = fr.table(fit, corrected=False)
+        assert list(as_in_r.table["p_value"]) == list(fit.tidy()["p_value"])
+        assert "too small" in as_in_r.block.note and "leave out" not in as_in_r.block.note
+    assert overturned
+
+
+def test_among_many_clusters_only_an_estimate_that_rests_on_few_is_corrected():
+    rng = np.random.default_rng(0)
+    firm = np.arange(2000) // 10
+    data = {"firm": firm, "x": rng.normal(size=2000), "rare": firm < 3, "y": rng.normal(size=2000)}
+    fit = fr.lm("y ~ x + rare", data).with_vcov(cluster="firm")
+    made = fr.table(fit)
+    assert list(made.table["std_error"] == fit.tidy()["std_error"]) == [True, True, False]
+    assert "tests of rareTRUE leave out each cluster" in made.block.note
+
+
+def test_where_wald_s_test_and_the_profile_disagree_the_page_goes_by_the_profile():
+    data = {"x": [0] * 10 + [1] * 10, "y": [1] + [0] * 9 + [1] * 5 + [0] * 5}
+    fit = fr.glm("y ~ x", data, "binomial")
+    assert "slope differs from zero" in verdict(fit) and "goes by the interval" in verdict(fit)
+    assert "and the interval disagree" in note(fit, stars=True)
+
+
+@pytest.mark.parametrize("sets", [12, 83])
+def test_a_table_warns_of_a_dummy_for_each_matched_set(sets):
+    data = fr.load_dataset("infert").query("stratum <= @sets")
+    fit = fr.glm("case ~ induced + factor(stratum)", data, "binomial")
+    assert "biased away from zero" in verdict(fit) and "biased away from zero" in note(fit)
+    assert "(2): With a coefficient for each" in note(fit.update(". ~ induced"), fit)
+
+
+def test_a_table_names_its_response_and_its_scale(logistic, mtcars):
+    linear = fr.lm("log(mpg) ~ wt", mtcars)
+    assert "The response is log(Mileage)." in note(linear, labels={"mpg": "Mileage"})
+    assert "Coefficients are changes in the log odds." in note(logistic)
+    assert "log odds" not in note(logistic, exponentiate=True) + note(linear)
+    assert "Coefficients of (2) are changes in the log odds." in note(linear, logistic)
+    assert "probit" in note(logistic.update(link="probit"))
+
+
+def test_criteria_that_cannot_rank_are_said_not_to(air):
+    wind, ozone = (fr.lm(f"Temp ~ {x}", air) for x in ("Wind", "Ozone"))
+    assert "different rows, so AIC cannot rank them" in note(wind, ozone)
+    assert "different rows" not in note(wind, ozone, figures="nobs")
+    same = fr.lm("Temp ~ Wind", air.dropna(subset="Ozone"))
+    assert "AIC" not in note(same, ozone)
+    assert "different responses" in note(wind, fr.lm("log(Temp) ~ Wind", air))
+    assert "different scales" in note(wind, fr.glm("Temp ~ Wind", air, "poisson"))
+
+
+@pytest.mark.parametrize(
+    ("term", "contrasts"),
+    [
+        ("C(g, contr.treatment(3, base = 2))", None),
+        ("g", {"g": [[1, 0], [0, 0], [0, 1]]}),
+        ("g", {"g": [[0, 1], [0, 0], [1, 0]]}),
+    ],
+)
+def test_a_matrix_of_dummies_is_read_as_levels(term, contrasts, mtcars):
+    data = mtcars.assign(g=mtcars["cyl"].map({4: "four", 6: "six", 8: "v8"}))
+    cells = column(fr.lm(f"mpg ~ {term}", data, contrasts=contrasts), "Estimate")
+    means = data.groupby("g")["mpg"].mean()
+    assert cells["six"] == "Reference"
+    for level in ("four", "v8"):
+        assert float(cells[level]) == pytest.approx(means[level] - means["six"], abs=0.005)
+
+
+def test_a_recommendation_names_what_the_checks_find_in_it(air):
+    rows = air.dropna()
+    models = {"Larger": "Ozone ~ Temp + Wind + Day", "Smaller": "Ozone ~ Temp + Wind"}
+    for result in (
+        fr.compare(models, rows),
+        fr.select("Ozone ~ .", rows, repeats=1),
+        fr.step(fr.lm("Ozone ~ .", rows)),
+    ):
+        assert "the checks find a missed curve" in verdict(result)
+    assert "checks" not in verdict(fr.compare(["y ~ a", "y ~ a + b"], shuffled_fit(1)[1]))
+
+
+def test_the_page_checks_the_model_that_it_recommends(mtcars):
+    found = fr.compare(
+        {"Big": "mpg ~ wt + hp + qsec + drat + am", "Small": "mpg ~ wt + hp"}, mtcars
+    )
+    assert (found.best, found.recommended) == ("Big", "Small")
+    assert "Use Small, the simpler of the two." in verdict(found)
+    findings = found.fits["Small"].diagnose().table["finding"]
+    assert column(found, "Finding")["Curvature"].startswith(findings["curvature"])
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "overdispersed", "Gamma"])
+def test_a_check_that_passes_shows_no_figure_that_says_otherwise(family):
+    for seed in range(10):
+        table = shuffled_fit(seed, family)[0].diagnose().table
+        for row in table.query("status == 'ok' and p_value < 0.01").itertuples():
+            assert "its p-value counts as" in row.finding
+            assert float(row.finding.rpartition(" ")[2][:-1]) >= 0.01
+        assert not (table.query("status == 'problem'")["p_value"] > 0.05).any()
+
+
+@pytest.mark.parametrize(
+    ("order", "clause"),
+    [
+        (["y"], "the rows are sorted by y"),
+        (["g", "y"], "y rises within each run of rows that share g"),
+    ],
+)
+def test_only_rows_that_are_sorted_are_said_to_be(order, clause):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.normal(size=(140, 2)), columns=["x", "y"])
+    data = data.assign(g=rng.integers(0, 8, 140)).sort_values(order)
+    assert clause in fr.lm("y ~ x", data).diagnose().findings["serial correlation"].text
+
+
+def test_the_checks_of_overdispersed_counts_show_the_figures_that_they_rest_on():
+    fit = fr.glm(
+        "Days ~ Eth + Sex + Age + Lrn + as.numeric(Age):Eth", fr.load_dataset("quine"), "poisson"
+    )
+    loose, quasi = (each.diagnose().table for each in (fit, fit.update(family="quasipoisson")))
+    figures = (["curvature", "influence"], ["statistic", "p_value"])
+    assert loose.loc[figures].to_numpy() == pytest.approx(
+        quasi.loc[figures].to_numpy(), 1e-4, nan_ok=True
+    )
+    assert "sorted by Days" not in str(fit.diagnose())
