@@ -490,6 +490,7 @@ class Fit(Estimate, Result):
         """Estimated marginal means, as `emmeans::emmeans` gives.
 
         The levels of other factors get equal weight, and other numbers are held at their means.
+        In those, a row of grouped data counts as the cases that it stands for.
 
         Parameters
         ----------
@@ -512,7 +513,11 @@ class Fit(Estimate, Result):
         return marginal_means(self, specs, by, at, type, level)
 
     def avg_slopes(
-        self, variables: str | Sequence[str] | None = None, *, level: float = 0.95
+        self,
+        variables: str | Sequence[str] | None = None,
+        *,
+        weights: PerRow | bool | None = None,
+        level: float = 0.95,
     ) -> AverageSlopes:
         """Each variable's average effect on the response, as `marginaleffects::avg_slopes` gives.
 
@@ -523,6 +528,11 @@ class Fit(Estimate, Result):
         ----------
         variables : str or list of str, optional
             Columns of the data; by default, all that the formula's right side uses.
+        weights : bool, str or array-like, optional
+            How much each row counts in the averages. By default, as the cases that it stands for:
+            its binomial trials or its frequency, and otherwise one. False counts each row once,
+            as `marginaleffects` does, and True takes the fit's weights. Or give a column's name,
+            an R expression, or a value for each row.
         level : float, default 0.95
             The confidence level.
 
@@ -530,7 +540,7 @@ class Fit(Estimate, Result):
         -------
         AverageSlopes
         """
-        return average_slopes(self, variables, level)
+        return average_slopes(self, variables, weights, level)
 
     def update(
         self, formula: str | None = None, data: Data | None = None, **changes: object

@@ -1,4 +1,7 @@
-"""Tables of frequencies, whose rows are cells. Holding out a cell would hide a whole outcome."""
+"""Rows that stand for several cases.
+
+In a table of frequencies the rows are cells, and holding one out would hide a whole outcome.
+"""
 
 from dataclasses import replace
 from weakref import WeakKeyDictionary
@@ -15,6 +18,40 @@ _MOST_CELLS, _MOST_COLUMNS = 20_000, 50
 _MOST_ROWS, _FEWEST_PARTS = 50_000, 20
 # One report asks many times. A response is read from one frame, so it can stand for both.
 _ANSWERS = WeakKeyDictionary[Response, bool]()
+
+
+def case_counts(response: Response) -> Floats | None:
+    """How many cases each row stands for, or None if each is one.
+
+    Whole weights are frequencies wherever the fit reads them so: as binomial trials, or as copies
+    of a count. Other weights, such as an lm's, say how precise a row is.
+    """
+    weights, family = response.weights, response.family
+    counts = response.trials
+    if weights is not None and _are_whole(weights):
+        is_share = family.mean_range[1] == 1
+        if is_share or (family.is_discrete and _are_whole(response.y)):
+            counts = weights
+    return None if counts is None or (counts == 1).all() else counts
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(np.allclose(values, np.rint(values), 1e-12, 0))
+
+
+def mean_over(values: Floats, weights: Floats | None) -> float:
+    """Of the values that are not missing."""
+    if weights is None:
+        return float(np.nanmean(values))
+    is_known = ~np.isnan(values)
+    return float(np.average(values[is_known], weights=weights[is_known]))
+
+
+def sd_over(values: Floats, counts: Floats | None) -> float:
+    """The standard deviation that the values would have, written out with a row for each case."""
+    cases = np.sum(~np.isnan(values) * (1 if counts is None else counts))
+    variance = mean_over((values - mean_over(values, counts)) ** 2, counts)
+    return float(np.sqrt(variance * cases / (cases - 1) if cases > 1 else variance))
 
 
 def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:

@@ -91,7 +91,8 @@ def print_slopes(labels: Labels, figures: pd.DataFrame, level: float) -> str:
     p_values = figures["p_value"].to_numpy()
     with np.errstate(divide="ignore"):
         surprises = ["NA" if np.isnan(s) else f"{s:z.1f}".title() for s in -np.log2(p_values)]
-    plain = iter(format_numbers(p_values[~(p_values < 0.001)], 3))
+    shown = format_numbers(p_values[~(p_values < 0.001)], 3)
+    plain, tiny = iter(shown), "< 0.001" if any(len(text) > 6 for text in shown) else "<0.001"
     low, high = (f"{50 * (1 + side * level):.1f} %" for side in (-1, 1))
     columns = {
         "Term": _aligned(terms, right=False) if len(set(terms)) > 1 else [],
@@ -99,7 +100,7 @@ def print_slopes(labels: Labels, figures: pd.DataFrame, level: float) -> str:
         "Estimate": format_numbers(figures["estimate"], 3),
         "Std. Error": format_numbers(figures["std_error"], 3),
         "z": format_numbers(figures["statistic"], 3),
-        "Pr(>|z|)": ["<0.001" if p < 0.001 else next(plain) for p in p_values],
+        "Pr(>|z|)": [tiny if p < 0.001 else next(plain) for p in p_values],
         "S": surprises,
         low: format_numbers(figures["conf_low"], 3),
         high: format_numbers(figures["conf_high"], 3),

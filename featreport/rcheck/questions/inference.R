@@ -54,6 +54,12 @@ with_covariance <- function(f, fit, model, name, ...) {
 
 rows_used <- function(fit, request) environment(formula(fit))$data[request$rows, , drop = FALSE]
 
+# How much each row counts in an average, or NULL if each counts once.
+row_weights <- function(fit, request) {
+  if (is.null(request$counts)) return(request$weights)
+  if (request$counts == "trials") rowSums(model.response(model.frame(fit))) else fit$prior.weights
+}
+
 check_anova <- function(request) {
   need("car")
   fit <- settled(request$model)
@@ -76,8 +82,13 @@ check_means <- function(request) {
   data <- rows_used(fit, request)
   at <- setNames(request$at, request$at_names)
   for (name in names(at)) if (is.logical(data[[name]])) at[[name]] <- as.logical(at[[name]])
+  counts <- row_weights(fit, request)
+  for (name in request$held) at[[name]] <- weighted.mean(data[[name]], counts, na.rm = TRUE)
   grid <- with_covariance(emmeans::ref_grid, fit, request$model, "vcov.", at = at, data = data,
                           nesting = NULL, type = request$type)
+  if (!is.null(counts) && !is.null(given <- model.frame(fit)[["(offset)"]])) {
+    grid@grid$.offset. <- grid@grid$.offset. + weighted.mean(given, counts) - mean(given)
+  }
   # emmeans takes any function of the response for a transformation to undo, even factor().
   if (!request$is_transformed) grid@misc[[if (family(fit)$link == "identity") "tran" else "tran2"]] <- NULL
   means <- suppressMessages(emmeans::emmeans(grid, request$specs, by = request$by))
@@ -98,11 +109,13 @@ check_slopes <- function(request) {
   fit <- settled(request$model)
   data <- rows_used(fit, request)
   fit$call$data <- environment(formula(fit))$data # which the package would look up by its name
+  weights <- row_weights(fit, request)
   # Its default step and gradient can leave only three or four digits.
   table <- do.call(rbind, lapply(request$variables, function(name) {
     step <- if (is.numeric(data[[name]])) 1e-6 * diff(range(data[[name]], na.rm = TRUE))
     as.data.frame(with_covariance(
       marginaleffects::avg_slopes, fit, request$model, "vcov", newdata = data, variables = name,
+      wts = if (is.null(weights)) FALSE else unname(weights),
       conf_level = request$level, eps = step, numderiv = list("richardson", d = 0.01)
     ))[c("term", "contrast", slope_columns)]
   }))

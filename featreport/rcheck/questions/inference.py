@@ -1,15 +1,17 @@
 """What is asked of car, emmeans and marginaleffects. See inference.R."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featreport.core.errors import FeatreportError
+from featreport.core.arrays import Floats
+from featreport.core.errors import FeatreportError, silenced
 from featreport.models.fit import Fit
-from featreport.models.inference.effects.means import MarginalMeans
+from featreport.models.inference.effects.means import MarginalMeans, marginal_means
 from featreport.models.inference.effects.pairs import Pairs
 from featreport.models.inference.effects.scales import response_scale
 from featreport.models.inference.effects.slopes import AverageSlopes
@@ -38,7 +40,10 @@ def ask_inference(result: Inference) -> Iterator[Question | Unasked]:
         yield _ask_hypothesis(result) if isinstance(result, Hypothesis) else _ask_anova(result)
         is_corrected = result.corrected is not None
     else:
-        yield from _ask_slopes(result) if isinstance(result, AverageSlopes) else _ask_means(result)
+        if isinstance(result, AverageSlopes):
+            yield from _ask_slopes(result)
+        else:
+            yield _ask_means(result)
         is_corrected = bool(result.doubt)
     if is_corrected:
         yield Unasked("the corrected tests behind the verdict")
@@ -104,7 +109,12 @@ def _ask_hypothesis(test: Hypothesis) -> Question:
     return _question(test.model, "hypothesis", request, test.table)
 
 
-def _ask_means(result: MarginalMeans | Pairs) -> Iterator[Question]:
+def _name_of_counts(fit: Fit, counts: Floats) -> str:
+    """Where R is to find the cases in each row."""
+    return "weights" if counts is fit.response.weights else "trials"
+
+
+def _ask_means(result: MarginalMeans | Pairs) -> Question:
     means = result.means if isinstance(result, Pairs) else result
     if means.follows_offset:
         raise FeatreportError(
@@ -124,15 +134,29 @@ def _ask_means(result: MarginalMeans | Pairs) -> Iterator[Question]:
         "rows": encode_numbers(means.fit.frame.rows + 1.0),
         "adjust": result.adjust if isinstance(result, Pairs) else None,
     }
+    earlier = None
+    if means.counts is not None:
+        request |= {"counts": _name_of_counts(means.fit, means.counts), "held": means.at_means}
+        earlier = _ask_means(_at_means_of_rows(result))
     table = result.table.iloc[:, len(result.labels) :]
     table.index += 1
-    if not isinstance(result, Pairs):
-        yield _question(means.fit, "means", request, table)
-        return
-    floor = _TUKEY_DIGITS if result.adjust == "tukey" else 0
+    floor = _TUKEY_DIGITS if request["adjust"] == "tukey" else 0
     if floor and _TUKEY_NORMAL_DF < result.df < np.inf:
         floor = 1 / _TUKEY_NORMAL_DF
-    yield _question(means.fit, "pairs", request, table, p_floor=floor)
+    name = "pairs" if isinstance(result, Pairs) else "means"
+    question = _question(means.fit, name, request, table, p_floor=floor)
+    return replace(question, as_once_recorded=earlier)
+
+
+@silenced()
+def _at_means_of_rows(result: MarginalMeans | Pairs) -> MarginalMeans | Pairs:
+    """What records of 0.2.0 hold."""
+    if isinstance(result, Pairs):
+        means = _at_means_of_rows(result.means)
+        assert isinstance(means, MarginalMeans)
+        return means.pairs(result.adjust)
+    at = {name: result.grid[name] for name in result.at}
+    return marginal_means(result.fit, result.specs, result.by, at, result.type, result.level, False)
 
 
 def _ask_slopes(slopes: AverageSlopes) -> Iterator[Question | Unasked]:
@@ -143,12 +167,26 @@ def _ask_slopes(slopes: AverageSlopes) -> Iterator[Question | Unasked]:
         raise FeatreportError("No variable has an estimate for its every row, so none is checked.")
     if lacking.any():
         yield Unasked("the variables that lack an estimate")
-    table = table[~lacking]
+    names = tuple(table["term"][~lacking].unique())
+    question = _slopes_question(slopes, names)
+    if slopes.counts_cases:  # records of 0.2.0 hold the averages over rows
+        with silenced():
+            by_row = slopes.fit.avg_slopes(names, weights=False, level=slopes.level)
+        question = replace(question, as_once_recorded=_slopes_question(by_row, names))
+    yield question
+
+
+def _slopes_question(slopes: AverageSlopes, names: tuple[str, ...]) -> Question:
+    table = slopes.table[slopes.table["term"].isin(names)]
     request = {
         "kind": "slopes",
-        "variables": tuple(table["term"].unique()),
+        "variables": names,
         "level": slopes.level,
         "rows": encode_numbers(slopes.fit.frame.rows + 1.0),
     }
+    if slopes.weights is not None and slopes.counts_cases:
+        request["counts"] = _name_of_counts(slopes.fit, slopes.weights)
+    elif slopes.weights is not None:
+        request["weights"] = encode_numbers(slopes.weights)
     figures = table.iloc[:, 2:].set_axis(table["term"] + " " + table["contrast"])
-    yield _question(slopes.fit, "slopes", request, figures, _DIFFERENCED)
+    return _question(slopes.fit, "slopes", request, figures, _DIFFERENCED)

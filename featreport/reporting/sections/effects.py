@@ -86,9 +86,7 @@ def pairs_section(pairs: Pairs) -> Section:
 
 
 def slopes_section(slopes: AverageSlopes) -> Section:
-    note = "dY/dX is a slope, per unit of the variable."
-    if slopes.fit.response.weights is not None:
-        note += " In the averages each row counts once, whatever its weight."
+    note = f"dY/dX is a slope, per unit of the variable. {slopes.averaging}"
     heading = f"Average effects: {slopes.fit.frame.terms.response}"
     return _section(slopes, heading, "average_effect", note, slope_charts(slopes))
 

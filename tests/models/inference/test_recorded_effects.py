@@ -29,6 +29,9 @@ def assert_prints_as_r(result, case):
     """We add a line that names a robust covariance, and do not advise emmeans' regrid()."""
     ours = re.sub(r"\nStandard errors are robust \(HC\d\)\. ?$", "", str(result))
     assert (ours != str(result)) == ("vcov" in case)
+    if getattr(result, "weights", None) is not None:  # and one on how the rows count
+        assert ours.endswith(result.averaging)
+        ours = ours.removesuffix(result.averaging)
     assert ours.rstrip() == re.sub(r" Consider using\n.*estimates\.", "", case["printed"]).rstrip()
 
 

@@ -13,6 +13,7 @@ from featreport.core.errors import FeatreportError, listing, suggestion
 from featreport.formula.columns import read_column
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.values import Dates, as_factor, storage
+from featreport.models.frequencies import mean_over
 from featreport.models.inference.effects.variables import Variables
 from featreport.numerics.levels.matrix import column_totals, with_column
 
@@ -25,9 +26,11 @@ class Axis(NamedTuple):
 
     labels: tuple[str | float, ...]
     values: pd.Series
+    is_mean: bool = False
 
 
-def axis_of(variables: Variables, name: str, chosen: object = None) -> Axis:
+def axis_of(variables: Variables, name: str, chosen: object, counts: Floats | None) -> Axis:
+    """In a mean, each row counts as `counts` cases."""
     is_number = variables.is_number(name)
     if chosen is not None:
         is_list = isinstance(chosen, Iterable) and not isinstance(chosen, str)
@@ -40,7 +43,8 @@ def axis_of(variables: Variables, name: str, chosen: object = None) -> Axis:
         numbers = variables.numbers(name)
         distinct = np.unique(numbers[~np.isnan(numbers)])
         if len(distinct) > 2 and name not in variables.in_factors:  # an indicator keeps both
-            distinct = np.nanmean(numbers, keepdims=True)
+            mean = np.array([mean_over(numbers, counts)])
+            return _of_numbers(variables, name, mean)._replace(is_mean=True)
         return _of_numbers(variables, name, distinct)
     levels, rows = variables.levels(name)
     if chosen is not None:
@@ -82,7 +86,7 @@ def crossed(axes: Mapping[str, Axis], names: Sequence[str]) -> dict[str, np.ndar
 
 
 def averaged_design(
-    variables: Variables, axes: Mapping[str, Axis], shown: Sequence[str]
+    variables: Variables, axes: Mapping[str, Axis], shown: Sequence[str], cases: Floats | None
 ) -> tuple[Floats, Floats]:
     """The design and offset for each combination of `shown`, averaged over the other variables.
 
@@ -134,13 +138,13 @@ def averaged_design(
     step = max(1, _CELLS_AT_ONCE // (max(counts) * max(width, 1)))
     base, *averaged = (m for at in range(0, len(grids), step) for m in means(slice(at, at + step)))
     both = base + sum(each - base for each in averaged)
-    held = 0 if variables.follows_offset else mean_given_offset(variables.fit.frame)
+    held = 0 if variables.follows_offset else mean_given_offset(variables.fit.frame, cases)
     return both[:, :-1], both[:, -1] + held
 
 
-def mean_given_offset(frame: ModelFrame) -> float:
+def mean_given_offset(frame: ModelFrame, counts: Floats | None) -> float:
     """As in emmeans, an `offset` argument stays at its mean."""
     if frame.options.offset is None or frame.offset is None:
         return 0.0
     in_formula = sum(storage(frame.values[label]) for label in frame.terms.offsets)
-    return float(np.mean(frame.offset - in_formula))
+    return mean_over(frame.offset - in_formula, counts)

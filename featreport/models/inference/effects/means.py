@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, spoken, warn
 from featreport.core.formatting import format_number
 from featreport.core.tables import format_statistic
 from featreport.formula.language.syntax import Call, Name, Node, names_in
 from featreport.models.fit import Fit
+from featreport.models.frequencies import case_counts
 from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.effects.delta import Effects
 from featreport.models.inference.effects.grid import (
@@ -47,6 +49,8 @@ class MarginalMeans(Effects):
     type: str
     partners: tuple[str, ...]  # the other variables that interact with `specs`
     follows_offset: bool = False  # whether `at` sets the `offset` argument
+    at_means: tuple[str, ...] = ()  # the variables that are held at their means
+    counts: Floats | None = None  # the cases in each row, if those means depend on them
 
     def pairs(self, adjust: str = "tukey") -> Pairs:
         """Every pairwise comparison, within each group of `by`.
@@ -102,7 +106,16 @@ class MarginalMeans(Effects):
         sentences += [f"Held fixed: {spoken(held)}."] if held else []
         if self._holds_offset:
             sentences.append("The offset is held at its mean.")
-        return " ".join(sentences)
+        return " ".join([*sentences, *self._counting])
+
+    @property
+    def _counting(self) -> list[str]:
+        if self.counts is None:
+            return []
+        held = [*self.at_means, *(["the offset"] if self._holds_offset else [])]
+        means = "mean of {} is" if len(held) == 1 else "means of {} are"
+        cases = round(self.counts.sum())
+        return [f"The {means.format(spoken(held))} over the {cases:,} cases, not the rows."]
 
     @property
     def _holds_offset(self) -> bool:
@@ -122,7 +135,7 @@ class MarginalMeans(Effects):
             if name in self.grid and name not in self.labels
         ]
         if self._holds_offset:
-            mean = mean_given_offset(frame)
+            mean = mean_given_offset(frame, self.counts)
             match frame.options.offset:
                 case Call(function="log", arguments=(Name(name=name),)):
                     parts.append(f"{setting(name, float(np.exp(mean)))} (its geometric mean)")
@@ -187,7 +200,8 @@ class MarginalMeans(Effects):
         notes.append(f"Confidence level used: {format_number(self.level)}")
         if scale:
             notes.append(f"Intervals are back-transformed from the {scale.name} scale")
-        return print_grid(self.labels, self.by, figures, headers, [*notes, *self._covariance])
+        notes += [*self._counting, *self._covariance]
+        return print_grid(self.labels, self.by, figures, headers, notes)
 
     def _record(self) -> dict[str, Any]:
         return super()._record() | {"type": self.type, "by": self.by, "grid": self.grid}
@@ -205,7 +219,9 @@ def marginal_means(
     at: Mapping[str, object] | None,
     type: str,
     level: float,
+    counts_cases: bool = True,
 ) -> MarginalMeans:
+    """Without `counts_cases`, a covariate's mean is that of the rows, as in emmeans."""
     check_one_equation(fit, "emmeans()")
     level = check_number("level", level, 0, 1, strict=True)
     if check_choice("type", type, ("link", "response")) == "response":
@@ -224,9 +240,13 @@ def marginal_means(
         name if name in exposures else variables.check("at", name)[0]: values
         for name, values in (at or {}).items()
     }
-    axes = {name: axis_of(variables, name, chosen.get(name)) for name in variables.needed}
+    counts = case_counts(fit.response) if counts_cases else None
+    counts = counts if counts is not None and np.ptp(counts) else None
+    axes = {name: axis_of(variables, name, chosen.get(name), counts) for name in variables.needed}
+    at_means = tuple(name for name, axis in axes.items() if axis.is_mean)
+    holds_offset = fit.frame.options.offset is not None and not variables.follows_offset
     shown = [*compared, *groups]
-    matrix, offset = averaged_design(variables, axes, shown)
+    matrix, offset = averaged_design(variables, axes, shown, counts)
     terms = [coding for coding in variables.of_terms if set(coding) & set(compared)]
     partners = [
         name
@@ -248,6 +268,8 @@ def marginal_means(
         type=type,
         partners=tuple(partners),
         follows_offset=variables.follows_offset,
+        at_means=at_means,
+        counts=counts if at_means or holds_offset else None,
     )
     if partners and not means.doubt:  # whose warning says it too
         warn(means.interplay)

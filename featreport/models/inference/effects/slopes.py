@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, check_number, counted, listing, warn
+from featreport.core.inputs import PerRow
 from featreport.core.tables import format_statistic
+from featreport.formula.design.arguments import numeric_argument, row_argument
+from featreport.formula.design.frame import check_signs
+from featreport.formula.evaluation import Evaluator
 from featreport.models.fit import Fit
+from featreport.models.frequencies import case_counts, sd_over
 from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.effects.delta import Effects
 from featreport.models.inference.effects.variables import Variables
@@ -44,6 +49,19 @@ class AverageSlopes(Effects):
     """
 
     units: Floats  # a standard deviation of each slope's variable, and 1 for a contrast
+    weights: Floats | None = None  # of the fit's rows in each average; None if each counts once
+    counts_cases: bool = False  # whether those are the cases that each row stands for
+
+    @property
+    def averaging(self) -> str:
+        """How the rows count in the averages, in a sentence; nothing if no weights are in play."""
+        if self.weights is None:
+            is_plain = self.fit.response.weights is None
+            return "" if is_plain else "In the averages each row counts once, whatever its weight."
+        if not self.counts_cases:
+            return "The averages are weighted."
+        cases, rows = counted(round(self.weights.sum()), "case"), counted(len(self.weights), "row")
+        return f"The averages are over the {cases} in the {rows}."
 
     @property
     def row_names(self) -> list[str]:
@@ -113,14 +131,20 @@ class AverageSlopes(Effects):
         return joint_p(self.fit.trusted_covariance, self.gradients[rows], self.values[rows])
 
     def __str__(self) -> str:
-        return "\n".join([print_slopes(self.labels, self.figures, self.level), *self._covariance])
+        notes = [*([] if self.weights is None else [self.averaging]), *self._covariance]
+        return "\n".join([print_slopes(self.labels, self.figures, self.level), *notes])
+
+    def _record(self) -> dict[str, Any]:
+        over = "cases" if self.counts_cases else "rows" if self.weights is None else "weighted rows"
+        return super()._record() | {"averaged_over": over}
 
 
 class _Averages:
     """Means over the fit's rows, as one variable changes and the others keep their values."""
 
-    def __init__(self, variables: Variables, name: str) -> None:
+    def __init__(self, variables: Variables, name: str, weights: Floats | None) -> None:
         self.variables, self.name, self.fit = variables, name, variables.fit
+        self.weights = np.ones(len(self.fit.eta)) if weights is None else weights
         self.columns = variables.columns_of(name)
         self.partners = {other: variables.rows[other] for other in variables.read_with(name)}
         self.coef = np.append(np.nan_to_num(self.fit.estimates[self.columns]), 1)
@@ -160,11 +184,17 @@ class _Averages:
         table.attrs = self.variables.rows.attrs
         return np.column_stack(self.variables.design(table, self.name))
 
-    def _gradient(self, weights: Floats, extra: Floats) -> Floats:
-        """The weighted mean of the fit's own matrix, with more for this variable's columns."""
-        gradient = weights @ self.fit.design.stored
-        gradient[self.columns] += extra[:-1]
-        return np.asarray(gradient / len(weights))
+    def _weighted(self, values: Floats) -> Floats:
+        """Each row's part of the mean. A row of no weight has none, even if its value is NaN."""
+        return np.where(self.weights > 0, values, 0) * self.weights / self.weights.sum()
+
+    def _gradient(self, factors: Floats, slopes: Floats, extra: Floats) -> Floats:
+        """The mean of the fit's own matrix times `factors`, plus for this variable's columns
+        that of `extra` times `slopes`."""
+        gradient = self._weighted(factors) @ self.fit.design.stored
+        used = slice(None) if self.weights.all() else self.weights > 0
+        gradient[self.columns] += (self._weighted(slopes)[used] @ extra[used])[:-1]
+        return np.asarray(gradient)
 
     def _mean_after(self, change: Floats) -> tuple[float, Floats]:
         """The mean prediction after a change in this variable's columns, and its gradient."""
@@ -172,15 +202,15 @@ class _Averages:
         with np.errstate(all="ignore"):
             means = family.mean(eta)
             slopes = np.broadcast_to(family.slope(eta, means), eta.shape)
-        return float(means.mean()), self._gradient(slopes, slopes @ change)
+        return float(self._weighted(means).sum()), self._gradient(slopes, slopes, change)
 
     def _slope(self, numbers: Floats) -> _Row:
         fit, derivative = self.fit, self._derivative(numbers)
         rise = derivative @ self.coef if derivative.any() else np.full(len(numbers), np.nan)
         slopes = np.broadcast_to(fit.family.slope(fit.eta, fit.mu), rise.shape)
-        gradient = self._gradient(fit.family.bend(fit.eta) * rise, slopes @ derivative)
-        unit = float(np.nanstd(numbers, ddof=1))
-        return _Row(self.name, _SLOPE, float(np.mean(slopes * rise)), gradient, unit)
+        gradient = self._gradient(fit.family.bend(fit.eta) * rise, slopes, derivative)
+        unit = sd_over(numbers, case_counts(fit.response))
+        return _Row(self.name, _SLOPE, float(self._weighted(slopes * rise).sum()), gradient, unit)
 
     def _derivative(self, numbers: Floats) -> Floats:
         """Central differences. A row's step shrinks until its answer settles, as log(x) needs.
@@ -213,12 +243,34 @@ class _Averages:
         return found
 
 
-def average_slopes(fit: Fit, chosen: str | Sequence[str] | None, level: float) -> AverageSlopes:
+def _read_weights(fit: Fit, given: PerRow | bool | None) -> Floats | None:
+    if given is None:
+        return case_counts(fit.response)
+    if isinstance(given, bool | np.bool):
+        return fit.response.weights if given else None
+    frame = fit.frame
+    argument = row_argument("weights", given, frame.data)
+    assert argument is not None
+    evaluator = Evaluator(frame.data, frame.options.functions)
+    weights = numeric_argument("weights", argument, evaluator)[frame.rows]
+    if (unknown := ~np.isfinite(weights)).any():
+        row = frame.row_name(int(unknown.argmax()))
+        raise FeatreportError(f"weights needs a finite number for row {row}, which the fit uses.")
+    check_signs(weights, frame.data.index, frame.rows)
+    if not weights.any():
+        raise FeatreportError("weights is zero in every row that the fit uses.")
+    return weights
+
+
+def average_slopes(
+    fit: Fit, chosen: str | Sequence[str] | None, weights: PerRow | bool | None, level: float
+) -> AverageSlopes:
     check_one_equation(fit, "avg_slopes()")
     level = check_number("level", level, 0, 1, strict=True)
     variables = Variables(fit, follows_offset=True)
     names = variables.names if chosen is None else variables.check("variables", chosen)
-    rows = [row for name in names for row in _Averages(variables, name).rows()]
+    shares = _read_weights(fit, weights)
+    rows = [row for name in names for row in _Averages(variables, name, shares).rows()]
     if not rows:
         raise FeatreportError("avg_slopes() needs a variable of the model that varies.")
     terms, contrasts, values, gradients, units = zip(
@@ -232,4 +284,6 @@ def average_slopes(fit: Fit, chosen: str | Sequence[str] | None, level: float) -
         level=level,
         df=np.inf,
         units=np.array(units),
+        weights=shares,
+        counts_cases=weights is None and shares is not None,
     ).with_warning()
