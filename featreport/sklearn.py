@@ -4,10 +4,12 @@ After `fit`, `result_` holds featreport's own result. A pandas, Polars or Arrow 
 numbers, booleans, dates, text and categories. Each column is kept or dropped whole.
 """
 
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
 from featreport.core.arrays import Bools
@@ -41,6 +43,16 @@ def _as_table(X: Any) -> pd.DataFrame | None:
     if isinstance(X, pd.DataFrame):
         return X
     return Columns(X).table if hasattr(X, "to_pandas") and hasattr(X, "schema") else None
+
+
+def _categories(y: Any) -> pd.Index | None:
+    """Those of a categorical y, which scikit-learn's checks would reduce to plain values."""
+    if (table := _as_table(y)) is not None:
+        y = table.iloc[:, 0] if table.shape[1] == 1 else None
+    elif isinstance(y, pa.Array | pa.ChunkedArray):
+        y = y.to_pandas()
+    dtype = getattr(y, "dtype", None)
+    return dtype.categories if isinstance(dtype, pd.CategoricalDtype) else None
 
 
 def _stand_in(table: pd.DataFrame) -> pd.DataFrame:
@@ -80,7 +92,7 @@ class _Selector(SelectorMixin, BaseEstimator):
         self
             The fitted selector.
         """
-        tags, table = get_tags(self), _as_table(X)
+        tags, table, categories = get_tags(self), _as_table(X), _categories(y)
         checked, y = validate_data(
             self,
             X if table is None else _stand_in(table),
@@ -97,6 +109,9 @@ class _Selector(SelectorMixin, BaseEstimator):
             prefix += "_"
         targets = pd.DataFrame(y, table.index).infer_objects()
         if targets.shape[1] == 1:
+            if categories is not None:
+                classes = pd.Categorical(targets[0], categories)
+                targets[0] = classes.remove_unused_categories()
             left, targets = prefix, self._response(targets[0]).to_frame(prefix)
         else:
             targets = targets.add_prefix(prefix)
@@ -121,7 +136,7 @@ class _Selector(SelectorMixin, BaseEstimator):
             table, whose columns keep their types.
         """
         if (table := _as_table(X)) is None:
-            return super().transform(X)
+            return self._with_rows(super().transform(X))
         check_is_fitted(self)
         output = _get_output_config("transform", self)["dense"]
         if output == "default":
@@ -130,9 +145,15 @@ class _Selector(SelectorMixin, BaseEstimator):
             return _as_array(self._transform(table))
         validate_data(self, table, reset=False, skip_check_array=True)
         kept = self._transform(table)
-        if output == "polars" and type(X).__module__.startswith("polars"):
+        if output == "polars" and type(X).__module__.startswith("polars") and kept.shape[1]:
             return X[:, self.get_support(indices=True).tolist()]  # pandas lacks some of its types
-        return kept
+        return self._with_rows(kept)
+
+    def _with_rows(self, kept: Any) -> Any:
+        """Polars takes a table of no columns to have no rows, unless it is told its height."""
+        if kept.shape[1] or _get_output_config("transform", self)["dense"] != "polars":
+            return kept
+        return import_module("polars").DataFrame(height=kept.shape[0])
 
     def _response(self, y: pd.Series) -> pd.Series:
         raise NotImplementedError
@@ -169,9 +190,12 @@ class _ModelSelector(_Selector):
     family: str | None
 
     def _response(self, y: pd.Series) -> pd.Series:
+        family = resolve_kind(self.family or "binomial").family
         # Two labels of any kind, such as -1 and 1, are the outcomes of a logistic model.
-        if y.nunique() == 2 and resolve_kind(self.family or "binomial").family.is_binomial:
+        if y.nunique() == 2 and family.is_binomial:
             return y.astype("category")
+        if isinstance(y.dtype, pd.CategoricalDtype) and family.mean_range[1] != 1:
+            return y.astype(y.dtype.categories.dtype)  # the family asks for its numbers
         return y
 
     def _family(self, y: pd.Series) -> str | None:
@@ -200,8 +224,8 @@ class MrmrSelector(_RankingSelector):
     seed : int, default 0
         Orders the features that have no relevance.
     target : {"auto", "numeric", "classes"}, default "auto"
-        What y holds. "auto" takes text, booleans, and integers with at most 20 values (and two
-        rows a value) as classes.
+        What y holds. "auto" takes categories, text, booleans, and integers with at most 20
+        values (and two rows a value) as classes.
 
     Attributes
     ----------
@@ -272,8 +296,8 @@ class VipSelector(_RankingSelector):
     seed : int, default 0
         Deals the rows into folds.
     target : {"auto", "numeric", "classes"}, default "auto"
-        What y holds. "auto" takes text, booleans, and integers with at most 20 values (and two
-        rows a value) as classes.
+        What y holds. "auto" takes categories, text, booleans, and integers with at most 20
+        values (and two rows a value) as classes.
 
     Attributes
     ----------
@@ -338,8 +362,8 @@ class StepwiseSelector(_ModelSelector):
     k : float, default 2
         AIC's penalty for each parameter.
     family : str, optional
-        A family of `featreport.glm`. By default the model is an lm, or a logistic glm if y has
-        two values.
+        A family of `featreport.glm`. By default the model is an lm; a logistic glm if y has two
+        values; or multinomial if y is text or categorical, with more.
 
     Attributes
     ----------
@@ -399,8 +423,8 @@ class BestSubsetSelector(_ModelSelector):
     time_limit : float, optional
         Seconds after which the best subset so far is taken. `result_.proven` is then False.
     family : str, optional
-        A family of `featreport.glm`. By default the model is an lm, or a logistic glm if y has
-        two values.
+        A family of `featreport.glm`. By default the model is an lm; a logistic glm if y has two
+        values; or multinomial if y is text or categorical, with more.
 
     Attributes
     ----------

@@ -206,3 +206,37 @@ def test_integer_labels_of_any_dtype_are_classes(dtype):
     x, y = problem()
     labels = pd.qcut(y, 3, labels=False).astype(dtype)
     assert VipSelector().fit(x, labels).result_.responses == ("0", "1", "2")
+
+
+@pytest.mark.parametrize(
+    "selector", [StepwiseSelector, BestSubsetSelector, MrmrSelector, VipSelector]
+)
+@pytest.mark.parametrize(
+    "form", [pd.Series, pd.Categorical, pd.CategoricalIndex, pd.Series.to_frame, pa.array]
+)
+@pytest.mark.filterwarnings("ignore")
+def test_a_categorical_y_of_numbers_is_classes(selector, form):
+    iris = fr.load_dataset("iris")
+    X, names = iris[["Sepal.Length", "Sepal.Width"]], iris["Species"]
+    numbers = names.cat.rename_categories([2.5, 0.5, 1.5]).cat.add_categories([9.0])
+    found, expected = (selector().fit(X, y).result_ for y in (form(numbers), names))
+    assert found.fit.classes == ("2.5", "0.5", "1.5")
+    assert found.selected == expected.selected
+    assert found.fit.deviance == pytest.approx(expected.fit.deviance)
+
+
+def test_a_family_for_numbers_takes_the_numbers_of_a_categorical_y():
+    cars = fr.load_dataset("mtcars")
+    X, y, selector = cars[["wt", "hp"]], cars["carb"], StepwiseSelector(family="poisson")
+    deviance = selector.fit(X, y).result_.fit.deviance
+    assert selector.fit(X, y.astype("category")).result_.fit.deviance == deviance
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame, pl.from_pandas, pa.table])
+@pytest.mark.parametrize("output", ["default", "pandas", "polars"])
+@pytest.mark.filterwarnings("ignore:No features were selected")
+def test_choosing_nothing_keeps_the_rows(form, output):
+    rng = np.random.default_rng(0)
+    X = form(pd.DataFrame(rng.normal(size=(40, 3)), columns=[*"abc"]))
+    selector = StepwiseSelector(k=99).set_output(transform=output)
+    assert selector.fit_transform(X, rng.normal(size=40)).shape == (40, 0)
