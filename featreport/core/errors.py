@@ -58,6 +58,18 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
+def is_slip(typed: str, meant: str) -> bool:
+    """Whether they differ only in case, or by one letter added, lost, changed or swapped."""
+    a, b = typed.casefold(), meant.casefold()
+    if min(len(a), len(b)) < 3:  # any short name is a letter away from some other
+        return a == b
+    same = next(
+        (at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b))
+    )
+    a, b = a[same:], b[same:]
+    return a[1:] in (b, b[1:]) or a == b[1:] or a == b[1::-1] + b[2:]
+
+
 def listing(items: Iterable[object], most: int = 6) -> str:
     """Items joined by commas, with a count in place of a long tail."""
     texts = [str(item) for item in items]

@@ -14,7 +14,9 @@ from featreport.core.inputs import Functions
 from featreport.formula.columns import Columns, read_column
 from featreport.formula.functions import FUNCTIONS
 from featreport.formula.functions.calling import CallSite, call_function
+from featreport.formula.language.algebra import is_formula_operation
 from featreport.formula.language.deparse import deparse
+from featreport.formula.language.specials import misread_bar, unknown_function
 from featreport.formula.language.syntax import (
     Call,
     Chain,
@@ -27,6 +29,7 @@ from featreport.formula.language.syntax import (
     Text,
     names_in,
 )
+from featreport.formula.language.terms import Terms
 from featreport.formula.operators import apply_binary, apply_prefix, parse_dates
 from featreport.formula.values import (
     LONG,
@@ -47,6 +50,7 @@ from featreport.formula.values import (
 from featreport.formula.whole import Whole
 
 _MAX_SEQUENCE = 1_000_000  # unless the data has more rows
+_PACKAGES = ("", "base", "stats", "splines")
 _LOGICALS = {"TRUE": 1.0, "FALSE": 0.0, "NA": math.nan}
 _NUMBERS = {"Inf": math.inf, "NaN": math.nan}
 # Names that have a meaning unless a column takes them.
@@ -158,12 +162,10 @@ class Evaluator:
     def _call(self, node: Call) -> Value:
         if node.function in self.functions:
             return self._call_users_function(node)
-        function = FUNCTIONS.get(node.function.rpartition("::")[2])
+        package, _, name = node.function.rpartition("::")
+        function = FUNCTIONS.get(name) if package in _PACKAGES else None
         if function is None:
-            hint = suggestion(node.function, [*FUNCTIONS, *self.functions])
-            raise node.error(
-                f"Unknown function {node.function}().{hint} Add your own with functions=."
-            )
+            raise unknown_function(node, [*FUNCTIONS, *self.functions])
         site = CallSite(node, self._evaluate, self.state, self.warnings, self._longest, self.whole)
         value = _located(node, call_function, function, site)
         if len(self.columns) and not len(storage(value)):
@@ -190,6 +192,23 @@ class Evaluator:
             return read_column(pd.Series(result, copy=True), "Its result")
         except Exception as error:
             raise node.error(f"{node.function}() failed: {error!r}") from error
+
+
+def refuse_bars(terms: Terms, evaluate: Callable[[Node], Value]) -> None:
+    """R's lm reads the `|` of fixest, lme4 and ivreg as "or". Only between logicals is that meant."""
+    for node in list(terms.variables.values())[1:]:
+        if not isinstance(node, Chain) or node.operators[0] != "|":
+            continue
+        has_terms = any(
+            each == Name(".") or (isinstance(each, Chain) and _is_arithmetic(each))
+            for each in node.operands
+        )
+        if has_terms or not all(isinstance(evaluate(each), Logical) for each in node.operands):
+            raise misread_bar(node)
+
+
+def _is_arithmetic(node: Chain) -> bool:
+    return is_formula_operation(node) and "%in%" not in node.operators
 
 
 def _located(node: Node, function: Callable[..., Value], *arguments: Any) -> Value:

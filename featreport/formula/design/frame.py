@@ -23,7 +23,7 @@ from featreport.formula.design.arguments import (
     numeric_argument,
     subset_rows,
 )
-from featreport.formula.evaluation import Evaluator
+from featreport.formula.evaluation import Evaluator, refuse_bars
 from featreport.formula.language.syntax import Name, Node, names_in
 from featreport.formula.language.terms import Term, Terms, parse_formula
 from featreport.formula.values import (
@@ -203,6 +203,7 @@ def evaluate_frame(
     if not is_fresh:
         data.check()
     evaluator = Evaluator(data, options.functions)
+    refuse_bars(terms, evaluator.evaluate)
     finite = data.prefetch(len(terms.variables))
     values, unchecked = {}, []
     for label, node in terms.variables.items():

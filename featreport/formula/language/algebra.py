@@ -1,6 +1,7 @@
 """R's algebra of terms: what `+ - * : / ^ %in%` make of the right side of a formula."""
 
 from featreport.formula.language.deparse import deparse
+from featreport.formula.language.specials import misread_bar
 from featreport.formula.language.syntax import (
     BINDING,
     COLON,
@@ -66,7 +67,7 @@ class Expansion:
             case Prefix(operator="~") | Chain(operators=("~",)):
                 raise node.error("A formula has only one '~'.")
             case Chain(operators=("|",), operands=(Number() | Chain(operands=(Number(), *_)), _)):
-                raise node.error("Random effects are not supported: featreport fits lm and glm.")
+                raise misread_bar(node)
             case Chain(operators=("^",)):
                 return self._power(node, adding)
             case Chain() if is_formula_operation(node):

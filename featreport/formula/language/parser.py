@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 
 from featreport.core.errors import FeatreportError
+from featreport.formula.language.specials import INSTRUMENTS
 from featreport.formula.language.syntax import (
     BINDING,
     COMPARE,
@@ -89,6 +90,8 @@ class _Parser:
                 "An operator is missing before this. A name with spaces goes in backticks: `a b`."
             )
         advice = " Write '~' after the response, and '==' to compare." if token.value == "=" else ""
+        if token.value == "~" and "|" in self.source[: token.span.start]:
+            advice = f" {INSTRUMENTS} For fixed effects, write factor(g) in place of '| g'."
         return token.span.error(f"Unexpected {token.value!r}.{advice}")
 
     def expression(self, weakest: int) -> Node:

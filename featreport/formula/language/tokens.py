@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rf"""
       (?P<space>\s+|\#[^\n]*)
     | (?P<number>(?:0[xX][0-9a-fA-F]{{1,16}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?)
-    | (?P<name>(?:(?:base|stats|splines)::)?(?:{NAME_PATTERN}|_[\w.]*))
+    | (?P<name>(?:[A-Za-z][\w.]*::(?=[\w.]+\s*\()|(?:base|stats|splines)::)?(?:{NAME_PATTERN}|_[\w.]*))
     | (?P<quoted>`(?:[^`\\]|\\.)*`)
     | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     | (?P<symbol>%[^%\s]*%|\*\*|<-|&&|\|\||[=!<>]=|[-+*/^:~|&!<>(),=])
@@ -26,7 +26,7 @@ _ADVICE = {
     "[": "Indexing with '[' is not supported. Use subset= for rows, and c(...) for a list.",
     "<-": "R reads '<-' as an assignment. For 'less than a negative', write '< -'.",
     "&&": "'&&' takes single values. Use '&'.",
-    "||": "'||' takes single values. Use '|'.",
+    "||": "'||' takes single values. For \"or\", write I(a | b). Random effects are not supported.",
     **dict.fromkeys("`\"'", "This quote is never closed."),
     **dict.fromkeys("“”‘’", "This is a curly quote. Use a straight one."),
 }

@@ -25,6 +25,7 @@ from featreport.formula.design.frame import (
     refuse_gaps,
     why_no_rows,
 )
+from featreport.formula.evaluation import refuse_bars
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import Group, Name, Node, joined
 from featreport.formula.language.terms import Terms
@@ -50,10 +51,12 @@ def scanned_frame(
 ) -> ScannedFrame:
     """`within` narrows the rows to those of another frame."""
     assert isinstance(data, ScannedColumns)
+    scope = Scope(data, options.functions, {})
+    refuse_bars(terms, scope.on_sample)
     rule = _rule_of(terms, options, within)
     coded = dict.fromkeys((terms.response, *terms.offsets, *terms.predictors))
     variables = {**rule.needed, **({"(subset)": rule.subset} if rule.subset else {})}
-    scope, some = settle(Scope(data, options.functions, {}), variables, coded)
+    scope, some = settle(scope, variables, coded)
     if rule.subset and not isinstance(some["(subset)"], Logical):
         raise rule.subset.error("On scanned data, subset must be TRUE or FALSE for each row.")
     templates = {label: _template(some[label]) for label in terms.variables}

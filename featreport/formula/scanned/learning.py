@@ -53,6 +53,9 @@ class Scope:
     def on_block(self, block: Block) -> Evaluator:
         return self.on(self.data.of_block(block, self.state))
 
+    def on_sample(self, node: Node) -> Value:
+        return self.on(self.sample(node)).evaluate(node)
+
     def sample(self, *nodes: Node) -> BlockColumns:
         return self.data.sample(self.names(*nodes), self.state)
 
