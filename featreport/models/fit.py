@@ -501,7 +501,7 @@ class Fit(Estimate, Result):
         at : dict, optional
             Values for any variable, in place of its mean or its levels: {"wt": [2, 3]}.
         type : {"link", "response"}, default "link"
-            "response" undoes the link, or a logarithm or square root of the response.
+            "response" undoes the link, and a transformation of the response such as log(y + 1).
         level : float, default 0.95
             The confidence level.
 

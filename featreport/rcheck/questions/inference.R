@@ -75,6 +75,34 @@ check_hypothesis <- function(request) {
                         rhs = request$values, test = request$test, singular.ok = TRUE))
 }
 
+# The inverse of each step of a transformed response, with the range of values that the step gives.
+inverses <- list(
+  plus = list(quote(x - c)), times = list(quote(x / c)), power = list(quote(x^(1 / c)), 0, Inf),
+  "odd power" = list(quote(x * (x^2)^((1 / c - 1) / 2))), log = list(quote(c^x)),
+  log1p = list(quote(expm1(x))), exp = list(quote(log(x)), 0, Inf), expm1 = list(quote(log1p(x)), -1, Inf),
+  asin = list(quote(sin(x)), -pi / 2, pi / 2), asinh = list(quote(sinh(x))), atanh = list(quote(tanh(x))),
+  qlogis = list(quote(1 / (1 + exp(-x)))), qnorm = list(quote(pnorm(x)))
+)
+
+# The link and the steps as a transformation for emmeans, once they are seen to give the data back.
+way_back <- function(fit, request) {
+  undo <- function(x, slope = 1) {
+    for (i in seq_along(request$steps)) {
+      step <- inverses[[request$steps[i]]]
+      given <- list(x = if (length(step) > 1) pmin(pmax(x, step[[2]]), step[[3]]) else x, c = request$constants[i])
+      slope <- slope * eval(D(step[[1]], "x"), given)
+      x <- eval(step[[1]], given)
+    }
+    list(value = x, slope = slope)
+  }
+  core <- eval(tree(request$core), environment(formula(fit))$data)[request$rows]
+  found <- undo(as.numeric(model.response(model.frame(fit))))$value
+  if (!isTRUE(all.equal(found, as.numeric(core), tolerance = 1e-6))) stop("the response is not turned back")
+  link <- family(fit)
+  list(linkinv = function(eta) undo(link$linkinv(eta))$value,
+       mu.eta = function(eta) undo(link$linkinv(eta), link$mu.eta(eta))$slope, name = "response")
+}
+
 check_means <- function(request) {
   need("emmeans")
   emmeans::emm_options(rg.limit = 1e6)
@@ -91,6 +119,11 @@ check_means <- function(request) {
   }
   # emmeans takes any function of the response for a transformation to undo, even factor().
   if (!request$is_transformed) grid@misc[[if (family(fit)$link == "identity") "tran" else "tran2"]] <- NULL
+  back <- if (!is.null(request$steps)) way_back(fit, request)
+  if (!is.null(back)) {
+    grid@misc[c("tran", "tran2", "tran.mult", "tran.offset")] <- NULL
+    if (is.null(request$adjust)) grid@misc$tran <- back
+  }
   means <- suppressMessages(emmeans::emmeans(grid, request$specs, by = request$by))
   if (is.null(request$adjust)) {
     table <- as.data.frame(summary(means, level = request$level))
@@ -98,8 +131,13 @@ check_means <- function(request) {
                  columns = c("estimate", "std_error", "df", "conf_low", "conf_high")))
   }
   table <- as.data.frame(summary(pairs(means, adjust = request$adjust)))
-  cells(table[c(2:3 + length(request$by), ncol(table) - 1:0)],
-        columns = c("estimate", "std_error", "statistic", "p_value"))
+  table <- table[c(2:3 + length(request$by), ncol(table) - 1:0)]
+  if (!is.null(request$ratios)) {
+    rate <- if (request$ratios == "ratio") log(back$linkinv(1) / back$linkinv(0)) else 1
+    table[[1]] <- exp(rate * table[[1]])
+    table[[2]] <- abs(rate) * table[[1]] * table[[2]]
+  }
+  cells(table, columns = c("estimate", "std_error", "statistic", "p_value"))
 }
 
 slope_columns <- c("estimate", "std.error", "statistic", "p.value", "conf.low", "conf.high")

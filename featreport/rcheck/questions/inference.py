@@ -1,5 +1,6 @@
 """What is asked of car, emmeans and marginaleffects. See inference.R."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -10,14 +11,16 @@ import pandas as pd
 
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, silenced
+from featreport.formula.language.syntax import Call, Name, Node, Number
 from featreport.models.fit import Fit
 from featreport.models.inference.effects.means import MarginalMeans, marginal_means
 from featreport.models.inference.effects.pairs import Pairs
-from featreport.models.inference.effects.scales import response_scale
+from featreport.models.inference.effects.scales import response_transformation, scale_of
 from featreport.models.inference.effects.slopes import AverageSlopes
 from featreport.models.inference.hypotheses.linear import Hypothesis
 from featreport.models.inference.term_tests import AnovaTable
-from featreport.rcheck.live.messages import encode_numbers, fingerprint
+from featreport.models.printing.r_code import Translation
+from featreport.rcheck.live.messages import encode_numbers, encode_tree, fingerprint
 from featreport.rcheck.live.session import Answer, distinctly_named
 from featreport.rcheck.margins import Margin, p_value_scale
 from featreport.rcheck.questions.fits import (
@@ -30,6 +33,7 @@ from featreport.rcheck.questions.fits import (
 )
 
 type Inference = AnovaTable | MarginalMeans | Pairs | AverageSlopes
+_READ_BY_EMMEANS = ("log", "log2", "log10", "log1p", "sqrt")
 _DIFFERENCED = 1e-5  # R finds a slope, and then its gradient, by finite differences
 _TUKEY_DIGITS = 1e-7  # ptukey promises about eight decimal places, however small the answer
 _TUKEY_NORMAL_DF = 25_000  # beyond which it takes the degrees of freedom to be infinite
@@ -129,7 +133,7 @@ def _ask_means(result: MarginalMeans | Pairs) -> Question:
         "at_names": means.at,
         "at": [v if isinstance(v[0], str) else encode_numbers(np.array(v)) for v in values],
         "type": means.type,
-        "is_transformed": response_scale(means.fit.frame.terms.left) is not None,
+        "is_transformed": _is_log_or_root(means.fit.frame.terms.left),
         "level": means.level,
         "rows": encode_numbers(means.fit.frame.rows + 1.0),
         "adjust": result.adjust if isinstance(result, Pairs) else None,
@@ -145,7 +149,39 @@ def _ask_means(result: MarginalMeans | Pairs) -> Question:
         floor = 1 / _TUKEY_NORMAL_DF
     name = "pairs" if isinstance(result, Pairs) else "means"
     question = _question(means.fit, name, request, table, p_floor=floor)
+    if way_back := _way_back(means):
+        # Records of 0.2.0 hold emmeans' own reading, which is right for such as log(y / n).
+        earlier = earlier or (question if request["is_transformed"] else None)
+        question = _question(means.fit, name, request | way_back, table, p_floor=floor)
     return replace(question, as_once_recorded=earlier)
+
+
+def _is_log_or_root(left: Node) -> bool:
+    """Records name their questions by this, so it must not change."""
+    match left:
+        case Call(arguments=(_,)):
+            return left.function.removeprefix("np.") in _READ_BY_EMMEANS
+        case Call(function="log" | "np.log", arguments=(_, Number())):
+            return True
+    return False
+
+
+def _way_back(means: MarginalMeans) -> dict[str, Any]:
+    """The steps that R is to undo, unless emmeans reads the response correctly by itself."""
+    fit, scale = means.fit, scale_of(means.fit, means.type)
+    if means.type != "response" or not scale or not scale.steps:
+        return {}
+    core = response_transformation(fit).core
+    is_usual = re.fullmatch(rf"({'|'.join(_READ_BY_EMMEANS)})(\(mu \+ [\d.]+\))?", scale.name)
+    if is_usual and isinstance(core, Name) and _is_log_or_root(fit.frame.terms.left):
+        return {}
+    names, constants = zip(*scale.steps, strict=True)
+    return {
+        "steps": names,
+        "constants": encode_numbers(np.array(constants)),
+        "core": encode_tree(Translation(fit.frame)(core)),
+        "ratios": scale.ratio_name if scale.ratios else None,
+    }
 
 
 @silenced()

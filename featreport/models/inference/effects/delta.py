@@ -161,10 +161,7 @@ class Effects(Result):
         statistics = ratio(values, errors)
         ends = values + np.outer([-1, 1], self._critical_values(dfs) * errors)
         if scale := self._back:
-            with np.errstate(all="ignore"):
-                slopes = scale.slope(values)
-                values, errors = scale.back(values), errors * abs(slopes)
-                ends = _ends_back(scale, ends, values, slopes)
+            values, errors, ends = scale.back(values, errors, ends)
         return pd.DataFrame(
             {
                 "estimate": values,
@@ -191,11 +188,3 @@ class Effects(Result):
             "table": self.table,
             "corrected": self._labelled(self._safer) if self.doubt else None,
         }
-
-
-def _ends_back(scale: Scale, ends: Floats, centres: Floats, slopes: Floats) -> Floats:
-    """An interval that crosses the pole of an inverse link has no end on that side."""
-    found = scale.back(ends)
-    low, high = np.where(slopes < 0, found[::-1], found)
-    is_open = (slopes < 0) & (centres > 0) & (ends[0] <= 0)
-    return np.array([low, np.where(is_open, np.inf, high)])

@@ -10,6 +10,7 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError, check_choice, check_number, spoken, warn
 from featreport.core.formatting import format_number
 from featreport.core.tables import format_statistic
+from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import Call, Name, Node, names_in
 from featreport.models.fit import Fit
 from featreport.models.frequencies import case_counts
@@ -22,7 +23,7 @@ from featreport.models.inference.effects.grid import (
     mean_given_offset,
 )
 from featreport.models.inference.effects.pairs import Pairs, pairs_of
-from featreport.models.inference.effects.scales import Scale, check_one_scale, scale_of
+from featreport.models.inference.effects.scales import Scale, response_transformation, scale_of
 from featreport.models.inference.effects.variables import Variables
 from featreport.models.inference.hypotheses.wald import values_of
 from featreport.models.printing.effect_tables import print_grid, setting
@@ -77,11 +78,10 @@ class MarginalMeans(Effects):
     @property
     def subject(self) -> str:
         """What is estimated, as a sentence names it."""
-        fit, scale = self.fit, scale_of(self.fit)
-        response = fit.frame.terms.response
+        fit, response = self.fit, self.fit.frame.terms.response
+        if self._back and self._back.steps:  # not the mean of the response itself
+            return f"back-transformed mean of {response}"
         if fit.family.predicts_on_response_scale:
-            if scale and self._back:  # not the mean of the response itself
-                return f"back-transformed mean of {response}"
             return f"mean of {response}"
         what = f"mean of {response}"
         if fit.family.is_binomial:
@@ -107,6 +107,34 @@ class MarginalMeans(Effects):
         if self._holds_offset:
             sentences.append("The offset is held at its mean.")
         return " ".join([*sentences, *self._counting])
+
+    @property
+    def notes(self) -> list[str]:
+        """The lines that we add to emmeans' print-out."""
+        return [*filter(None, [self.unreturned]), *self._counting]
+
+    @property
+    def unreturned(self) -> str:
+        """A caution if type="response" could not undo all that was done to the response."""
+        found = response_transformation(self.fit)
+        if self.type != "response" or not found.is_stuck:
+            return ""
+        return f"{deparse(found.core)} cannot be turned back, so the figures are on its scale."
+
+    @property
+    def _units(self) -> str:
+        core = response_transformation(self.fit).core
+        is_other = self._back and self._back.steps and not isinstance(core, Name)
+        return self.unreturned or (f"The units are those of {deparse(core)}." if is_other else "")
+
+    def _gaps(self) -> list[str]:
+        if not (scale := self._back) or not (beyond := scale.is_beyond(self.values)).any():
+            return super()._gaps()
+        edge = (
+            f"At {self._named(beyond)} the model predicts a value that "
+            f"{self.fit.frame.terms.response} cannot take, so the figure is only the nearest limit."
+        )
+        return [edge, *super()._gaps()]
 
     @property
     def _counting(self) -> list[str]:
@@ -167,7 +195,7 @@ class MarginalMeans(Effects):
 
     @property
     def _back(self) -> Scale | None:
-        return scale_of(self.fit) if self.type == "response" else None
+        return scale_of(self.fit, self.type) if self.type == "response" else None
 
     def _finding(self) -> str:
         figures, names = self.trusted_figures, self.row_names
@@ -184,23 +212,22 @@ class MarginalMeans(Effects):
         found = f"The estimated {self.subject} runs from {described(low)} to {described(high)}."
         if low == high:
             found = f"The estimated {self.subject} is {described(low)}."
-        return " ".join(filter(None, [found, self._exposure, self.interplay]))
+        return " ".join(filter(None, [found, self._units, self._exposure, self.interplay]))
 
     def __str__(self) -> str:
         figures, scale = self.figures, self._back
         name = "emmean"
         if scale:
-            family = self.fit.family
-            name = "response" if family.predicts_on_response_scale else family.mean_name
+            name = "response" if scale.steps else self.fit.family.mean_name
         low, high = ("asymp.LCL", "asymp.UCL") if self._prints_z else ("lower.CL", "upper.CL")
         headers = dict(zip(self._columns, (name, "SE", "df", low, high), strict=True))
         notes = self.averaging_lines
-        if not scale and (link := scale_of(self.fit)):
+        if not scale and (link := scale_of(self.fit, self.type)):
             notes.append(f"Results are given on the {link.name} (not the response) scale.")
         notes.append(f"Confidence level used: {format_number(self.level)}")
         if scale:
             notes.append(f"Intervals are back-transformed from the {scale.name} scale")
-        notes += [*self._counting, *self._covariance]
+        notes += [*self.notes, *self._covariance]
         return print_grid(self.labels, self.by, figures, headers, notes)
 
     def _record(self) -> dict[str, Any]:
@@ -224,8 +251,7 @@ def marginal_means(
     """Without `counts_cases`, a covariate's mean is that of the rows, as in emmeans."""
     check_one_equation(fit, "emmeans()")
     level = check_number("level", level, 0, 1, strict=True)
-    if check_choice("type", type, ("link", "response")) == "response":
-        check_one_scale(fit)
+    check_choice("type", type, ("link", "response"))
     if at is not None and not isinstance(at, Mapping):
         raise FeatreportError(f'at must be a dict, such as {{"wt": [2, 3]}}; got {at!r}.')
     variables = Variables(fit, follows_offset=False)
@@ -271,6 +297,7 @@ def marginal_means(
         at_means=at_means,
         counts=counts if at_means or holds_offset else None,
     )
-    if partners and not means.doubt:  # whose warning says it too
-        warn(means.interplay)
+    if not means.doubt:  # whose warning says these too
+        for caution in filter(None, [means.unreturned, means.interplay]):
+            warn(caution)
     return means.with_warning()

@@ -85,7 +85,7 @@ class Pairs(Effects):
     def subject(self) -> str:
         """What is estimated, as a heading names it."""
         fit = self.fit
-        if (scale := scale_of(fit)) and self._back:
+        if (scale := scale_of(fit, self.means.type)) and self._back:
             return scale.ratio_name.replace(".", " ").capitalize()
         return f"Difference in {fit.family.scale_name(fit.frame.terms.response)}"
 
@@ -174,7 +174,7 @@ class Pairs(Effects):
         return [f"P value adjustment: {self.adjust} method {about}"]
 
     def __str__(self) -> str:
-        figures, scale, ratios = self.figures, scale_of(self.fit), self._back
+        figures, scale, ratios = self.figures, scale_of(self.fit, self.means.type), self._back
         headers = {"estimate": "estimate", "std_error": "SE", "df": "df"}
         notes = self.means.averaging_lines
         if scale and ratios:
@@ -187,7 +187,8 @@ class Pairs(Effects):
         headers |= {"statistic": f"{'z' if self._prints_z else 't'}.ratio", "p_value": "p.value"}
         notes += self._adjustment_line()
         notes += [f"Tests are performed on the {ratios.name} scale"] if ratios else []
-        return print_grid(self.labels, self.means.by, figures, headers, notes + self._covariance)
+        notes += [*self.means.notes, *self._covariance]
+        return print_grid(self.labels, self.means.by, figures, headers, notes)
 
     def _record(self) -> dict[str, Any]:
         return super()._record() | {"adjust": self.adjust, "intervals": self.confint()}
@@ -218,7 +219,7 @@ def _critical_value(adjust: str, level: float, count: int, rank: int, df: float)
 
 
 def _ratios(means: MarginalMeans) -> Scale | None:
-    scale = scale_of(means.fit)
+    scale = scale_of(means.fit, means.type)
     return scale.ratios if scale and means.type == "response" else None
 
 
