@@ -195,7 +195,7 @@ class Evaluator:
 
 
 def refuse_bars(terms: Terms, evaluate: Callable[[Node], Value]) -> None:
-    """R's lm reads the `|` of fixest, lme4 and ivreg as "or". Only between logicals is that meant."""
+    """R's lm reads the `|` of fixest, lme4 and ivreg as "or", which suits only logicals."""
     for node in list(terms.variables.values())[1:]:
         if not isinstance(node, Chain) or node.operators[0] != "|":
             continue

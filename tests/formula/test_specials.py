@@ -19,6 +19,7 @@ BARS = {
     "wt + hp | make": "wt + hp + factor(make).",
     "heavy | make + gear": "heavy + factor(make) + factor(gear).",
     "heavy | factor(cyl)": "heavy + factor(cyl).",
+    "wt | cyl^am": "wt + interaction(cyl, am, drop = TRUE).",
     "1 | cyl": "1 + factor(cyl).",
     ". | cyl": ". + factor(cyl).",
     "am | vs": "write I(am | vs).",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from featreport.core.errors import FeatreportError, is_slip, suggestion
 from featreport.formula.language.deparse import deparse
-from featreport.formula.language.syntax import Call, Chain, Name, Node, Number, joined
+from featreport.formula.language.syntax import Call, Chain, Constant, Name, Node, Number, joined
 
 RANDOM_EFFECTS = (
     "Random effects are not supported: featreport fits lm and glm. Give each group a fixed effect "
@@ -87,18 +87,22 @@ def misread_bar(node: Chain) -> FeatreportError:
         groups = _addends(second)
         lead = RANDOM_EFFECTS.format(group=groups[0].name if isinstance(groups[0], Name) else "g")
     else:
-        factors = (
-            Call("factor", (each,), (None,)) if isinstance(each, Name) else each
-            for each in _addends(second)
-        )
-        right = deparse(joined("+", [*_addends(first), *factors]))
+        right = deparse(joined("+", [*_addends(first), *map(_as_factor, _addends(second))]))
         lead = (
             "Here '|' would be a logical \"or\", as in R's lm. For fixed effects, write them as "
             f"factors: {right}. Instruments and two-part models are not supported."
         )
-    if isinstance(_addends(first)[0], Number) or any(len(_addends(x)) > 1 for x in node.operands):
+    if any(isinstance(each, Number | Chain) for each in node.operands):
         return node.error(lead)
     return node.error(f'{lead} If you do mean "or", write I({deparse(node)}).')
+
+
+def _as_factor(node: Node) -> Node:
+    """fixest writes firm^year for the combinations of two columns."""
+    if isinstance(node, Chain) and {*node.operators} <= {"^", ":"}:
+        unnamed = (None,) * len(node.operands)
+        return Call("interaction", (*node.operands, Constant("TRUE")), (*unnamed, "drop"))
+    return Call("factor", (node,), (None,)) if isinstance(node, Name) else node
 
 
 def _addends(node: Node) -> tuple[Node, ...]:

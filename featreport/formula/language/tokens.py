@@ -8,11 +8,13 @@ from featreport.formula.language.syntax import BINDING, Span
 
 # Combining accents may follow a letter, as in text from macOS.
 NAME_PATTERN = r"(?:[^\W\d_]|\.(?!\d))[\w.\u0300-\u036f]*"
+# Any package may come before a function, so that the error can name that function.
+_PACKAGE = r"(?:[A-Za-z][\w.]*::(?=[\w.]+\s*\()|(?:base|stats|splines)::)"
 _TOKEN = re.compile(
     rf"""
       (?P<space>\s+|\#[^\n]*)
     | (?P<number>(?:0[xX][0-9a-fA-F]{{1,16}}|(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)L?)
-    | (?P<name>(?:[A-Za-z][\w.]*::(?=[\w.]+\s*\()|(?:base|stats|splines)::)?(?:{NAME_PATTERN}|_[\w.]*))
+    | (?P<name>{_PACKAGE}?(?:{NAME_PATTERN}|_[\w.]*))
     | (?P<quoted>`(?:[^`\\]|\\.)*`)
     | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     | (?P<symbol>%[^%\s]*%|\*\*|<-|&&|\|\||[=!<>]=|[-+*/^:~|&!<>(),=])
