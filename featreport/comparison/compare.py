@@ -17,8 +17,9 @@ from featreport.comparison.comparability import (
     why_not_comparable,
 )
 from featreport.comparison.criteria import cp as tutorial_cp
+from featreport.comparison.cross_validation.clusters import dependence_notes, split_for
 from featreport.comparison.cross_validation.errors import mean_and_se, paired_se
-from featreport.comparison.cross_validation.folds import are_labels, plan_folds
+from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import hold_out, to_hold_out
 from featreport.comparison.cross_validation.scanned import losses_by_lot
 from featreport.comparison.result import Comparison
@@ -33,6 +34,7 @@ from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame, fit_like
 from featreport.models.frequencies import is_table_of_frequencies
 from featreport.models.inference.anova import nested_test
+from featreport.models.inference.robust.sandwich import with_sandwich
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.linear import Linear
 from featreport.models.kinds.registry import resolve_kind
@@ -82,7 +84,8 @@ def compare(
         Whether to add the tutorial form of Cp; see `cp`.
     folds : int, str or array-like, optional
         Adds held-out error. A number of folds, "loo" to leave out one row at a time, or each
-        row's fold, as labels or a column's name.
+        row's fold, as labels or a column's name. Random folds hold out whole clusters, if a fit
+        has them.
     seed : int, default 0
         Of the random folds.
     weights : str or array-like, optional
@@ -127,6 +130,10 @@ def compare(
             "two classes too."
         )
     given_full = fits.pop() if full is not None else None
+    if data is None:  # the formulas take the first fit's covariance, as they do its other settings
+        sandwich = next(entry for entry in entries if isinstance(entry, Fit)).covariance.recipe
+        pairs = zip(fits, entries, strict=False)
+        fits = [fit if isinstance(e, Fit) else with_sandwich(fit, sandwich) for fit, e in pairs]
 
     full_fit, notes = _full_model(fits, given_full)
     yardstick = None if full_fit is None else FullModel.of(full_fit)
@@ -148,7 +155,7 @@ def compare(
             *notes,
             "The column cp is not Mallows' Cp: it is from R tutorials, and ranks nothing.",
         )
-    held_out = {} if folds is None else _held_out_errors(fits, folds, seed)
+    held_out, fold_notes = ({}, []) if folds is None else _held_out_errors(fits, folds, seed)
     scores = np.array(held_out[criterion] if criterion in held_out else table[criterion])
     reason = why_not_comparable(fits, criterion) or _why_unscored(scores, list(named), criterion)
     table["delta"] = np.nan if reason else criteria.deltas(criterion, scores)
@@ -172,6 +179,7 @@ def compare(
         notes=(
             *notes,
             *_covariance_notes(fits),
+            *fold_notes,
             *([] if reason else caveats(fits, folds is not None)),
         ),
         overdispersion=overdispersion,
@@ -187,7 +195,7 @@ def _covariance_notes(fits: list[Fit]) -> list[str]:
     doubts = dict.fromkeys(fit.covariance.safer.doubt for fit in fits if fit.covariance.safer)
     return [
         f"Standard errors are {'; '.join(names)}. Nested models get Wald tests that use them, "
-        "but the criteria take no account of them.",
+        "but AIC and its kin take no account of them.",
         *(f"{doubt} Jackknife tests allow for that." for doubt in doubts),
     ]
 
@@ -322,11 +330,19 @@ def _why_unscored(scores: np.ndarray, names: list[str], criterion: str) -> str |
     return f"{names[unscored.argmax()]} has no finite {label}." if unscored.any() else None
 
 
-def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list[float]]:
+def _held_out_errors(
+    fits: list[Fit], folds: Folds, seed: int
+) -> tuple[dict[str, list[float]], list[str]]:
     """On shared folds: mean deviance, or squared error where the families' deviances differ."""
-    losses, each_weights, assigned = (
-        losses_by_lot if fits[0].frame.is_scanned else _losses_by_row
-    )(fits, folds, seed)
+    clustered = (fit for fit in fits if fit.covariance.recipe and fit.covariance.recipe.cluster)
+    leader = next(clustered, fits[0])
+    folds, groups, cluster = split_for(leader, folds)
+    if leader.frame.is_scanned:
+        losses, each_weights, assigned = losses_by_lot(fits, folds, seed)
+    else:
+        losses, each_weights, assigned = _losses_by_row(fits, leader, folds, groups, seed)
+    notes = [f"The folds hold out whole clusters of {cluster}."] if cluster else []
+    notes += dict.fromkeys(note for fit in fits for note in dependence_notes(fit, folds, assigned))
     figures = (
         mean_and_se(loss[None], own, assigned[None])
         for loss, own in zip(losses, each_weights, strict=True)
@@ -334,16 +350,21 @@ def _held_out_errors(fits: list[Fit], folds: Folds, seed: int) -> dict[str, list
     (errors, spreads), weights = zip(*figures, strict=True), each_weights[0]
     # The user's own folds may hold rows that depend on each other.
     units = assigned if are_labels(folds) else np.arange(len(weights))
+    if groups is not None:
+        units = fold_labels(leader.frame, groups, "groups")[0]
     lowest = losses[int(np.argmin(np.nan_to_num(errors, nan=np.inf)))]
     paired = [paired_se(loss, lowest, weights, units) for loss in losses]
-    return {"cv_error": list(errors), "cv_se": list(spreads), "paired": paired}
+    return {"cv_error": list(errors), "cv_se": list(spreads), "paired": paired}, notes
 
 
 def _losses_by_row(
-    fits: list[Fit], folds: Folds, seed: int
+    fits: list[Fit], leader: Fit, folds: Folds, groups: PerRow | None, seed: int
 ) -> tuple[list[Floats], list[Floats], Ints]:
-    fits = [to_hold_out(fit, folds, None, seed) for fit in fits] if _share_cells(fits) else fits
-    assigned, losses = plan_folds(fits[0].frame, fits[0].response, folds, 1, None, seed)[0], []
+    """`groups` are by the rows of the leader's data."""
+    if groups is None and _share_cells(fits):
+        fits = [to_hold_out(fit, folds, None, seed) for fit in fits]
+        leader = fits[0]
+    assigned, losses = plan_folds(leader.frame, leader.response, folds, 1, groups, seed)[0], []
     for fit in fits:
         means, own = hold_out(fit, assigned)
         losses.append(own if share_deviance(fits) else Linear().losses(fit.response, means))

@@ -17,6 +17,7 @@ from featreport.formula.values import is_missing, storage
 from featreport.models.cautions import rows_used
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
+from featreport.models.inference.robust.sandwich import Sandwich, with_sandwich
 from featreport.models.kinds.events import Event
 from featreport.models.kinds.kind import Kind
 
@@ -40,6 +41,7 @@ class Selection(Result):
     _table: pd.DataFrame
     notes: tuple[str, ...] = ()  # sentences that the reader must not miss
     raised: tuple[str, ...] = ()  # those of the notes that the public call raises as warnings
+    sandwich: Sandwich | None = None  # the robust covariance of the fit that it started from
 
     @property
     def selected(self) -> list[str]:
@@ -99,7 +101,7 @@ class Selection(Result):
         predictors = () if frame.is_scanned else frame.terms.predictors
         if any(is_missing(frame.values[label]).any() for label in predictors):
             frame = frame.complete_for(frame.terms)
-        return fit_frame(frame, self.kind, was_searched=True)
+        return with_sandwich(fit_frame(frame, self.kind, was_searched=True), self.sandwich)
 
     def raise_warnings(self) -> Self:
         """Warn of each of `warnings`, as a public call does last.

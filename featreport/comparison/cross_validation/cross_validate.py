@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from featreport.comparison.cross_validation.clusters import dependence_notes, split_for
 from featreport.comparison.cross_validation.errors import fold_sums, mean_and_se
 from featreport.comparison.cross_validation.folds import are_labels, fold_labels, plan_folds
 from featreport.comparison.cross_validation.held_out import hold_out, to_hold_out
 from featreport.comparison.cross_validation.lots import Lots
 from featreport.comparison.cross_validation.scanned import ScannedFolds
 from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import warn
 from featreport.core.inputs import Folds, PerRow
 from featreport.core.results import Result
 from featreport.core.tables import Table
@@ -48,6 +50,8 @@ class CrossValidation(Result):
     assignments: Ints  # likewise
     seed: int
     labels: tuple[object, ...] | None = None  # the user's names for the folds
+    cluster: str | None = None  # the column of the fit's clusters, if each was held out whole
+    notes: tuple[str, ...] = ()
 
     @property
     def n_folds(self) -> int:
@@ -142,15 +146,17 @@ class CrossValidation(Result):
     @property
     def description(self) -> str:
         """The scheme in words, such as "10-fold cross-validation"."""
-        if self.n_folds == len(self._used.frame):
+        if self.n_folds == len(self._used.frame) and not self.cluster:
             return "Leave-one-out cross-validation"
         repeated = f", repeated {self.repeats} times" if self.repeats > 1 else ""
-        return f"{self.n_folds}-fold cross-validation{repeated}"
+        whole = f" of whole clusters of {self.cluster}" if self.cluster else ""
+        return f"{self.n_folds}-fold cross-validation{whole}{repeated}"
 
     def __str__(self) -> str:
         figures = Table.from_frame(pd.DataFrame([self.overall]))
         rows = rows_used(self._used.frame, self.scored.response.event)
-        return f"{self.description}: {self.scored.formula}\n{rows}\n\n{figures}"
+        lead = f"{self.description}: {self.scored.formula}"
+        return "\n".join([lead, rows, *self.notes, "", str(figures)])
 
     def _record(self) -> dict[str, Any]:
         about = {"formula": self.scored.formula, "folds": self.n_folds, "repeats": self.repeats}
@@ -158,6 +164,8 @@ class CrossValidation(Result):
             **about,
             "event": self.scored.event,
             "seed": self.seed,
+            "cluster": self.cluster,
+            "notes": self.notes,
             **self.overall,
             "se": self.se,
             "table": self.table,
@@ -330,7 +338,8 @@ def cross_validate(
     repeats : int, default 1
         How many times to draw the folds.
     groups : str or array-like, optional
-        Labels, or a column's name. The rows of a group stay in one fold.
+        Labels, or a column's name. The rows of a group stay in one fold. By default they are the
+        clusters of `fit.with_vcov(cluster=...)`, with at most one fold for each.
     seed : int, default 0
         Of the random folds.
 
@@ -348,6 +357,7 @@ def cross_validate(
     """
     if check_fit(fit, "cross_validate").frame.is_scanned:
         return _of_scanned(fit, folds, repeats, groups, seed)
+    folds, groups, cluster = split_for(fit, folds, groups)
     scored = to_hold_out(fit, folds, groups, seed)
     frame = scored.frame
     assignments = plan_folds(frame, scored.response, folds, repeats, groups, seed)
@@ -355,5 +365,8 @@ def cross_validate(
     means, losses = map(
         np.array, zip(*(hold_out(scored, each) for each in assignments), strict=True)
     )
+    notes = tuple(dependence_notes(fit, folds, assignments[0]))
+    for note in notes:
+        warn(note)
     result_type = ClassValidation if fit.classes else CrossValidation
-    return result_type(fit, scored, means, losses, assignments, seed, labels)
+    return result_type(fit, scored, means, losses, assignments, seed, labels, cluster, notes)

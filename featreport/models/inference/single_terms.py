@@ -13,7 +13,11 @@ from featreport.formula.language.terms import Term, Terms
 from featreport.models.criteria import aic_of_moves, extract_aic
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit, fit_like
-from featreport.models.inference.hypotheses.wald_tables import single_deletions
+from featreport.models.inference.hypotheses.wald_tables import (
+    nested_restriction,
+    single_terms,
+    without_term,
+)
 from featreport.models.inference.term_tests import (
     AnovaTable,
     check_test,
@@ -76,7 +80,7 @@ def drop1(
     if strangers := [term.label for term in chosen if term.key not in positions]:
         raise FeatreportError(f"scope has terms that the model lacks: {listing(strangers)}.")
     if fit.covariance.recipe and test != "none":
-        return single_deletions(fit, {term.label: positions[term.key] for term in chosen}, test)
+        return single_terms("deletions", fit, {t.label: without_term(fit, t) for t in chosen}, test)
     matrix, assign = fit.design.stored, fit.design.assign
     models = fit.kind.submodels(fit.response, matrix, fit)
     narrowed = [np.flatnonzero(assign != positions[term.key]) for term in chosen]
@@ -115,11 +119,6 @@ def add1(fit: Fit, scope: TermList, *, test: str = "none", k: float = 2) -> Anov
     """
     frame = check_fit(fit, "add1").frame
     test, k = check_test(test, fit, "none"), check_number("k", k)
-    if fit.covariance.recipe and test != "none":
-        raise FeatreportError(
-            f"The fit's standard errors are {fit.covariance.name}, which add1() cannot use. Test a "
-            'term with anova(fit, fit.update(". ~ . + term")).'
-        )
     offered = _scope(frame.terms, scope)
     chosen = (
         addable_terms(frame.terms.terms, offered.terms) if isinstance(scope, str) else offered.terms
@@ -131,6 +130,13 @@ def add1(fit: Fit, scope: TermList, *, test: str = "none", k: float = 2) -> Anov
     if len(wider) < len(frame):
         warn(f"Using the {len(wider):,} of {len(frame):,} rows that have all the added terms.")
         fit = fit_like(fit, wider.with_terms(frame.terms.terms))
+    if (sandwich := fit.covariance.recipe) and test != "none":
+        tests = {}
+        for term in chosen:
+            widened_terms = frame.terms.update(f"~ . + {_enclosed(term)}")
+            larger = fit_like(fit, wider.with_terms(widened_terms), quiet=True)
+            tests[term.label] = nested_restriction(fit, larger, sandwich)
+        return single_terms("additions", fit, tests, test)
     design = build_design(wider, may_code=fit.kind.takes_codes)
     positions = {term.key: position for position, term in enumerate(terms.terms, 1)}
     base = np.isin(design.assign, [0, *(positions[term.key] for term in frame.terms.terms)])

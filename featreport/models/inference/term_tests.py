@@ -116,7 +116,7 @@ class AnovaTable(Result):
             return ""
         if self.is_wald:
             return f"Standard errors are {self.model.covariance.name}."
-        return "AIC takes no account of the robust covariance; the tests of drop1() do."
+        return "AIC takes no account of the robust covariance; the tests of drop1() and add1() do."
 
     @property
     def _p_values(self) -> Column | None:

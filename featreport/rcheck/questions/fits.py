@@ -63,13 +63,13 @@ def encode_call(translation: Translation, tree: Node, *more: Node) -> dict[str, 
     return {"call": encode_tree(tree), "data": data, "text": deparse(tree, exact=True)}
 
 
-def encode_model(fit: Fit) -> dict[str, Any]:
-    translation = Translation(fit.frame)
+def encode_model(fit: Fit, translation: Translation | None = None, *more: Node) -> dict[str, Any]:
+    translation = translation or Translation(fit.frame)
     tree = model_call(fit, translation)
     if (vcov := covariance_call(fit, Name("fit"))) is None:
-        return encode_call(translation, tree)
+        return encode_call(translation, tree, *more)
     assert fit.covariance.recipe
-    model = encode_call(translation, tree, *map(Name, fit.covariance.recipe.columns))
+    model = encode_call(translation, tree, *more, *map(Name, fit.covariance.recipe.columns))
     return model | {"vcov": encode_tree(vcov), "text": f"{model['text']} with {deparse(vcov)}"}
 
 

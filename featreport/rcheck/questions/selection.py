@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,11 @@ def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
     yield from _ask_search(result)
     is_made_up = isinstance(result, BestSubsets | Lasso) and result.unit == "column"
     if result.kind and not is_made_up:
-        yield ask_fit(result.fit, result.formula)
+        question = ask_fit(result.fit, result.formula)
+        if result.sandwich:  # records of 0.2.0 hold the chosen fit without it
+            plain = ask_fit(result.fit.with_vcov("model"), result.formula)
+            question = replace(question, as_once_recorded=plain)
+        yield question
     else:
         yield Unasked(f"the fit that {result.method} chose")
 
@@ -56,7 +61,7 @@ def ask_selection(result: Selection) -> Iterator[Question | Unasked]:
 def _ask_search(result: Selection) -> Iterator[Question | Unasked]:
     if isinstance(result, Stepwise) and result.k is not None:
         yield _ask_step(result)
-    elif isinstance(result, StepwiseByP):
+    elif isinstance(result, StepwiseByP) and not (result.doubt or result.untested):
         yield ask_step_by_p(result)
     elif isinstance(result, BestSubsets) and _suits_leaps(result):
         yield _ask_leaps(result)
@@ -158,7 +163,7 @@ def ask_cross_validation(result: CrossValidation) -> Question | Unasked:
     if result.scored is not result.fit:
         return Unasked("the cross-validation of a table's cases")
     translation = Translation(result.fit.frame, pinned=True)
-    model = encode_call(translation, model_call(result.fit, translation))
+    model = encode_call(translation, model_call(result.fit.with_vcov("model"), translation))
     request = {
         "kind": "validation",
         "model": model,

@@ -13,6 +13,14 @@ check_step_by_p <- function(request) {
       df <- df_left(pair[[1]]) - df_left(pair[[2]])
       fall <- max(deviance(pair[[1]]) - deviance(pair[[2]]), 0)
       if (df == 0) return(if (adding) NA else 0)
+      if (request$test == "Wald") {
+        need("lmtest")
+        test <- if (inherits(fit, "glm")) "Chisq" else "F"
+        covariance <- robust_vcov(request$model, pair[[2]])
+        statistic <- lmtest::waldtest(pair[[2]], pair[[1]], vcov = covariance, test = test)[2, test]
+        if (test == "Chisq") return(pchisq(statistic, df, lower.tail = FALSE, log.p = TRUE))
+        return(pf(statistic, df, df.residual(pair[[2]]), lower.tail = FALSE, log.p = TRUE))
+      }
       if (!is.null(full)) {
         scale <- pearson(full) / df_left(full)
         return(pf(fall / df / scale, df, df_left(full), lower.tail = FALSE, log.p = TRUE))

@@ -3,13 +3,14 @@
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.parser import parse
 from featreport.models.fitting import fit_frame
-from featreport.models.printing.r_code import Translation, model_call
+from featreport.models.inference.robust.sandwich import with_sandwich
+from featreport.models.printing.r_code import Translation
 from featreport.rcheck.live.messages import encode_tree
 from featreport.rcheck.live.session import Answer
 from featreport.rcheck.margins import ITERATED, Margin, p_value_scale
 from featreport.rcheck.questions.fits import (
     Question,
-    encode_call,
+    encode_model,
     relative,
     sum_tolerance,
 )
@@ -20,11 +21,12 @@ def ask_step_by_p(result: StepwiseByP) -> Question:
     frame, table = result.frame, result.table
     start = frame.with_terms(result.first)
     fit, translation = fit_frame(start, result.kind, quiet=True), Translation(start, pinned=True)
+    fit = with_sandwich(fit, result.sandwich)
     lower, upper = (
         translation(parse(frame.terms.keep(terms).text))
         for terms in (result.lower, frame.terms.terms)
     )
-    model = encode_call(translation, model_call(fit, translation), upper)
+    model = encode_model(fit, translation, upper)
     options = {
         name: getattr(result, name) for name in ("direction", "p_enter", "p_remove", "steps")
     }

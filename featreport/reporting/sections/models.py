@@ -292,7 +292,7 @@ def validation_section(validation: CrossValidation) -> Section:
         Paragraph(verdict, "verdict"),
         formula_line(fit.formula),
         facts(fit, len(fit.frame), fit.frame.dropped),
-        *warning_blocks(fit_warnings(fit)),
+        *warning_blocks((*validation.notes, *fit_warnings(fit))),
     )
     names = {"r_squared": "predictive_r_squared", "deviance": "cv_error"}
     figures = {names.get(key, key): value for key, value in validation.overall.items()}

@@ -237,7 +237,9 @@ class Average(Result):
         shares = f"; the best has {best} of the weight" if self.n_models > 1 else ""
         sentences = [f"This averages {counted(self.n_models, 'model')}{within} by {label}{shares}."]
         counts, name = self.members.counts, self.members.covariance
-        errors = [f"Standard errors are {name}."] if name else []
+        errors = (
+            [f"Standard errors are {name}. The weights take no account of that."] if name else []
+        )
         if self.dispersion and self.dispersion > 1:
             is_found = counts and counts.spread.excess == self.dispersion
             taken = f"The dispersion is taken to be {self.dispersion:.3g}."

@@ -1,7 +1,7 @@
 """Stepwise search by p-value, with thresholds to enter and leave, as in SPSS, SAS and `olsrr`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -13,12 +13,17 @@ from featreport.core.errors import (
     check_integer,
     check_number,
     counted,
+    listing,
+    silenced,
 )
 from featreport.core.tables import format_statistic
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.terms import Term, Terms
 from featreport.models.cautions import overdispersed
 from featreport.models.fit import Fit
+from featreport.models.fitting import fit_like
+from featreport.models.inference.hypotheses.wald import joint_p, wald_statistic
+from featreport.models.inference.hypotheses.wald_tables import Restriction, without_term
 from featreport.models.inference.single_terms import addable_terms, droppable_terms
 from featreport.models.kinds.kind import Kind
 from featreport.models.submodels import FullModel
@@ -56,9 +61,11 @@ class StepwiseByP(Selection):
     steps: int  # the most allowed
     first: Terms
     lower: tuple[Term, ...]
-    test: str  # "F" or "LRT"
+    test: str  # "F", "LRT", or with a robust covariance "Wald"
     overdispersion: float | None  # Pearson's dispersion of the full model, if excessive
     nearest: Move | None  # the move that came closest to being made next
+    doubt: str = ""  # why some Wald tests were the jackknife's, if any were
+    untested: tuple[str, ...] = ()  # the terms that a Wald test could not weigh at some step
 
     @property
     def start(self) -> str:
@@ -77,6 +84,10 @@ class StepwiseByP(Selection):
         if self.overdispersion:
             lead = overdispersed(self.kind.family, self.overdispersion)
             text = f"{lead} The search allows for that. {text}"
+        if self.sandwich:
+            text += " Its tests are Wald's, with the fit's robust covariance."
+        if self.doubt:
+            text += f" {self.doubt} The search allows for that, by leaving out each cluster."
         if move := self.nearest:
             text += (
                 f" The nearest to {'entering' if move.sign == '+' else 'leaving'} is "
@@ -113,17 +124,13 @@ def step_by_p_value(
         check_integer("steps", steps),
         _thresholds(p_enter, p_remove, direction),
     )
-    if fit.other_covariance:
-        raise FeatreportError(
-            f"This fit's standard errors are {fit.covariance.name}, but a search by p-value uses "
-            "the model's own tests. Search with the plain fit, and then call with_vcov()."
-        )
     response = fit.kind.read_response(frame)
     mover = Mover(frame, response, fit if fit.frame is frame else None)
-    full = (
-        mover.models.full(mover.full_columns) if fit.kind.can_be_overdispersed(response) else None
-    )
-    tests = _Tests(mover, full if full and full.spread.is_excessive else None)
+    wald, counts = _WaldTests(fit, frame) if fit.covariance.recipe else None, None
+    if not wald and fit.kind.can_be_overdispersed(response):
+        full = mover.models.full(mover.full_columns)
+        counts = full if full.spread.is_excessive else None
+    tests = wald or _Tests(mover, counts)
     model, fixed, notes, nearest = start, {term.key for term in lower}, [], None
     with mover.models.threads():
         current = mover.visit(model)
@@ -138,10 +145,10 @@ def step_by_p_value(
         seen = {frozenset(term.key for term in model.terms)}
         for _ in range(steps):
             loose = [term for term in droppable_terms(model.terms) if term.key not in fixed]
-            move = weakest = tests.weakest(loose if direction != "forward" else [])
+            move = weakest = _weakest(tests.drops(model, loose if direction != "forward" else []))
             if not move or move.p_value <= remove:
                 absent = addable_terms(model.terms, frame.terms.terms)
-                move = tests.strongest(absent if direction != "backward" else [])
+                move = _strongest(tests.adds(model, absent if direction != "backward" else []))
                 if not move or move.p_value >= enter:
                     nearest = move or weakest
                     break
@@ -156,6 +163,11 @@ def step_by_p_value(
             if fit.family.estimates_dispersion and current.deviance <= response.exact_deviance:
                 notes.append("The chosen model fits exactly, so no further term can be tested.")
                 break
+    if wald and wald.untested:
+        notes.append(
+            f"The covariance rests on too little to test {listing(wald.untested)}, so at some "
+            "steps the search could not weigh such a move."
+        )
     names = ["step", "df_term", "statistic", "p_value", "df_residual", fit.kind.deviance_key]
     return StepwiseByP(
         frame=frame,
@@ -169,8 +181,10 @@ def step_by_p_value(
         steps=steps,
         first=start,
         lower=tuple(lower),
-        test="F" if tests.counts or fit.family.estimates_dispersion else "LRT",
-        overdispersion=tests.counts.dispersion if tests.counts else None,
+        test="Wald" if wald else "F" if counts or fit.family.estimates_dispersion else "LRT",
+        overdispersion=counts.dispersion if counts else None,
+        doubt=wald.doubt if wald else "",
+        untested=tuple(wald.untested) if wald else (),
         nearest=nearest,
     )
 
@@ -197,26 +211,23 @@ class _Tests:
     mover: Mover
     counts: FullModel | None  # whose dispersion overdispersed counts are measured by
 
-    def weakest(self, terms: Sequence[Term]) -> Move | None:
+    def drops(self, model: Terms, terms: Sequence[Term]) -> list[Move]:
         if not terms:
-            return None
+            return []
         (deviance, *deviances), (rank, *ranks) = self.mover.drops(terms)
-        moves = [
+        return [
             self._test("-", term, smaller - deviance, rank - left, deviance, rank)
             for term, smaller, left in zip(terms, deviances, ranks, strict=True)
         ]
-        return max(reversed(moves), key=_weakness)
 
-    def strongest(self, terms: Sequence[Term]) -> Move | None:
+    def adds(self, model: Terms, terms: Sequence[Term]) -> list[Move]:
         if not terms:
-            return None
+            return []
         (deviance, *deviances), (rank, *ranks) = self.mover.adds(terms, by_label=False)
-        moves = [
+        return [
             self._test("+", term, deviance - larger, reached - rank, larger, reached)
             for term, larger, reached in zip(terms, deviances, ranks, strict=True)
         ]
-        testable = (move for move in moves if move.df and not np.isnan(move.p_value))
-        return min(testable, key=_weakness, default=None)
 
     def _test(self, sign: str, term: Term, fall: float, df: int, left: float, rank: int) -> Move:
         """`left` and `rank` are the larger model's."""
@@ -231,6 +242,51 @@ class _Tests:
             return Move(sign, term, int(df), fall, float(chi_squared_p(fall, df)))
         statistic = float(ratio(fall / df, scale))
         return Move(sign, term, int(df), statistic, float(f_p(statistic, df, df_left or np.nan)))
+
+
+@dataclass
+class _WaldTests:
+    """Those of `add1` and `drop1` for a robust fit, as their verdicts have them."""
+
+    like: Fit
+    frame: ModelFrame
+    doubt: str = ""
+    untested: dict[str, None] = field(default_factory=dict)
+
+    def drops(self, model: Terms, terms: Sequence[Term]) -> list[Move]:
+        if not terms:
+            return []
+        fit = self._fit(model)
+        return [self._test("-", term, without_term(fit, term)) for term in terms]
+
+    def adds(self, model: Terms, terms: Sequence[Term]) -> list[Move]:
+        larger = ((term, self._fit(moved(model, "+", term, self.frame.terms))) for term in terms)
+        return [self._test("+", term, without_term(fit, term)) for term, fit in larger]
+
+    @silenced()
+    def _fit(self, model: Terms) -> Fit:
+        return fit_like(self.like, self.frame.with_terms(model))
+
+    def _test(self, sign: str, term: Term, restriction: Restriction) -> Move:
+        fit, rows, gaps = restriction
+        if not (df := len(rows)):
+            return Move(sign, term, 0, 0.0, 1.0)
+        covariance = fit.trusted_covariance
+        self.doubt = self.doubt or covariance.doubt
+        if np.isnan(p_value := joint_p(covariance, rows, gaps)):
+            self.untested[term.label] = None
+        statistic = wald_statistic(covariance, rows, gaps) / (df if fit.kind.has_exact_tests else 1)
+        return Move(sign, term, df, statistic, p_value)
+
+
+def _weakest(moves: list[Move]) -> Move | None:
+    testable = (move for move in reversed(moves) if not np.isnan(move.p_value))
+    return max(testable, key=_weakness, default=None)
+
+
+def _strongest(moves: list[Move]) -> Move | None:
+    testable = (move for move in moves if move.df and not np.isnan(move.p_value))
+    return min(testable, key=_weakness, default=None)
 
 
 def _weakness(move: Move) -> tuple[float, float]:

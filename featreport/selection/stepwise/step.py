@@ -76,7 +76,8 @@ def step(
     Parameters
     ----------
     fit : Fit
-        The model to start from.
+        The model to start from. The chosen fit keeps its robust covariance, if it has one. Only a
+        search by p-value uses that, in Wald tests.
     scope : str, Fit, dict or pair, optional
         The upper model, or the "lower" and "upper" ones. In a formula, a dot is the fit's own.
     direction : {"both", "backward", "forward"}, optional
@@ -140,6 +141,12 @@ def step(
             "The scope has no term to add. As in R, '.' there means the fit's own terms; to offer "
             'every column, pass scope=lm("y ~ .", data).'
         )
+    if fit.covariance.recipe:
+        notes.append(
+            f"The fit's standard errors are {fit.covariance.name}. The chosen fit keeps that "
+            f"covariance, but the search by {result.criterion_label} takes no account of it. To "
+            'search by Wald tests that do, pass criterion="p".'
+        )
     return _with_notes(result, fit, notes)
 
 
@@ -154,6 +161,7 @@ def _with_notes[Result: (Stepwise, StepwiseByP)](
             "variable in the scope."
         )
     fresh: list[str] = [text for text in frame.warnings if text not in fit.frame.warnings]
+    result = replace(result, sandwich=fit.covariance.recipe)
     return replace(result, notes=tuple(notes), raised=(*fresh, *notes)).raise_warnings()
 
 

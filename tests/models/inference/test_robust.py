@@ -150,8 +150,6 @@ def test_tables_that_cannot_use_the_covariance_refuse_it():
     fit = LARGE.with_vcov("HC3")
     with pytest.raises(fr.FeatreportError, match="type=2"):
         fr.anova(fit)
-    with pytest.raises(fr.FeatreportError, match="cannot use"):
-        fr.add1(fit, ["am"], test="F")
     with pytest.raises(fr.FeatreportError, match="nested"):
         fr.anova(fr.lm("mpg ~ am", CARS), fit)
 

@@ -8,6 +8,7 @@ import numpy as np
 from featreport.core.arrays import Floats
 from featreport.core.errors import FeatreportError
 from featreport.formula.language.deparse import deparse_lines
+from featreport.formula.language.terms import Term
 from featreport.models.fit import Fit
 from featreport.models.inference.hypotheses.wald import (
     Rows,
@@ -126,12 +127,20 @@ def without_columns(fit: Fit, is_dropped: np.ndarray) -> Restriction:
     return to_zero(fit, restrictions_to(fit, fit.design.stored[:, rest[kept]]))
 
 
-def single_deletions(fit: Fit, positions: Mapping[str, int], test: str) -> AnovaTable:
-    tests = [without_columns(fit, fit.design.assign == term) for term in positions.values()]
+def without_term(fit: Fit, term: Term) -> Restriction:
+    keys = [each.key for each in fit.frame.terms.terms]
+    return without_columns(fit, fit.design.assign == keys.index(term.key) + 1)
+
+
+def single_terms(
+    change: str, fit: Fit, by_term: Mapping[str, Restriction], test: str
+) -> AnovaTable:
+    """`change` is "deletions" or "additions"."""
+    tests = list(by_term.values())
     columns = {
         "Df": where(True, [len(rows) for _, rows, _ in tests]),
         **wald_columns(tests, wald_test_name(test, fit)),
     }
-    heading = ("Single term deletions (Wald tests)", "", "Model:")
+    heading = (f"Single term {change} (Wald tests)", "", "Model:")
     lines = (*heading, *deparse_lines(fit.frame.terms.tree))
-    return wald_table(lines, list(positions), columns, tests, fit).with_warning()
+    return wald_table(lines, list(by_term), columns, tests, fit).with_warning()
