@@ -367,3 +367,15 @@ def test_no_kind_of_chart_goes_unread():
         if owner not in borrowers
     }
     assert kinds == READ
+
+
+def test_cases_are_drawn_alike_in_cells_and_one_to_a_row():
+    cells = pd.DataFrame(
+        {"x": [0, 1, 5, 0, 1, 5], "y": [0, 0, 0, 1, 1, 1], "n": [90, 20, 2, 30, 25, 6]}
+    )
+    grouped = fr.glm("y ~ x", cells, "binomial", weights="n")
+    single = fr.glm("y ~ x", cells.loc[cells.index.repeat(cells["n"])], "binomial")
+    first, second = (
+        forest(fit.plot("coefficients"))[["x", "low", "high"]] for fit in (grouped, single)
+    )
+    assert_allclose(first, second, rtol=1e-5)

@@ -9,6 +9,7 @@ from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
 from featreport.models.coefficients import Coefficients
+from featreport.models.frequencies import case_counts, sd_over
 from featreport.models.kinds.families import GAUSSIAN
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, MUTED
@@ -27,8 +28,9 @@ def _unit(fit: Fit, column: int) -> float:
     seen, rows = np.ascontiguousarray(fit.sample.design.stored[:, column]), len(fit.frame)
     if ((seen == 0) | (seen == 1)).all():
         return 1
-    values = fit.design.matrix[:, column] if fit.frame.is_scanned else seen
-    return float(values.std() * np.sqrt(rows / (rows - 1)))
+    if not fit.frame.is_scanned:
+        return sd_over(seen, case_counts(fit.response))
+    return float(fit.design.matrix[:, column].std() * np.sqrt(rows / (rows - 1)))
 
 
 def coefficient_charts(fit: Fit) -> list[Chart]:

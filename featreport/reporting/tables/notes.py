@@ -60,16 +60,14 @@ def _scale(layout: Layout) -> Iterator[str]:
     is_named = len(events) == 1 and responses == {event and event.response for event in events}
     if len(responses) == 1 and not is_named:
         yield f"The response is {shorten(responses.pop())}."
-    linked = [
-        column
-        for column in layout.columns
-        if not layout.is_ratio(column) and not column.fit.family.predicts_on_response_scale
-    ]
-    for column in linked:
+    by_scale: dict[str, list[str]] = {}
+    for column in layout.columns:
         family = column.fit.family
-        names = [each.name for each in linked if each.fit.family.link == family.link]
+        if not layout.is_ratio(column) and not family.predicts_on_response_scale:
+            by_scale.setdefault(family.scale_name(column.response), []).append(column.name)
+    for scale, names in by_scale.items():
         which = "" if len(names) == len(layout.columns) else f" of {spoken(names)}"
-        yield f"Coefficients{which} are changes in {family.scale_name('the mean')}."
+        yield f"Coefficients{which} are changes in {scale}."
 
 
 def _events(fits: Sequence[Fit]) -> Iterator[str]:
