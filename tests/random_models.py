@@ -34,6 +34,7 @@ import featreport as fr
 from featreport.rcheck.live.session import plain_environment
 
 DESCRIBE = Path(__file__).parents[1] / "fixtures/describe.R"
+DIAGNOSIS = Path(__file__).parents[1] / "featreport/rcheck/questions/diagnosis.R"
 NUMERIC = [
     *["x", "z", "u", "k", "`a b`"] * 4,
     *["log(u)", "I(x^2)", "I(x * z)", "sqrt(k)", "scale(z)", "abs(x)", "I(x + z)", "pmax(x, 0)"],
@@ -147,6 +148,14 @@ def r_answers(cases):
     sent = [{"call": call, "data": {k: column(v) for k, v in data.items()}} for call, data in cases]
     script = f"""
         source("{DESCRIBE.as_posix()}")
+        if (getRversion() < "4.6.0") {{  # where these two have other definitions for a glm
+          source("{DIAGNOSIS.as_posix()}")
+          rstudent <- studentised
+          rstandard <- function(fit) {{
+            if (inherits(fit, "glm")) stats::rstandard(fit, type = "pearson")
+            else stats::rstandard(fit)
+          }}
+        }}
         column <- function(v) {{
           cells <- unlist(lapply(v$cells, function(cell) if (is.null(cell)) NA else cell))
           if (is.null(v$levels)) cells else factor(cells, unlist(v$levels), ordered = v$ordered)

@@ -46,7 +46,7 @@ def glance(fit: Fit) -> pd.DataFrame:
 
 
 def augment(fit: Fit) -> pd.DataFrame:
-    """As in broom, a glm's fitted values are on the link's scale."""
+    """As in broom, a glm's fitted values are on the link's scale, and its residuals deviance's."""
     frame, influence = fit.frame, fit.influence
 
     def on_all_rows(values: np.ndarray, fill: float) -> np.ndarray:
@@ -60,7 +60,7 @@ def augment(fit: Fit) -> pd.DataFrame:
         "hat": on_all_rows(influence.leverage, 0.0),
         "sigma": on_all_rows(influence.deleted_sigma(), fit.sigma),
         "cooksd": on_all_rows(influence.cooks_distance(), 0.0),
-        "std_resid": on_all_rows(influence.standardised(), np.nan),
+        "std_resid": on_all_rows(influence.standardised("deviance"), np.nan),
     }
     used = set(names_in(frame.terms.tree))
     table = frame.data.table.iloc[frame.rows, [name in used for name in frame.data.names]]

@@ -638,6 +638,13 @@ class Fit(Estimate, Result):
         # Kept here, it would form a cycle, and a dropped fit would hold its matrix until collected.
         return influence.Influence(self)
 
+    @cached_property
+    def working_rss(self) -> float:
+        """The residual sum of squares of the last weighted regression."""
+        if self.family.is_linear:
+            return self.deviance
+        return self.total(influence.working_rss)
+
     def hatvalues(self) -> pd.Series:
         """Each row's leverage.
 
@@ -658,12 +665,12 @@ class Fit(Estimate, Result):
         """
         return self.influence.labelled(self.influence.cooks_distance())
 
-    def rstandard(self, type: str = "deviance") -> pd.Series:
+    def rstandard(self, type: str = "pearson") -> pd.Series:
         """Standardised residuals.
 
         Parameters
         ----------
-        type : {"deviance", "pearson"}, default "deviance"
+        type : {"pearson", "deviance"}, default "pearson"
             The residuals to standardise.
 
         Returns
@@ -674,7 +681,7 @@ class Fit(Estimate, Result):
         return self.influence.labelled(self.influence.standardised(type))
 
     def rstudent(self) -> pd.Series:
-        """Studentised residuals, each scaled as if its row were left out.
+        """Pearson residuals, studentised: any dispersion is estimated without the row.
 
         Returns
         -------

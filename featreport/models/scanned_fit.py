@@ -38,6 +38,10 @@ class BlockFit(Fit):
     def column_means(self) -> Floats:
         return self.whole.column_means
 
+    @property
+    def working_rss(self) -> float:
+        return self.whole.working_rss
+
     @cached_property
     def leverages(self) -> Floats:
         values = self.solution.quadratic_forms(self.design.stored)
@@ -147,13 +151,15 @@ class ScannedFit(Fit):
     def cooks_distance(self) -> pd.Series:
         return self._by_row(methodcaller("cooks_distance"))
 
-    def rstandard(self, type: str = "deviance") -> pd.Series:
+    def rstandard(self, type: str = "pearson") -> pd.Series:
         return self._by_row(methodcaller("rstandard", type))
 
     def rstudent(self) -> pd.Series:
+        _ = None if self.family.has_quasi_form else self.working_rss
         return self._by_row(methodcaller("rstudent"))
 
     def augment(self) -> pd.DataFrame:
+        _ = self.working_rss
         return self._by_row(methodcaller("augment"), None)
 
     @property

@@ -25,6 +25,10 @@ from parity import (
 import featreport as fr
 
 EXPECTED = json.loads((FIXTURES / "expected/models.json").read_bytes())["cases"]
+PACKAGES = json.loads((FIXTURES / "expected/models-packages.json").read_bytes())["cases"]
+for name, numbers in PACKAGES.items():
+    if numbers:
+        EXPECTED[name]["numbers"] |= numbers
 CASES = recorded_cases()
 
 # The quantities, their tolerance, and the cases.

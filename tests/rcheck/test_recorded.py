@@ -128,3 +128,22 @@ def test_a_first_release_record_of_a_glm_comparison_is_checked_whole():
     check = fr.check_against_r(fr.compare(formulas, breaks, family="poisson"), against=record)
     assert check.ok
     assert {"mallows_cp", "nested p_value"} <= set(check.table["quantity"])
+
+
+def test_diagnoses_that_0_2_0_recorded_under_r_4_5_still_agree(mtcars):
+    """There a glm's studentised residual is the likelihood residual. Never record these again."""
+    record = FIXTURES / "expected/check-v2-diagnose.json"
+    births, quine, trees = map(fr.load_dataset, ("birthwt", "quine", "trees"))
+    volume = "Volume ~ Girth + Height"
+    fits = [
+        fr.glm("low ~ age + lwt + factor(race)", births, "binomial"),
+        *(fr.glm("Days ~ Eth + Age", quine, family) for family in ("poisson", "negbin")),
+        *(fr.glm(volume, trees, family) for family in ("Gamma", "gaussian(log)", "gaussian")),
+        fr.lm(volume, trees),
+    ]
+    cars = fr.lm("mpg ~ wt", mtcars.assign(g=mtcars["carb"].astype("category")))
+    clustered = [cars.with_vcov(cluster=names) for names in ("g", ["g", "gear"])]
+    check = fr.check_against_r(*(fit.diagnose() for fit in fits), *clustered, against=record)
+    assert check.ok
+    assert len(check.table) == 277
+    assert check.table["quantity"].str.startswith("Largest studentised").sum() == len(fits)

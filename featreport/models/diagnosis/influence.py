@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from featreport.core.arrays import Ints
+from featreport.core.arrays import Floats, Ints
 from featreport.core.errors import FeatreportError, spoken
 from featreport.models.coefficients import coefficients_of
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, share, times
@@ -38,26 +38,26 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
     fit, influence = working.fit, working.fit.influence
     if fit.df_residual < _FEWEST_DF or not fit.rank:
         return Finding("not tested", "There are too few rows to leave one out.")
-    distances, surprises = (
+    distances, surprises, studentised = (
         np.nan_to_num(abs(each), posinf=np.inf)
-        for each in (influence.cooks_distance(), influence.studentised())
+        for each in (
+            influence.cooks_distance(),
+            # A sound glm's Pearson residuals are skewed, and would often pass for outliers.
+            influence.likelihood_residuals(),
+            influence.studentised(),
+        )
     )
     copies = fit.response.full_weights[working.rows] if of_cases else np.ones(len(working))
     distances, surprises = distances / copies**2, surprises / np.sqrt(copies)
     squares, noun = working.pearson**2 / copies, "a case in row" if of_cases else "row"
     farthest, oddest = int(distances.argmax()), int(surprises.argmax())
     df = fit.df_dispersion - 1
-    r_df = df if fit.kind.has_exact_tests else np.inf  # car takes any glm's to be normal
-    outlier = Evidence(
-        "Largest studentised residual (Bonferroni)",
-        float(surprises[oddest]),
-        r_df,
-        min(
-            float(two_sided_p(surprises[oddest], r_df)) * np.count_nonzero(influence.leverage < 1),
-            1,
-        ),
-    )
+    outlier = _outlier_test(fit, "studentised", studentised / np.sqrt(copies))
+    others: tuple[Evidence, ...]
     others = (Evidence("Largest Cook's distance", float(distances[farthest])), outlier)
+    if not fit.family.is_linear:
+        outlier = _outlier_test(fit, "likelihood", surprises)
+        others += (outlier,)
     excess = fit.overdispersion or 1
     allowing = ", allowing for overdispersion" if fit.overdispersion else ""
     distances, size = distances / excess, float(distances[farthest] / excess)
@@ -113,6 +113,13 @@ def check_influence(working: WorkingRegression, of_cases: bool = False) -> Findi
     unit = "case" if of_cases else "row"
     text = f"No {unit} decides the fit{once}. {noun.capitalize()} {name} comes nearest."
     return Finding("ok", text, "", evidence, size, others)
+
+
+def _outlier_test(fit: Fit, kind: str, sizes: Floats) -> Evidence:
+    """As `car::outlierTest`, which takes any glm's residuals to be normal."""
+    df, largest = fit.df_dispersion - 1 if fit.kind.has_exact_tests else np.inf, sizes.max()
+    p_value = float(two_sided_p(largest, df) * np.count_nonzero(fit.influence.leverage < 1))
+    return Evidence(f"Largest {kind} residual (Bonferroni)", float(largest), df, min(p_value, 1))
 
 
 def _without(working: WorkingRegression, row: int, part: float) -> Fit | None:

@@ -30,6 +30,15 @@ def residuals(fit: Fit, kind: str) -> Floats:
     return values if weights is None else values * np.sqrt(weights)
 
 
+def _working_squares(fit: Fit) -> Floats:
+    weights = fit.working_weights
+    return residuals(fit, "working") ** 2 * (1 if weights is None else weights)
+
+
+def working_rss(fit: Fit) -> float:
+    return float(_working_squares(fit)[fit.influence.rows].sum())
+
+
 class Influence:
     """Leave-one-out measures. As in R, they pass over rows of zero weight."""
 
@@ -55,26 +64,34 @@ class Influence:
         return residuals(self.fit, kind)[self.rows]
 
     def deleted_sigma(self) -> Floats:
-        """The residual standard error without each row."""
-        squares = self._residuals("deviance") ** 2
-        rest = np.maximum(self._deviance(squares) - np.nan_to_num(squares / self._room), 0)
-        return np.asarray(
-            np.sqrt(rest / (self.fit.df_residual - 1 if self.fit.df_residual > 1 else np.nan))
-        )
+        """The residual standard error of the last weighted regression, without each row."""
+        check_one_equation(self.fit, "A row's influence")
+        return self._without_each_row(_working_squares(self.fit)[self.rows], self.fit.working_rss)
 
-    def _deviance(self, squares: Floats) -> float:
-        return self.fit.deviance if self.fit.frame.data.is_block else float(squares.sum())
+    def _without_each_row(self, squares: Floats, total: float) -> Floats:
+        rest = np.maximum(total - np.nan_to_num(squares / self._room), 0)
+        df = self.fit.df_residual - 1
+        return np.asarray(np.sqrt(rest / (df if df > 0 else np.nan)))
 
-    def standardised(self, kind: str = "deviance") -> Floats:
-        values = self._residuals(check_choice("type", kind, ("deviance", "pearson")))
+    def standardised(self, kind: str = "pearson") -> Floats:
+        values = self._residuals(check_choice("type", kind, ("pearson", "deviance")))
         return np.asarray(ratio(values, np.sqrt(self.fit.dispersion * self._room)))
 
     def studentised(self) -> Floats:
+        """R's `rstudent`, which scales all but binomial and Poisson fits."""
+        scale = 1 if self.fit.family.has_quasi_form else self.deleted_sigma()
+        return np.asarray(ratio(self._residuals("pearson"), scale * np.sqrt(self._room)))
+
+    def likelihood_residuals(self) -> Floats:
+        """The signed root of about what the deviance loses without each row.
+
+        These are nearly normal where Pearson's are skewed. R's `rstudent` gave them before 4.6.
+        """
         deviance, pearson = self._residuals("deviance"), self._residuals("pearson")
         values = np.sign(deviance) * np.sqrt(deviance**2 + self.leverage * pearson**2 / self._room)
-        if not self.fit.family.has_quasi_form:  # R scales all but binomial and Poisson fits
-            return np.asarray(ratio(values, self.deleted_sigma()))
-        return np.asarray(values)
+        if self.fit.family.has_quasi_form:
+            return np.asarray(values)
+        return np.asarray(ratio(values, self._without_each_row(deviance**2, self.fit.deviance)))
 
     def cooks_distance(self) -> Floats:
         moved = (self._residuals("pearson") / self._room) ** 2 * self.leverage

@@ -16,8 +16,8 @@ from typing import Any
 from featreport.core.errors import FeatreportError, RUnavailableError
 
 _HOW_TO_GET_R = (
-    "Install R 4.5 (for example: micromamba create -n r -c conda-forge r-base=4.5), put it on the "
-    'PATH, and then, in featreport\'s folder, run: pip install ".[r]"\n'
+    "Install R 4.5 or 4.6 (for example: micromamba create -n r -c conda-forge r-base=4.5), put it "
+    'on the PATH, and then, in featreport\'s folder, run: pip install ".[r]"\n'
     "Or record R's answers on a machine that has R (--record FILE), and check against them here "
     "(--against FILE)."
 )

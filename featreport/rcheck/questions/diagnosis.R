@@ -1,3 +1,29 @@
+# R 4.6's rstudent(), in any R. Before, a glm's gave likelihood residuals.
+studentised <- function(fit) {
+  if (!inherits(fit, "glm") || getRversion() >= "4.6.0") return(stats::rstudent(fit))
+  scaled_without_row(fit, residuals(fit, "pearson") / sqrt(1 - leverage(fit)), fit$residuals * sqrt(fit$weights))
+}
+
+# What rstudent() gave before R 4.6, in any R.
+likelihood_residuals <- function(fit) {
+  if (getRversion() < "4.6.0") return(stats::rstudent(fit))
+  h <- leverage(fit)
+  d <- residuals(fit, "deviance")
+  scaled_without_row(fit, sign(d) * sqrt(d^2 + residuals(fit, "pearson")^2 * h / (1 - h)), d)
+}
+
+# Of every row of a glm, where hatvalues() passes over those of zero weight.
+leverage <- function(fit) replace(0 * fit$y, fit$prior.weights > 0, hatvalues(fit))
+
+# Any dispersion is estimated from the other rows' `errors`.
+scaled_without_row <- function(fit, values, errors) {
+  used <- fit$prior.weights > 0
+  rest <- sum(errors[used]^2) - errors^2 / (1 - leverage(fit))
+  is_fixed <- family(fit)$family %in% c("binomial", "poisson")
+  values <- (values / if (is_fixed) 1 else sqrt(rest / (df.residual(fit) - 1)))[used]
+  replace(values, is.infinite(values), NaN)
+}
+
 # For a plain lm these are lmtest's and car's own. They take no weights, offset or glm in our sense,
 # so then the same tests are made by lm() on the fit's last weighted regression.
 check_diagnosis <- function(request) {
@@ -66,7 +92,8 @@ check_diagnosis <- function(request) {
       },
       vif = as.matrix(car::vif(fit))[number, 1],
       cook = max(cooks.distance(fit)[hatvalues(fit) < 1 - 1e-11]),
-      outlier = max(abs(rstudent(fit)[hatvalues(fit) < 1 - 1e-11])),
+      outlier = max(abs(studentised(fit)[hatvalues(fit) < 1 - 1e-11])),
+      likelihood = max(abs(likelihood_residuals(fit)[hatvalues(fit) < 1 - 1e-11])),
       bg = if (is_plain) lmtest::bgtest(fit)$statistic else {
         length(e) * (1 - sum(lm.fit(cbind(x * sqrt(w), c(0, head(e, -1))), e)$residuals^2) / sum(e^2))
       }

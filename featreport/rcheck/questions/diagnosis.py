@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,11 @@ _TESTS = {
     "GVIF of ": "vif",
     "Largest Cook": "cook",
     "Largest student": "outlier",
+    "Largest likelihood": "likelihood",
     "Breusch-Godfrey": "bg",
 }
+_STUDENTISED = "Largest studentised residual (Bonferroni)"
+_LIKELIHOOD = "Largest likelihood residual (Bonferroni)"
 
 
 def ask_diagnosis(diagnosis: Diagnosis) -> Iterator[Question | Unasked]:
@@ -49,7 +53,14 @@ def ask_diagnosis(diagnosis: Diagnosis) -> Iterator[Question | Unasked]:
     request["names"] = tuple(tests["test"])
     ours = {name: relative(value, 1) for name, value in tests[["test", "statistic"]].to_numpy()}
     rounding = max(100 * least_tolerance(fit), 0 if fit.family.is_linear else ITERATED)
-    yield Question("diagnose", f"diagnosis of {model['text']}", request, ours, rounding)
+    question = Question("diagnose", f"diagnosis of {model['text']}", request, ours, rounding)
+    if _LIKELIHOOD in ours:
+        # Records of 0.2.0 hold a glm's likelihood residual alone, under the name that R gave it.
+        first_form = ours | {_STUDENTISED: ours[_LIKELIHOOD]}
+        del first_form[_LIKELIHOOD]
+        earlier, title = replace(question, ours=first_form), f"{question.title}, as in R 4.6"
+        question = replace(question, title=title, as_once_recorded=earlier)
+    yield question
 
 
 def _read_name(name: str, fit: Fit) -> tuple[str, str, int]:

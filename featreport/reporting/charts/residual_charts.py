@@ -162,7 +162,7 @@ def residual_chart(fit: Fit) -> Chart:
 
 def quantile_chart(fit: Fit) -> Chart:
     """As in R, a glm's plot is half-normal, of the sizes of its deviance residuals."""
-    is_half, values = not fit.family.is_linear, fit.influence.standardised()
+    is_half, values = not fit.family.is_linear, fit.influence.standardised("deviance")
     y = abs(values) if is_half else values
     order = np.argsort(y)[: np.isfinite(y).sum()]
     shift = 3 / 8 if len(order) <= 10 else 1 / 2  # R's ppoints

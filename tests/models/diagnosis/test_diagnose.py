@@ -34,7 +34,9 @@ def test_statistics_are_rs(case):
     form = "deviance" if family else "t"
     expected = {f"Square of {term} ({form})": pair for term, pair in case["squares"].items()}
     expected.pop("Square of chas (t)", None)  # it is aliased, so car's figure tests no square
-    expected["Largest studentised residual (Bonferroni)"] = case["outlier"]
+    # Under R 4.5, which recorded these, car tests a glm's likelihood residuals.
+    kind = "likelihood" if family else "studentised"
+    expected[f"Largest {kind} residual (Bonferroni)"] = case["outlier"]
     if not family:
         expected |= {
             "RESET (F)": case["reset"],

@@ -40,7 +40,8 @@ def test_recorded_fits(recorded, prints_like, number):
     predicted = fit.predict(data.iloc[[0, 4, 8]], type="response", se_fit=True)
     assert_allclose(predicted.T, np.array([r["predicted"], r["se_fit"]], float), NEAR)
     assert_allclose(fit.residuals, r["residuals"], atol=NEAR)
-    assert_allclose(fit.rstudent(), np.array(r["rstudent"], float), atol=NEAR)
+    # R 4.5 recorded these. test_influence.py holds rstudent() of the same fits to R 4.6.
+    assert_allclose(fit.influence.likelihood_residuals(), np.array(r["rstudent"], float), atol=NEAR)
     assert_allclose(fit.cooks_distance(), np.array(r["cooks"], float), atol=NEAR)
     prints_like(fit, r["print"])
     prints_like(fit.summary(), r["summary"])
