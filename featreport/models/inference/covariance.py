@@ -30,6 +30,7 @@ class Covariance:
     most_tested: float = np.inf  # the restrictions that it can test at once
     safer: Covariance | None = None  # what our verdicts go by, if not this
     doubt: str = ""  # in a safer one: what is wrong with the one that it stands in for
+    noise: float = 0.0  # the size of rounding error in `middle`
 
     @cached_property
     def matrix(self) -> Floats:
@@ -46,18 +47,28 @@ class Covariance:
             return self.middle.variances(lambda coef: coef, 0)[self.solution.kept]
         return self.matrix.diagonal()
 
+    @cached_property
+    def is_zero(self) -> Bools:
+        """Which of the diagonal's variances are nothing but rounding error, of either sign."""
+        if not self.noise:
+            return np.zeros(self.solution.rank, bool)
+        return np.asarray(abs(self.diagonal) < self.noise * self.solution.unscaled_variances)
+
     @property
     def standard_errors(self) -> Floats:
-        return self.solution.spread(np.sqrt(_unless_negative(self.diagonal)))
+        floors = self.noise and self.noise * self.solution.unscaled_variances
+        return self.solution.spread(np.sqrt(_unless_below(self.diagonal, floors)))
 
     def variances(self, rows: Matrix) -> Floats:
         """Of the linear combination of the estimates that each row gives."""
         if isinstance(self.middle, float):
             return self.solution.quadratic_forms(rows) * self.middle
         if isinstance(self.middle, LevelMiddle) and isinstance(rows, LevelMatrix):
-            return _unless_negative(self.middle.variances(rows.__matmul__, len(rows)))
+            found = self.middle.variances(rows.__matmul__, len(rows))
+            return _unless_below(found, self.noise * self.solution.quadratic_forms(rows))
         whitened = self.solution.whiten(rows)
-        return _unless_negative(np.einsum("ji,ij->i", self.middle @ whitened.T, whitened))
+        found = np.einsum("ji,ij->i", self.middle @ whitened.T, whitened)
+        return _unless_below(found, self.noise * np.einsum("ij,ij->i", whitened, whitened))
 
     def df_of(self, rows: Floats) -> Floats:
         """The degrees of freedom of each row's combination; NaN if it cannot be tested."""
@@ -112,9 +123,9 @@ class Partial(Covariance):
         return np.where(self.covers(rows), self.part.df_of(rows[:, self.columns]), np.nan)
 
 
-def _unless_negative(variances: Floats) -> Floats:
-    """Two-way clustering is a difference, which can fall below zero."""
-    return np.where(variances < 0, np.nan, variances)
+def _unless_below(variances: Floats, floors: Floats | float) -> Floats:
+    """A sandwich can be zero in some directions, and two-way clustering can be negative."""
+    return np.where(variances < floors, np.nan, variances)
 
 
 def check_one_equation(fit: Fit, subject: str) -> None:

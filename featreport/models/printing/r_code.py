@@ -236,7 +236,10 @@ def covariance_call(fit: Fit, model: Node) -> Call | None:
     if (chosen := fit.covariance.recipe) is None:
         return None
     if chosen.cluster:
-        cluster = Prefix("~", joined("+", [Name(name) for name in chosen.cluster]))
+        cluster: Node = Prefix("~", joined("+", [Name(name) for name in chosen.cluster]))
+        if chosen.unused_levels(fit):
+            rows = call("expand.model.frame", model, cluster, **{"na.expand": Constant("TRUE")})
+            cluster = call("droplevels", call("model.frame", cluster, rows))
         return call("sandwich::vcovCL", model, cluster=cluster, type=Text(chosen.type))
     if chosen.type != "NeweyWest":
         return call("sandwich::vcovHC", model, type=Text(chosen.type))

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from featreport.core.errors import FeatreportError, counted
 from featreport.core.formatting import round_significant
 from featreport.models.fit import Fit
-from featreport.rcheck.printed.counterparts import Counterpart, counterparts
-from featreport.rcheck.printed.covariances import covariance_readings
+from featreport.rcheck.printed.counterparts import Counterpart, coefficient_names, counterparts
+from featreport.rcheck.printed.covariances import covariance_readings, own_readings
 from featreport.rcheck.printed.names import cut_short, pair_names, parts_of
 from featreport.rcheck.printed.precision import Precision, is_count
 from featreport.rcheck.printed.reading.outputs import Figure, Output
@@ -85,9 +87,12 @@ def compare_output(
     """With the reading that agrees best. With `own_errors`, no other covariance is tried."""
     precision = Precision(output, max(fits, key=lambda fit: fit.rank), tolerance)
     tried: list[Agreement] = []
-    for others, words in [(fits, "")] if own_errors else covariance_readings(output, fits):
+    for others, words in own_readings(fits) if own_errors else covariance_readings(output, fits):
         found = _best_reading(output, others, precision)
-        is_borrowed = any(other is not fit for other, fit in zip(others, fits, strict=True))
+        is_borrowed = any(
+            other.covariance.recipe != fit.covariance.recipe
+            for other, fit in zip(others, fits, strict=True)
+        )
         reading = ", ".join(filter(None, [found.reading, words]))
         tried.append(replace(found, fits=fits, reading=reading, is_borrowed=is_borrowed))
         # No covariance changes an estimate.
@@ -157,6 +162,7 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) 
         and "\\" not in theirs
         and not cut_short(theirs)
     }
+    without_errors = _without_errors(output, names, result.fits[0])
     for group in groups(output):
         cells = []
         for figure in group.figures:
@@ -165,7 +171,9 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) 
                 result.leave_out(counterpart.excused[figure.column])
             elif figure.column not in values:
                 result.leave_out(f"featreport's has no {figure.column}")
-            elif precision.is_lost(figure.column):
+            elif precision.is_lost(figure.column) or (
+                row in without_errors and figure.column != "estimate"
+            ):
                 result.leave_out(_LOST)
             elif row not in values[figure.column]:
                 result.rows.append(_row(figure, math.nan, 0.0, ok=False))
@@ -191,6 +199,20 @@ def _compare(result: Agreement, counterpart: Counterpart, precision: Precision) 
     places = {figure.name: place for place, figure in enumerate(output.figures)}
     result.rows.sort(key=lambda row: (not row.printed, row.line, places.get(row.quantity, 0)))
     return result
+
+
+def _without_errors(output: Output, names: Mapping[str, str], fit: Fit) -> set[str]:
+    """The coefficients whose robust variance is zero, where R printed rounding error for it."""
+    if not (is_zero := fit.covariance.is_zero).any():
+        return set()
+    ours = np.array(coefficient_names(fit))[fit.solution.kept][is_zero]
+    usual = np.sqrt(fit.dispersion * fit.solution.unscaled_variances[is_zero])
+    limits = dict(zip(ours.tolist(), 1e-4 * usual, strict=True))
+    return {
+        row
+        for figure in output.columns.get("std_error", ())
+        if (row := names.get(figure.row)) in limits and not figure.value > limits[row]
+    }
 
 
 def _could_round_otherwise(row: Row) -> bool:

@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, product
 
 import pandas as pd
 
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, silenced, spoken
 from featreport.formula.values import Matrix, storage, take_rows
 from featreport.models.fit import Fit
 from featreport.models.inference.robust.sandwich import Sandwich, with_sandwich
@@ -22,26 +22,40 @@ _MOST_CELLS = 200_000_000  # of all the tries together
 _FEWEST_TRIES, _MOST_TRIES = 8, 150
 
 
+def own_readings(fits: Sequence[Fit]) -> Iterator[tuple[Sequence[Fit], str]]:
+    """The fits as they are, and with the count of clusters that R makes for the same call."""
+    yield fits, ""
+    fit, recipe = fits[0], fits[0].covariance.recipe
+    if len(fits) == 1 and recipe and (unused := recipe.unused_levels(fit)):
+        counting = replace(fit, other_covariance=recipe.of(fit, count_unused=True))
+        yield [counting], f"where R counts the unused levels of {spoken(list(unused))} as clusters"
+
+
 def covariance_readings(output: Output, fits: Sequence[Fit]) -> Iterator[tuple[Sequence[Fit], str]]:
     """The fits with each covariance that R may have used, and words for any but the usual."""
     plain_fits = [with_sandwich(fit, None) if fit.covariance.recipe else fit for fit in fits]
     if output.kind in _ALWAYS_PLAIN:
         yield plain_fits, ""
         return
-    yield fits, ""
+    yield from own_readings(fits)
     (fit,) = fits
     if fit.covariance.recipe:
         yield plain_fits, ""
     if output.kind == "coeftest" or (output.command and output.command.function == "coefci"):
         for robust in with_usual_sandwiches(fit, output):
-            yield [robust], vcov_call(robust.covariance.recipe)
+            for others, words in own_readings([robust]):
+                yield others, ", ".join(filter(None, [vcov_call(robust.covariance.recipe), words]))
 
 
 def with_usual_sandwiches(fit: Fit, output: Output) -> Iterator[Fit]:
     tries = min(max(_MOST_CELLS // (fit.design.matrix.size + 1), _FEWEST_TRIES), _MOST_TRIES)
     for sandwich in islice(_sandwiches(fit, output.command.text if output.command else ""), tries):
-        with suppress(FeatreportError):
-            yield with_sandwich(fit, sandwich)
+        try:
+            with silenced():  # the user did not ask for this covariance
+                robust = with_sandwich(fit, sandwich)
+        except FeatreportError:
+            continue
+        yield robust
 
 
 def _sandwiches(fit: Fit, command: str) -> Iterator[Sandwich]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from featreport.comparison.result import Comparison
 from featreport.formula.design.coding import column_names
 from featreport.formula.language.deparse import deparse
@@ -12,7 +14,7 @@ from featreport.formula.language.syntax import Name, Node
 from featreport.models.fit import Fit
 from featreport.models.inference.anova import nested_test
 from featreport.models.printing.r_code import Translation, covariance_call, model_call
-from featreport.rcheck.live.messages import encode_data, encode_tree
+from featreport.rcheck.live.messages import encode_data, encode_numbers, encode_tree
 from featreport.rcheck.live.session import Answer, distinctly_named
 from featreport.rcheck.margins import (
     NEAR_MAXIMUM,
@@ -128,9 +130,10 @@ def ask_fit(fit: Fit, name: str) -> Question:
         figures["dispersion"] = fit.dispersion
         figures["iterations"] = fit.iterations
     ours = {key: relative(value) for key, value in (distinctly_named(pairs) | figures).items()}
+    zero = encode_numbers(np.flatnonzero(fit.covariance.is_zero) + 1)
     if is_iterated:
         kind = "robust" if fit.covariance.recipe else "maximum"
-        asked = {"kind": kind, "model": (model := encode_model(fit))}
+        asked = {"kind": kind, "model": (model := encode_model(fit)), "zero": zero}
         return Question(name, model["text"], asked, ours, NEAR_MAXIMUM, (), maximum_margins)
     has_offset = fit.response.offset is not None
     outdated = ("r_squared", "adj_r_squared", "f_statistic") if has_offset else ()
@@ -139,6 +142,7 @@ def ask_fit(fit: Fit, name: str) -> Question:
     margins, rounding = partial(fit_margins, problem), problem.rounding
     if fit.covariance.recipe:
         request |= {"kind": "robust", "most_tested": min(fit.covariance.most_tested, fit.rank)}
+        request["zero"] = zero
         rounding = least_tolerance(fit)
     return Question(name, model["text"], request, ours, rounding, outdated, margins)
 

@@ -26,6 +26,9 @@ check_robust <- function(request) {
   tests <- lmtest::coeftest(fit, covariance)
   kept <- !is.na(coef(fit))
   if (nrow(tests) > sum(kept)) tests <- tests[kept, , drop = FALSE]
+  # We give no standard error for a variance of zero. R's must then be rounding error too.
+  is_zero <- seq_len(nrow(tests)) %in% request$zero & abs(diag(covariance)) <= 1e-8 * diag(vcov(fit, complete = FALSE))
+  tests[is_zero, 2:4] <- NA
   for (j in 2:4) {
     quantity <- c("estimate", "std_error", "statistic", "p_value")[j]
     values[startsWith(names(values), paste0(quantity, ": "))][kept] <- tests[, j]
@@ -35,7 +38,8 @@ check_robust <- function(request) {
     errors <- sqrt(abs(diag(covariance)))[slopes]
     z <- coef(fit)[kept][slopes] / errors
     correlation <- covariance[slopes, slopes, drop = FALSE] / outer(errors, errors)
-    is_testable <- length(z) <= request$most_tested && min(eigen(correlation, TRUE)$values) > 1e-11
+    is_testable <- !any(is_zero[slopes]) && length(z) <= request$most_tested &&
+      min(eigen(correlation, TRUE)$values) > 1e-11
     values["f_statistic"] <- if (is_testable) sum(z * solve(correlation, z)) / length(z) else NA
   }
   values

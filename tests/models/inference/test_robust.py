@@ -167,3 +167,29 @@ def test_prediction_intervals_take_the_new_rows_weights():
         fit.predict(new, interval="prediction", weights="-cyl")
     with pytest.raises(fr.FeatreportError, match="go with"):
         fit.predict(new, weights="cyl")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_variance_of_zero_gives_no_standard_error_whichever_way_it_rounds(seed):
+    """Each plant has the same doses, so its level's scores sum to zero within every plant."""
+    plants = fr.load_dataset("CO2").sample(frac=1, random_state=seed)
+    with pytest.warns(fr.FeatreportWarning) as heard:
+        fit = fr.lm("uptake ~ conc + Plant", plants).with_vcov(cluster="Plant")
+    (message,) = (str(each.message) for each in heard)
+    assert message.startswith("Clustering gives a variance of zero, so no standard error, for")
+    # From fixtures/printed/clusters-console.txt.
+    assert fit.standard_errors[:2] == pytest.approx([9.9393e-01, 2.2849e-03], rel=1e-4)
+    assert fit.tidy().iloc[2:, 2:].isna().all(axis=None)
+
+
+def test_no_test_rests_on_a_covariance_that_is_all_rounding_error():
+    fit = fr.lm("mpg ~ factor(cyl)", CARS).with_vcov(cluster="cyl")
+    assert np.isnan(fit.standard_errors).all()
+    assert np.isnan(fit.summary().fstatistic[0])
+    assert fit.predict(CARS[:3], se_fit=True).iloc[:, 1].isna().all()
+
+
+def test_a_row_that_is_fitted_exactly_has_no_robust_variance():
+    with pytest.warns(fr.FeatreportWarning, match=r"is zero.*carb\)6.*carb\)8.*fits exactly"):
+        fit = fr.lm("mpg ~ 0 + factor(carb)", CARS).with_vcov("HC1")
+    assert np.isnan(fit.standard_errors).tolist() == [False] * 4 + [True] * 2

@@ -33,7 +33,8 @@ def test_the_fit_is_rs(case, route):
         if name in case:
             errors = fit.with_vcov(**choice).standard_errors[fit.solution.kept]
             # sandwich squares the condition number: it misses even a variance of 0 by 1e-9.
-            assert_allclose(errors**2, np.nan_to_num(np.array(case[name], float)) ** 2, 1e-9, 1e-8)
+            theirs = np.array(case[name], float)
+            assert_allclose(np.nan_to_num(errors) ** 2, np.nan_to_num(theirs) ** 2, 1e-9, 1e-8)
     assert "matrix" not in vars(fit.design)
 
 

@@ -1,4 +1,6 @@
-"""coeftest, car's Anova, glm.nb and multinom, from robust.R and kinds.R in fixtures/printed."""
+"""coeftest, car's Anova, glm.nb and multinom, from the scripts in fixtures/printed."""
+
+import re
 
 import pytest
 from printed_study import STUDY
@@ -129,3 +131,26 @@ def test_a_multinom_that_stopped_short_is_not_blamed_on_the_port(form):
     fit = fr.glm("Smoke ~ Age + Wr.Hnd", fr.load_dataset("survey"), "multinomial")
     (reason,) = reasons(fit, against=text_of("stopped", form))
     assert "R stopped short of the maximum" in reason
+
+
+def clustered_fits():
+    plants, cases = fr.load_dataset("CO2"), fr.load_dataset("esoph")
+    quebec = fr.lm("uptake ~ log(conc) + Treatment", plants, subset='Type == "Quebec"')
+    events = fr.glm("ncases ~ as.numeric(alcgp)", cases, "poisson", subset='agegp > "35-44"')
+    return [
+        quebec.with_vcov(cluster="Plant"),
+        events.with_vcov(cluster=["agegp", "tobgp"]),
+        fr.lm("uptake ~ conc + Plant", plants).with_vcov(cluster="Plant"),
+    ]
+
+
+def test_unused_levels_that_r_counts_as_clusters_are_named(form):
+    fits, text = clustered_fits(), text_of("clusters", form)
+    check = fr.check_against_r(*fits, against=text)
+    assert check.ok, check
+    assert "R counts the unused levels of Plant" in check.compared[0]
+    assert "R counts the unused levels of agegp as" in check.compared[1]
+    (noise,) = check.unchecked
+    assert re.fullmatch(r"33 figures of coeftest.* \(lost in rounding error\)", noise)
+    (reason,) = reasons(fits[0].with_vcov("HC0", cluster="Plant"), against=text)
+    assert reason.startswith("R's standard errors are clustered by Plant (6 clusters), HC1")

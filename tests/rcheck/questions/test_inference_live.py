@@ -160,3 +160,31 @@ def test_wrong_effects_are_caught(tmp_path):
     wrong = [replace(each, gradients=each.gradients * 1.0001) for each in effects]
     wrong.append(replace(test, columns=fit.hypothesis("wt = -5.001").columns))
     assert not any(fr.check_against_r(each, against=record).ok for each in wrong)
+
+
+def test_unused_levels_of_clusters_are_not_counted():
+    cars = fr.load_dataset("mtcars")
+    cars["g"], cars["h"] = pd.Categorical(cars["carb"], range(12)), cars["gear"].astype("category")
+    cars.loc["Valiant", "wt"] = np.nan
+    fits = [
+        fr.lm("mpg ~ wt", cars),
+        fr.lm("mpg ~ wt", cars, weights="as.numeric(gear != 5)", na_action="exclude"),
+        fr.glm("cyl ~ wt + h", cars, "quasipoisson", subset="gear < 5"),
+        fr.glm("hp ~ wt", cars, "negbin"),
+    ]
+    choices = [("HC0", "g"), ("HC1", ["h", "g"]), ("HC1", ["g", "am"])]
+    results = [fit.with_vcov(kind, cluster=by) for fit in fits for kind, by in choices]
+    results += [fits[0].with_vcov(kind, cluster="g") for kind in ("HC2", "HC3")]
+    assert_all_checked(*results, fr.anova(results[0], type=2), results[0].hypothesis("wt = -5"))
+
+
+def test_a_variance_of_zero_passes_only_if_it_is_zero_in_r():
+    cars, plants = fr.load_dataset("mtcars"), fr.load_dataset("CO2")
+    assert_all_checked(
+        fr.lm("uptake ~ conc + Plant", plants).with_vcov(cluster="Plant"),
+        fr.lm("mpg ~ factor(cyl)", cars).with_vcov(cluster="cyl"),
+        fr.lm("mpg ~ 0 + factor(carb)", cars).with_vcov("HC0"),
+    )
+    fit = fr.lm("mpg ~ wt", cars).with_vcov(cluster="carb")
+    wrong = replace(fit.covariance, noise=1e9)
+    assert not fr.check_against_r(replace(fit, other_covariance=wrong)).ok

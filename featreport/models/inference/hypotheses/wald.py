@@ -39,7 +39,7 @@ def wald_statistic(covariance: Covariance, rows: Rows, gaps: Floats) -> float:
     middle = covariance.middle
     variances, directions = np.linalg.eigh(axes.T @ (middle @ axes))
     largest = middle.largest if isinstance(middle, LevelMiddle) else abs(middle).max()
-    if not variances.min() > SINGULAR * largest:
+    if not variances.min() > max(SINGULAR * largest, covariance.noise):
         return np.nan
     return float(((gaps @ directions) ** 2 / variances).sum())
 

@@ -1,6 +1,6 @@
 """Robust covariances, with the defaults of R's sandwich package."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -17,7 +17,7 @@ from featreport.core.errors import (
     suggestion,
     warn,
 )
-from featreport.formula.values import LongIntegers, Matrix, is_missing, storage, take_rows
+from featreport.formula.values import Factor, LongIntegers, Matrix, is_missing, storage, take_rows
 from featreport.models.inference.covariance import Covariance, check_one_equation
 from featreport.models.inference.influence import residuals
 from featreport.models.inference.robust.clusters import (
@@ -30,7 +30,7 @@ from featreport.models.inference.robust.clusters import (
 from featreport.models.inference.robust.levels import partial_jackknife
 from featreport.models.inference.robust.newey_west import newey_west_middle
 from featreport.numerics.levels.matrix import LevelMatrix
-from featreport.numerics.levels.middle import LevelMiddle
+from featreport.numerics.levels.middle import SINGULAR, LevelMiddle
 from featreport.numerics.levels.solution import LevelSolution
 lazy from featreport.models.fit import Fit
 
@@ -56,7 +56,31 @@ class Sandwich:
         """Those of the data that it reads."""
         return (*self.cluster, *filter(None, [self.order_by]))
 
-    def of(self, fit: Fit) -> Covariance:
+    def unused_levels(self, fit: Fit) -> dict[str, int]:
+        """By factor, the levels with no row that R's `vcovCL` would count as clusters."""
+        if _LEVERAGE_POWERS.get(self.type):  # for HC2 and HC3 the count cancels out
+            return {}
+        rows = fit.frame.rows[fit.influence.rows] if self.cluster else None
+        counts = {
+            name: len(value.levels) - len(np.unique(value.codes[rows]))
+            for name in self.cluster
+            if isinstance(value := fit.frame.data[name], Factor) and not value.is_text
+        }
+        return {name: count for name, count in counts.items() if count}
+
+    def of(self, fit: Fit, count_unused: bool = False) -> Covariance:
+        """`count_unused` repeats R's count of clusters, so that its output can be checked."""
+        found = self._of(fit, self.unused_levels(fit) if count_unused else {})
+        if fit.is_separated:  # its tiny scores are real
+            return found
+        middle = found.middle
+        largest = (
+            middle.largest if isinstance(middle, LevelMiddle) else np.abs(middle).max(initial=0)
+        )
+        # Where every score sums to zero, only the residuals show what size to expect.
+        return replace(found, noise=SINGULAR * float(max(largest, fit.deviance / fit.nobs)))
+
+    def _of(self, fit: Fit, unused: Mapping[str, int]) -> Covariance:
         check_one_equation(fit, "A robust covariance")
         if not fit.df_residual:
             raise FeatreportError("A robust covariance needs more rows than coefficients.")
@@ -67,7 +91,7 @@ class Sandwich:
         plain = Covariance(fit.solution, 1.0, df, recipe=self)
         small_sample = fit.nobs / fit.df_residual
         if self.cluster:
-            return self._clustered(fit, plain, _Scores(fit))
+            return self._clustered(fit, plain, unused)
         if self.type == "NeweyWest":
             scores = _Scores(fit)
             series = (scores.basis * scores.errors[:, None])[self._order(fit)]
@@ -101,7 +125,8 @@ class Sandwich:
             )
         return (1 - fit.influence.leverage) ** (power / 2)
 
-    def _clustered(self, fit: Fit, plain: Covariance, scores: _Scores) -> Covariance:
+    def _clustered(self, fit: Fit, plain: Covariance, unused: Mapping[str, int]) -> Covariance:
+        scores = _Scores(fit)
         groupings = [pd.factorize(_labels(fit, "cluster", name))[0] for name in self.cluster]
         sizes = {name: int(g.max()) + 1 for name, g in zip(self.cluster, groupings, strict=True)}
         if lone := [name for name, size in sizes.items() if size < 2]:
@@ -113,7 +138,11 @@ class Sandwich:
             one_way = partial(corrected_way, scores.basis, errors, scores.root**2, power / 2)
             middle = np.sum([sign * one_way(codes) for sign, codes in ways], axis=0)
         else:
-            middle = scores.middle(errors, [(s * scale * (1 + 1 / g.max()), g) for s, g in ways])
+            counts = [codes.max() + 1 for _, codes in ways]
+            for way, name in enumerate(self.cluster):
+                counts[way] += unused.get(name, 0)
+            scaled = [(s * scale * n / (n - 1), g) for (s, g), n in zip(ways, counts, strict=True)]
+            middle = scores.middle(errors, scaled)
         by = " and ".join(f"{name} ({size:,} clusters)" for name, size in sizes.items())
         return replace(
             plain,
@@ -235,9 +264,28 @@ def with_sandwich(fit: Fit, sandwich: Sandwich | None) -> Fit:
     if sandwich is None:
         return replace(fit, other_covariance=None) if fit.other_covariance else fit
     covariance = sandwich.of(fit)
-    if (negative := fit.solution.kept[covariance.diagonal < 0]).size:
-        names = listing(fit.design.columns[column] for column in negative)
-        warn(f"Two-way clustering gives a negative variance, so no standard error, for {names}.")
+    is_zero = covariance.is_zero
+    if len(sandwich.cluster) == 2:
+        is_negative = (covariance.diagonal < 0) & ~is_zero
+    else:  # a sum of squares is negative only by rounding
+        is_zero, is_negative = is_zero | (covariance.diagonal < 0), np.zeros_like(is_zero)
+    zero, negative = (
+        listing(fit.design.columns[column] for column in fit.solution.kept[each])
+        for each in (is_zero, is_negative)
+    )
+    if is_negative.any():
+        warn(f"Two-way clustering gives a negative variance, so no standard error, for {negative}.")
+    if is_zero.any() and sandwich.cluster:
+        warn(
+            f"Clustering gives a variance of zero, so no standard error, for {zero}. Such an "
+            "estimate's scores sum to zero in every cluster, as they can when the clusters are "
+            "also a term of the model."
+        )
+    elif is_zero.any():
+        warn(
+            f"The robust variance is zero, so there is no standard error, for {zero}. Such an "
+            "estimate rests only on rows that the model fits exactly."
+        )
     return replace(fit, other_covariance=covariance)
 
 
