@@ -17,6 +17,9 @@ import numpy as np
 import pyarrow as pa
 from harness import Timing, correlated_data, print_timings, time_python, time_r
 from pyarrow import parquet
+lazy import dask.dataframe as dd
+lazy import duckdb
+lazy from distributed import Client
 
 import featreport as fr
 
@@ -51,8 +54,6 @@ def linked(folder: Path, name: str, files: int) -> str:
 
 
 def duckdb_sums(path: str) -> list[float]:
-    import duckdb
-
     names = ["1", *NAMES, "y"]
     sums = ", ".join(f"sum({a} * {b})" for i, a in enumerate(names) for b in names[i:])
     found = duckdb.execute(f"select {sums} from read_parquet(?)", [f"{path}/*.parquet"]).fetchone()
@@ -83,8 +84,6 @@ def logistic(path: str) -> list[float]:
 
 
 def on_cluster(path: str) -> list[float]:
-    import dask.dataframe as dd
-
     return lm(dd.read_parquet(path))
 
 
@@ -101,8 +100,6 @@ JOBS: dict[str, Callable[[str], Any]] = {
 
 def run_here(job: str, path: str, workers: str) -> None:
     if job == "dask":
-        from distributed import Client
-
         Client(
             n_workers=int(workers), threads_per_worker=1, host="127.0.0.1", dashboard_address=None
         )

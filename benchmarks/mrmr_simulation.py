@@ -13,6 +13,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+lazy from mrmr import mrmr_regression
 
 import featreport as fr
 
@@ -51,8 +52,6 @@ def equal_width(data: pd.DataFrame, criterion: str) -> list[str]:
 
 
 def mrmr_selection(data: pd.DataFrame) -> list[str]:
-    from mrmr import mrmr_regression
-
     return mrmr_regression(data.drop(columns="y"), data.y, SIGNALS, n_jobs=1, show_progress=False)
 
 

@@ -1,7 +1,5 @@
 """Arrow's types in a DataFrame, with nothing lost on the way."""
 
-import json
-import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -31,9 +29,7 @@ def arrow_frame(table: pa.Table, writer: str = "") -> pd.DataFrame:
             field.type
         ):
             table = table.set_column(j, field.name, table[j].cast(pa.bool_()))
-    # Older Arrow fails on pandas' name for a struct.
-    named = re.sub(r'"struct<.*?\[pyarrow\]"', '"object"', json.dumps(about))
-    frame = table.replace_schema_metadata({"pandas": named} if saved else None).to_pandas(
+    frame = table.to_pandas(
         date_as_object=False,
         integer_object_nulls=True,  # floats would round long ones
         types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_struct(kind) else None,

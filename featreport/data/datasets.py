@@ -60,16 +60,13 @@ def load_dataset(name: str) -> pd.DataFrame:
         column: pd.CategoricalDtype(factor["levels"], factor["ordered"])
         for column, factor in dict(entry["factors"]).items()
     }
+    index = 0 if entry["row_names"] else None
+    kinds: dict[Any, Any] = factors if index is None else {index: str, **factors}
     with (_FOLDER / f"{name}.csv").open("rb") as file:
-        text = pd.read_csv(file, dtype=str, keep_default_na=False, na_values=["NA"])
-    if entry["row_names"]:
-        text = text.set_index(text.columns[0]).rename_axis(None)
-    # Converting the text ourselves gives R's very doubles, which older pandas' parser can miss.
-    kinds = {
-        name: int if cells.str.fullmatch(r"-?\d+", na=False).all() else float
-        for name, cells in text.items()
-    }
-    return text.astype(kinds | factors)
+        table = pd.read_csv(
+            file, index_col=index, dtype=kinds, keep_default_na=False, na_values=["NA"]
+        )
+    return table.rename_axis(None)
 
 
 def name_in_r(table: pd.DataFrame) -> str | None:

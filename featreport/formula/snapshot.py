@@ -4,19 +4,17 @@ import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import cached_property
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
 
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.data.arrow_tables import arrow_frame, matrix_column
 
-# From pandas 3, whoever writes through pandas to a shallow copy gets a copy of their own.
-_COPY_IS_LAZY = int(pd.__version__.partition(".")[0]) >= 3
 _MOST_COPIED_CELLS = 1_000_000
 _WEIGHTS = np.random.default_rng(0).integers(2**63, size=1021, dtype=np.uint64) * 2 + 1
 
@@ -30,18 +28,16 @@ class Snapshot:
             raise FeatreportError("The data's columns have several levels of names. Flatten them.")
         blocks = _blocks_of(data)
         self._shared: list[np.ndarray] = []
-        if _COPY_IS_LAZY and blocks and len(data) * len(data.columns) <= _MOST_COPIED_CELLS:
+        if blocks and len(data) * len(data.columns) <= _MOST_COPIED_CELLS:
             # Most fits never ask for the DataFrame, which costs more to make than the copies.
             self.blocks = [(values.copy(), positions.copy()) for values, positions in blocks]
             self.index, self.columns = data.index.view(), data.columns.view()
             self.attrs = deepcopy(data.attrs) if data.attrs else {}
             return
-        if not _COPY_IS_LAZY:
-            self.table = data.take(np.arange(len(data)))  # copy() would need thrice the memory
-            self.table.index, self.table.columns = data.index.copy(), data.columns.copy()
-        elif not blocks:
+        if not blocks:
             self.table = data.copy()
         else:
+            # Whoever writes through pandas to a shallow copy gets a copy of their own.
             self.table = data.copy(deep=False)
             for values, positions in blocks:
                 if isinstance(values, np.ndarray) and values.dtype.kind in "biuf":
@@ -55,8 +51,7 @@ class Snapshot:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        build = import_module("pandas.api.internals").create_dataframe_from_blocks  # of pandas 3
-        table: pd.DataFrame = build(self.blocks, self.index, self.columns)
+        table: pd.DataFrame = create_dataframe_from_blocks(self.blocks, self.index, self.columns)
         table.attrs = self.attrs
         return table
 

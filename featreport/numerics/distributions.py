@@ -26,9 +26,7 @@ def critical_value(level: float, df: float) -> float:
     """The half-width, in standard errors, of an interval from Student's t or the normal."""
     if df == np.inf:
         return -float(special.ndtri((1 - level) / 2))
-    # t² / (df + t²) has a beta distribution. SciPy's own t quantile has had only eight digits.
-    odds = ratio(special.betaincinv(0.5, df / 2, level), special.betaincinv(df / 2, 0.5, 1 - level))
-    return float(np.sqrt(df * odds))
+    return -float(special.stdtrit(df, (1 - level) / 2))
 
 
 def chi_squared_p(statistic: Any, df: Any) -> Any:

@@ -6,6 +6,7 @@ import signal
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 import featreport as fr
@@ -55,7 +56,6 @@ def test_fits_and_selection_on_workers_are_those_in_memory(client, data, frame):
 
 def test_only_the_columns_in_use_are_read(frame, monkeypatch):
     import dask
-    import pyarrow.parquet as pq
 
     read, original = set(), pq.ParquetFile.read
 

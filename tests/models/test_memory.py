@@ -23,8 +23,7 @@ def test_a_fit_needs_at_most_twice_its_design_matrix(fit):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    # Without the copy-on-write of pandas 3, the snapshot of the table is a real copy.
-    assert peak / (data.size * 8) < 2 + pd.__version__.startswith("2.")
+    assert peak / (data.size * 8) < 2
 
 
 def test_a_dropped_fit_frees_its_matrix_at_once(mtcars):

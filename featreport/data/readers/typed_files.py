@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -37,9 +37,7 @@ def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.Data
     read = pyreadstat.read_dta if stata else pyreadstat.read_sav
     encoding = None if settings.encoding == "utf-8" else settings.encoding
     try:
-        with TemporaryDirectory() as folder:  # older pyreadstat takes nothing but a path
-            (path := Path(folder, "table")).write_bytes(content)
-            frame, about = read(str(path), dates_as_pandas_datetime=True, encoding=encoding)
+        frame, about = read(BytesIO(content), dates_as_pandas_datetime=True, encoding=encoding)
     except UnicodeError:
         raise FeatreportError(
             f"The file's text is not {settings.encoding}. "

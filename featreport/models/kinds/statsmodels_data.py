@@ -141,7 +141,7 @@ class FitData(PandasData):
         return parsed.coefs, parsed.constants
 
     @property
-    def design_info(self) -> patsy.DesignInfo:
+    def model_spec(self) -> patsy.DesignInfo:
         """The terms, for tables by term. Never stored, since patsy's objects do not pickle."""
         factors: dict[patsy.LookupFactor, patsy.FactorInfo] = {}
         terms, start = OrderedDict(), 0
@@ -162,8 +162,6 @@ class FitData(PandasData):
             remnant = [patsy.SubtermInfo([], {}, 1)] * count
             terms[patsy.Term(members)] = whole if count == width else remnant
         return patsy.DesignInfo(self.xnames, factors, terms)
-
-    model_spec = design_info  # its name from statsmodels 0.15
 
     def _factor_info(self, factor: patsy.LookupFactor, part: Coding) -> patsy.FactorInfo:
         value = self.blank.values[part.label]

@@ -86,7 +86,7 @@ def _native(ours: Any) -> Any:
 
 
 def _by_name(method: Callable[..., Any], values: tuple[Any, ...], named: Any) -> dict[str, Any]:
-    """The arguments that are not None, by name. Their order differs between versions."""
+    """The arguments that are not None, by name."""
     accepted = signature(method)
     accepted.bind_partial(*values, **named)  # raises as the call would
     given = dict(zip(accepted.parameters, values, strict=False)) | named
@@ -142,12 +142,6 @@ class WLS(_LinearModel, linear.WLS):
 
 
 class GLM(_Model, generalized.GLM):
-    def initialize(self) -> None:
-        if self.exog.shape[1]:
-            super().initialize()
-        else:  # NumPy 2.0 cannot take the rank of no columns
-            self.wnobs = len(self.exog)
-
     def fit(self, *values: Any, **named: Any) -> Any:
         given = self._aligned(_by_name(super().fit, values, named))
         options = getattr(self.family, "fit_defaults", {}) | given
@@ -200,7 +194,7 @@ class _Results(_Predictions):
         return super().wald_test(self.model.data.constraints(r_matrix), *values, **named)
 
     def t_test_pairwise(self, term_name: str, *values: Any, **named: Any) -> Any:
-        codings = self.model.data.design_info.term_codings
+        codings = self.model.data.model_spec.term_codings
         if not any(t.name() == term_name and c[0].contrast_matrices for t, c in codings.items()):
             raise FeatreportError(
                 f"t_test_pairwise() needs a factor of the model with no aliased coefficient, "
@@ -276,7 +270,7 @@ class GLMResults(_Results, generalized.GLMResults):
 
     def remove_data(self) -> None:
         self.model.data.leave_fit()
-        # In a subclass, statsmodels' method misses the residuals, and in 0.14 never returns.
+        # In a subclass, statsmodels' method misses the residuals.
         self.__class__ = generalized.GLMResults
         try:
             self.remove_data()

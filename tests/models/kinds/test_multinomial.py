@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog
 
 import featreport as fr
+from featreport.sklearn import BestSubsetSelector
 
 NEAR = 2e-6
 FULL = "race ~ smoke + ht + ui + low"
@@ -212,8 +213,6 @@ def test_a_fit_plots_its_coefficients_and_has_no_residual_plots(full):
 
 
 def test_a_selector_takes_named_classes():
-    from featreport.sklearn import BestSubsetSelector
-
     iris = fr.load_dataset("iris")
     with pytest.warns(fr.FeatreportWarning, match="separation"):
         selector = BestSubsetSelector().fit(iris.iloc[:, :4], iris["Species"].astype(str))

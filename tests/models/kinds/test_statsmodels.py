@@ -243,3 +243,10 @@ def test_a_fit_leaves_the_warning_filters_alone(mtcars, monkeypatch):
         patch.setattr(warnings, "catch_warnings", None)
         fit = fr.glm("mpg ~ wt", mtcars, "Gamma", link="identity")
     assert fit.converged
+
+
+def test_removing_a_glms_data_removes_its_residuals(mtcars):
+    results = fr.glm("carb ~ wt", mtcars, "poisson").statsmodels
+    assert len(results.resid_pearson) == 32
+    results.remove_data()
+    assert results.resid_pearson is None

@@ -149,8 +149,7 @@ class Side:
 
     @property
     def info(self):
-        data = self.model.data
-        return getattr(data, "model_spec", None) or data.design_info
+        return self.model.data.model_spec
 
     @property
     def has_intercept(self):

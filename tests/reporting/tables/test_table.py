@@ -7,6 +7,7 @@ import pickle
 import docx
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -110,8 +111,6 @@ def test_keep_drop_order_and_labels(births):
 
 @pytest.mark.parametrize("suffix", ["dta", "sav"])
 def test_variable_labels_come_from_the_file(suffix, tmp_path, mtcars):
-    import pyreadstat
-
     write, path = getattr(pyreadstat, f"write_{suffix}"), tmp_path / f"cars.{suffix}"
     write(mtcars[["mpg", "wt", "cyl"]], str(path), column_labels=["Mileage", "Weight", "Cylinders"])
     fit = fr.lm("mpg ~ wt + factor(cyl)", fr.read_table(path).query("mpg > 11"))

@@ -236,9 +236,7 @@ def test_memory_stays_within_three_times_the_data(rows, columns):
     finally:
         tracemalloc.stop()
     assert "x1" in result.selected
-    # Without the copy-on-write of pandas 3, the result's snapshot of the table is a real copy.
-    snapshot = data.size * 8 * pd.__version__.startswith("2.")
-    assert peak - snapshot < 3 * data.size * 8
+    assert peak < 3 * data.size * 8
 
 
 def test_result_is_a_snapshot():

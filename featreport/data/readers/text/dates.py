@@ -61,7 +61,7 @@ def _in_order(column: Column, distinct: pa.Array, settings: Settings) -> np.ndar
             rest = f", which can be read in more than one way. Give {choices}."
             raise column.question(pc.is_in(column.cells, doubtful), rest)
     moments = min((readings[order] for order in valid or orders), key=lambda x: np.isnat(x).sum())
-    ahead = distinct.filter(moments > np.datetime64("today") + 366)
+    ahead = distinct.filter(moments > np.datetime64("today") + np.timedelta64(366, "D"))
     if len(ahead := ahead.filter(pc.invert(matching(ahead, r"\d{4}")))) and not settings.years_from:
         raise column.question(
             pc.is_in(column.cells, ahead),
@@ -93,11 +93,5 @@ def _iso(text: str, order: str, years_from: int) -> str:
 
 
 def _moments(texts: list[str]) -> np.ndarray:
-    cells = np.array(texts, object)
-    zoned = matching(pa.array(texts), r":.*[Z+-]").to_numpy(zero_copy_only=False)
-    moments = np.empty(len(cells), "datetime64[us]")
-    # Apart, or pandas 2 gives a time without a zone the offset of the one before it.
-    for part in (zoned, ~zoned):
-        parsed = pd.to_datetime(cells[part], format="ISO8601", errors="coerce", utc=True)
-        moments[part] = parsed.tz_localize(None).as_unit("us")
-    return moments
+    parsed = pd.to_datetime(np.array(texts, object), format="ISO8601", errors="coerce", utc=True)
+    return parsed.tz_localize(None).as_unit("us").to_numpy()
