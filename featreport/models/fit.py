@@ -274,7 +274,7 @@ class Fit(Estimate, Result):
 
     @cached_property
     def statsmodels(self) -> Any:
-        """statsmodels' results for this fit, without aliased columns and rows of zero weight."""
+        """statsmodels' results, with this covariance and no aliased columns or zero weights."""
         self.solution.check_square()
         return self.kind.statsmodels(self)
 

@@ -39,7 +39,29 @@ def _results(fit: Fit, model: Any, constants: int) -> Any:
     model.rank, model.df_resid = fit.rank, float(fit.df_residual)
     model.df_model = float(fit.rank - constants)
     model._data_attr.extend(FitData.ROW_DATA)
-    return model.fit()
+    results = model.fit()
+    if fit.other_covariance:
+        _take_covariance(results._results, fit)
+    return results
+
+
+def _take_covariance(results: Any, fit: Fit) -> None:
+    """Set what statsmodels' own robust results set. Its sandwiches have other corrections."""
+    covariance, recipe = fit.covariance, fit.covariance.recipe
+    results.cov_params_default = covariance.matrix.copy()
+    results.cov_kwds = {"description": f"Standard errors are {covariance.name}."}
+    if not recipe:
+        results.cov_type = "fixed scale"
+        results.cov_kwds["scale"] = covariance.middle
+    else:
+        kind = "HAC" if recipe.type == "NeweyWest" else recipe.type
+        results.cov_type = "cluster" if recipe.cluster else kind
+    results.use_t = bool(np.isfinite(covariance.df))
+    # A variance of zero or less gives no standard error, and too few clusters give no F.
+    results._cache["bse"] = fit.standard_errors[fit.solution.kept]
+    summary = fit.summary()
+    if summary.fstatistic and summary.fstatistic[1] == results.df_model:
+        results._cache |= {"fvalue": summary.fstatistic[0], "f_pvalue": summary.f_p_value}
 
 
 def linear_result(fit: Fit) -> Any:
@@ -218,6 +240,11 @@ class _LinearResults(_Results):
         return np.asarray(self.model.triangle @ self.params)
 
     def compare_lm_test(self, restricted: Any, *values: Any, **named: Any) -> Any:
+        if self.cov_type in ("cluster", "HAC") and not self.cov_kwds.keys() & {"groups", "maxlags"}:
+            raise FeatreportError(
+                "compare_lm_test() cannot use this fit's covariance. For a Wald test that does, "
+                "give the two fits to featreport's anova()."
+            )
         unlabelled = getattr(restricted, "_results", restricted)  # statsmodels fails on a Series
         return super().compare_lm_test(unlabelled, *values, **named)
 

@@ -211,7 +211,7 @@ def _without_errors(output: Output, names: Mapping[str, str], fit: Fit) -> set[s
     return {
         row
         for figure in output.columns.get("std_error", ())
-        if (row := names.get(figure.row)) in limits and not figure.value > limits[row]
+        if (row := names.get(figure.row, "")) in limits and not figure.value > limits[row]
     }
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from parity import FIXTURES, r_numbers, relative_error, run_call
+from statsmodels.stats.anova import anova_lm
 
 import featreport as fr
 from featreport.cli import main
@@ -193,3 +194,58 @@ def test_a_row_that_is_fitted_exactly_has_no_robust_variance():
     with pytest.warns(fr.FeatreportWarning, match=r"is zero.*carb\)6.*carb\)8.*fits exactly"):
         fit = fr.lm("mpg ~ 0 + factor(carb)", CARS).with_vcov("HC1")
     assert np.isnan(fit.standard_errors).tolist() == [False] * 4 + [True] * 2
+
+
+@pytest.mark.parametrize("call", dict.fromkeys(case["call"] for case in R["cases"]))
+def test_statsmodels_results_have_the_fits_covariance(call):
+    """The first test of this file holds each of these fits to R."""
+    cases = [case for case in R["cases"] if case["call"] == call]
+    plain = run_call(call, fr.load_dataset(cases[0]["data"]))
+    usual = plain.statsmodels.bse.copy()
+    for fit in [plain.allowing_for_dispersion(), *(plain.with_vcov(**c["choice"]) for c in cases)]:
+        results, names = fit.statsmodels, fit.coef.dropna().index
+        table = fit.tidy().set_index("term").loc[names]
+        rows, at = fit.design.matrix[:3], np.nanargmax(table["p_value"])
+        one = np.eye(len(names))[[at]]
+        prediction = results.get_prediction(rows, transform=False)
+        pairs = [
+            (results.cov_params(), fit.vcov.loc[names, names]),
+            (results.bse, table["std_error"]),
+            (pickle.loads(pickle.dumps(results)).bse, table["std_error"]),
+            (results.tvalues, table["statistic"]),
+            (results.pvalues, table["p_value"]),
+            (results.t_test(one).pvalue, table["p_value"].iloc[at]),
+            (results.wald_test(one, scalar=True).pvalue, table["p_value"].iloc[at]),
+            (
+                getattr(prediction, "linpred", prediction).var_pred_mean,
+                np.diag(rows @ fit.vcov.fillna(0).to_numpy() @ rows.T),
+            ),
+        ]
+        if fit.other_covariance:
+            pairs.append((results.conf_int(0.1), fit.confint(0.9).loc[names]))
+            assert results.cov_type != "nonrobust"
+            assert results.cov_type in str(results.summary())
+            if call.startswith("lm") and (overall := fit.summary()).fstatistic:
+                pairs.append((results.fvalue, overall.fstatistic[0]))
+                pairs.append((results.f_pvalue, overall.f_p_value))
+        for ours, expected in pairs:
+            np.testing.assert_allclose(ours, expected, rtol=1e-9)
+    assert plain.statsmodels.bse.equals(usual)
+
+
+def test_statsmodels_results_invent_no_test_that_the_fit_lacks():
+    results = fr.lm("mpg ~ wt + hp + qsec", CARS).with_vcov(cluster="am").statsmodels
+    assert np.isnan([results.fvalue, results.f_pvalue]).all()
+    with pytest.raises(fr.FeatreportError, match="anova"):
+        results.compare_lm_test(fr.lm("mpg ~ wt", CARS).statsmodels)
+    zero = fr.lm("mpg ~ factor(cyl)", CARS).with_vcov(cluster="cyl").statsmodels
+    assert zero.pvalues.isna().all()
+
+
+def test_statsmodels_margins_and_tables_follow_the_covariance():
+    fit = fr.glm("am ~ wt", CARS, "binomial").with_vcov(cluster="carb")
+    margins = fit.statsmodels.get_margeff().margeff_se
+    assert margins == pytest.approx(fit.avg_slopes().table["std_error"].to_numpy(), rel=1e-5)
+    robust = LARGE.with_vcov("HC3")
+    theirs, ours = anova_lm(robust.statsmodels, typ=2), fr.anova(robust, type=2).table
+    assert theirs["F"][:3].tolist() == pytest.approx(ours["F"][:3].tolist())

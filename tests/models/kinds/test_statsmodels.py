@@ -249,4 +249,4 @@ def test_removing_a_glms_data_removes_its_residuals(mtcars):
     results = fr.glm("carb ~ wt", mtcars, "poisson").statsmodels
     assert len(results.resid_pearson) == 32
     results.remove_data()
-    assert results.resid_pearson is None
+    assert results._cache["resid_pearson"] is None
