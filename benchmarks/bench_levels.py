@@ -1,12 +1,10 @@
 """Factors with many levels, beside pyfixest and R's fixest, which report no level's estimate."""
 
-import warnings
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import Timing, correlated_data, print_timings, time_python, time_r
+from harness import Timing, correlated_data, print_timings, time_peer, time_python, time_r
 
 import featreport as fr
 
@@ -44,8 +42,6 @@ def _side_by_side(
     target: float | None = None,
     rows: int = 1_000_000,
 ) -> Iterator[Timing]:
-    import pyfixest
-
     data, is_linear = _panel(factors, family, rows), family == "gaussian"
     work = f"{model}, {rows:,} x 10 and {' and '.join(f'{n:,}' for n in factors.values())} levels"
     formula = f"y ~ {_RIGHT} + " + " + ".join(f"factor({name})" for name in factors)
@@ -67,16 +63,15 @@ def _side_by_side(
             found[:, 1] * nested, expected[:, 1], 1e-4 if is_linear else 1e-2
         )
 
-    peers = {
-        "gaussian": pyfixest.feols,
-        "poisson": pyfixest.fepois,
-        "binomial": partial(pyfixest.feglm, family="logit"),
-    }
-    vcov = {"CRV1": cluster} if cluster else "iid"
-    with warnings.catch_warnings(action="ignore"):
-        seconds, theirs = time_python(
-            lambda: peers[family](absorbing, data, vcov=vcov).tidy(), repeats=2 if is_linear else 1
-        )
+    seconds, theirs = time_peer(
+        "pyfixest_table",
+        data,
+        absorbing,
+        family,
+        cluster,
+        repeats=2 if is_linear else 1,
+        warm_up=_panel(dict.fromkeys(factors, 300), family, 60_000),
+    )
     check(theirs)
     yield Timing(work, "pyfixest", seconds, our_seconds, target)
     call = f"feols({absorbing}, d" if is_linear else f"feglm({absorbing}, d, {family}"

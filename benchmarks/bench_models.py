@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
-from harness import Timing, correlated_data, print_timings, time_python, time_r
+from harness import Timing, correlated_data, print_timings, time_peer, time_python, time_r
 
 import featreport as fr
 
@@ -34,8 +34,6 @@ def _linear() -> Iterator[Timing]:
 
 
 def _logistic() -> Iterator[Timing]:
-    from glum import GeneralizedLinearRegressor
-
     data = correlated_data(1_000_000, 30, "binomial")
     work = "Logistic glm and summary, 1,000,000 x 30"
     ours, summary = time_python(lambda: fr.glm("y ~ .", data, "binomial").summary())
@@ -50,9 +48,8 @@ def _logistic() -> Iterator[Timing]:
     )
     np.testing.assert_allclose(summary.table[:, 0], coef, atol=1e-7)
     yield Timing(work, "fastglm, Cholesky", seconds, ours, 2)
-    model = GeneralizedLinearRegressor(family="binomial", alpha=0)
-    seconds, _ = time_python(lambda: model.fit(data.drop(columns="y"), data["y"]))
-    np.testing.assert_allclose(summary.table[1:, 0], model.coef_, atol=1e-4)
+    seconds, slopes = time_peer("glum_slopes", data)
+    np.testing.assert_allclose(summary.table[1:, 0], slopes, atol=1e-4)
     yield Timing(work, "glum, no standard errors", seconds, ours, 1)
 
 

@@ -5,11 +5,10 @@ PRAZNIK_RSCRIPT names the Rscript that has praznik, if the usual one does not.
 
 import os
 from collections.abc import Iterator
-from contextlib import redirect_stdout
 
 import numpy as np
 import pandas as pd
-from harness import Timing, correlated_data, print_timings, time_python, time_r
+from harness import Timing, correlated_data, print_timings, time_peer, time_python, time_r
 
 import featreport as fr
 
@@ -44,28 +43,6 @@ def mrmr_timings(rows: int, columns: int, count: int, target: float | None) -> I
     yield Timing(f"{work}, ten classes each, plain MID", "praznik", seconds, ours, 2)
 
 
-def ikpls_errors(data: pd.DataFrame, folds: np.ndarray) -> np.ndarray:
-    """ikpls's quickest route: shared products for tall data, and else a fit for each fold."""
-    from ikpls.fast_cross_validation.numpy import PLS as SharedProducts
-    from ikpls.numpy import PLS
-
-    def squares(observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        return ((predicted[:, :, 0] - observed.ravel()) ** 2).sum(axis=1)
-
-    x, y = data.drop(columns="y").to_numpy(), data.y.to_numpy()
-    if len(x) > 10 * x.shape[1]:
-        with redirect_stdout(None):
-            by_fold = SharedProducts(algorithm=2, scale_Y=False, ddof=1).cross_validate(
-                x, y, COMPONENTS, folds, squares, n_jobs=1, verbose=0
-            )
-        return sum(by_fold.values()) / len(y)
-    model, errors = PLS(algorithm=1, scale_Y=False, ddof=1), np.zeros(COMPONENTS)
-    for held_out in folds == np.arange(FOLDS)[:, None]:
-        model.fit(x[~held_out], y[~held_out], COMPONENTS)
-        errors += squares(y[held_out], model.predict(x[held_out]))
-    return errors / len(y)
-
-
 def pls_timings(
     rows: int, columns: int, target: float | None, with_r: bool = False
 ) -> Iterator[Timing]:
@@ -73,7 +50,7 @@ def pls_timings(
     work = f"PLS, {rows:,} x {columns:,}, {COMPONENTS} components, {FOLDS} folds"
     ours, result = time_python(lambda: fr.pls_vip("y ~ .", data, folds=folds))
     errors = result.error_curve.mse[1:]
-    peers = {"ikpls": time_python(lambda: ikpls_errors(data, folds))}
+    peers = {"ikpls": time_peer("ikpls_errors", data, folds, COMPONENTS)}
     if with_r:
         peers["pls::plsr"] = time_r(
             f'plsr(d$y ~ x, {COMPONENTS}, scale = TRUE, validation = "CV", segments = folds)',

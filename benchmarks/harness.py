@@ -1,17 +1,21 @@
 """What every benchmark shares: data, timers for Python and R, and the row of results.
 
 A `bench_*.py` module defines `measure()`, which yields `Timing` rows, and raises if our answer
-differs from the peer's.
+differs from the peer's. Run as a script, this is the child process of `time_peer`, and so it keeps
+to Python 3.14.
 """
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +23,7 @@ import numpy as np
 import pandas as pd
 
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
+PEERS_PYTHON = os.environ.get("PEERS_PYTHON")
 PATIENCE = 2.5  # seconds on one piece of work, after which neither side repeats it
 
 
@@ -69,6 +74,39 @@ def time_process(*command: str, repeats: int = 2) -> tuple[float, str]:
     """The best time of a whole process, and what it printed. "python" is this interpreter."""
     words = [sys.executable if word == "python" else word for word in command]
     return time_python(lambda: subprocess.check_output(words, text=True), repeats)
+
+
+def time_peer(
+    name: str,
+    data: pd.DataFrame,
+    *arguments: Any,
+    repeats: int = 3,
+    warm_up: pd.DataFrame | None = None,
+) -> tuple[float, np.ndarray]:
+    """`time_python` for a function of peers.py, in the peers' own environment.
+
+    Starting it, its imports, loading the data and a first call on `warm_up` are not timed.
+    """
+    if not PEERS_PYTHON:
+        raise SystemExit(
+            "Set PEERS_PYTHON to a Python that has benchmarks/peers.txt. See docs/benchmarks.md."
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        asked, answered = Path(folder, "asked"), Path(folder, "answered")
+        asked.write_bytes(pickle.dumps((name, data, arguments, repeats, warm_up)))
+        subprocess.run([PEERS_PYTHON, __file__, asked, answered], check=True)
+        seconds, answer = json.loads(answered.read_text())
+    return seconds, np.array(answer)
+
+
+def _answer_as_peer(asked: Path, answered: Path) -> None:
+    name, data, arguments, repeats, warm_up = pickle.loads(asked.read_bytes())
+    work = getattr(import_module("peers"), name)
+    with warnings.catch_warnings(action="ignore"):
+        if warm_up is not None:
+            work(warm_up, *arguments)
+        seconds, answer = time_python(lambda: work(data, *arguments), repeats)
+    answered.write_text(json.dumps([seconds, np.asarray(answer).tolist()]))
 
 
 def time_r(
@@ -139,3 +177,7 @@ def print_timings(timings: Iterable[Timing]) -> None:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+
+
+if __name__ == "__main__":
+    _answer_as_peer(*map(Path, sys.argv[1:]))
