@@ -10,6 +10,25 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--without-r-packages",
+        default="",
+        help="R packages, between commas, that this R cannot have. Skips the checks that need one.",
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except fr.RUnavailableError as error:
+        for name in item.config.getoption("--without-r-packages").split(","):
+            if f"needs the R package {name}." in str(error):
+                pytest.skip(f"needs the R package {name}")
+        raise
+
+
 @pytest.fixture(scope="session")
 def r_says():
     """What fixtures/record_examples.R recorded."""

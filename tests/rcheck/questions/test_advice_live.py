@@ -51,6 +51,24 @@ def test_diagnoses():
     fr.assert_matches_r(*(random_case(seed)[0].diagnose() for seed in range(35)))
 
 
+def test_diagnoses_of_every_family(mtcars):
+    """R 4.5 and R 4.6 differ in a glm's rstudent(), and each must agree."""
+    families = {
+        "mpg": ["gaussian", "gaussian(log)", "Gamma", "inverse.gaussian", 'quasi("log", "mu^2")'],
+        "hp": ["poisson", "quasipoisson", "negbin", "negative.binomial(2)"],
+        "cbind(carb, 9 - carb)": ["binomial", "binomial(cloglog)", "quasibinomial"],
+    }
+    variants = [("wt + qsec", None), ("wt + qsec", "cyl %% 8"), ("wt + I(disp > 470)", None)]
+    fr.assert_matches_r(
+        *(
+            fr.glm(f"{left} ~ {right}", mtcars, family, weights=weights).diagnose()
+            for left, each in families.items()
+            for family in each
+            for right, weights in variants
+        )
+    )
+
+
 def test_averages():
     averages = []
     for seed in range(14):
