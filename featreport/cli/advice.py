@@ -82,6 +82,7 @@ def average(
     help="[default: backward, or both with --p-enter]",
 )
 @model_options
+@covariance_options
 @output_option()
 @json_option
 @reading_options

@@ -27,7 +27,7 @@ class Aliasing:
     """By column of the design."""
 
     is_absorbed: Bools  # whether a factor leaves nothing to estimate it from
-    is_arbitrary: Bools  # whether R's estimate only reflects which level it dropped
+    is_arbitrary: Bools  # whether R's estimate only reflects which column it dropped
     sentences: tuple[str, ...] = ()
 
 
@@ -51,7 +51,12 @@ def aliasing_of(fit: Fit) -> Aliasing:
         own = int(places[columns][0])
         inner, outer = _absorption(design.codings, own, np.unique(places[partners]).tolist())
         if not inner:
-            sentences.append(_alias_sentence(design, columns, partners))
+            terms = np.unique(places[partners & (design.assign > 0)]).tolist()
+            if _lacks_cells(design.codings, own, terms):
+                arbitrary |= partners
+                sentences.append(_cells_sentence(design, own, partners))
+            else:
+                sentences.append(_alias_sentence(design, columns, partners))
             continue
         lost = (columns | partners) & np.isin(places, inner)
         by_factors[tuple(outer)] = lost | by_factors.get(tuple(outer), False)
@@ -100,6 +105,35 @@ def _products(mixtures: Floats, fit: Fit) -> Floats:
     return np.column_stack([weighted @ fit.design.stored, (weighted * values).sum(axis=1)])
 
 
+def _has_factor(term: TermCoding) -> bool:
+    return any(part.contrast for part in term)
+
+
+def _is_margin(term: TermCoding, of: TermCoding) -> bool:
+    return {part.label for part in term} <= {part.label for part in of}
+
+
+def _lacks_cells(codings: tuple[TermCoding, ...], own: int, partners: list[int]) -> bool:
+    """Whether an interaction's own margins determine it, as when a baseline's cell is empty."""
+    margins = [term for term in partners if term != own]
+    is_within = all(_is_margin(codings[term], codings[own]) for term in margins)
+    return bool(margins) and is_within and _has_factor(codings[own])
+
+
+def _cells_sentence(design: Design, own: int, partners: Bools) -> str:
+    parts, slopes = design.codings[own], partners & (design.assign > 0)
+    factors = spoken([part.label for part in parts if part.contrast])
+    numbers = spoken([part.label for part in parts if not part.contrast])
+    cause = f"Some combinations of {factors} have no rows"
+    if numbers:
+        cause = f"In some levels of {factors}, {numbers} varies too little"
+    verb = "is" if _is_one(design, slopes) else "are"
+    return (
+        f"{cause}, so {_names(design, slopes)} {verb} not estimable. R's figures there only "
+        "reflect which columns R left out."
+    )
+
+
 def _absorption(
     codings: tuple[TermCoding, ...], own: int, partners: list[int]
 ) -> tuple[list[int], list[int]]:
@@ -109,11 +143,10 @@ def _absorption(
     """
 
     def has_factor(term: int) -> bool:
-        return any(part.contrast for part in codings[term])
+        return _has_factor(codings[term])
 
     def is_margin(term: int, of: int) -> bool:
-        inner, outer = ({part.label for part in codings[each]} for each in (term, of))
-        return inner <= outer
+        return _is_margin(codings[term], codings[of])
 
     def absorbs(outer: int, inner: int) -> bool:
         is_narrower = term_width(codings[inner]) < term_width(codings[outer])

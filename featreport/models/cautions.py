@@ -23,8 +23,9 @@ def cautions_of(fit: Fit) -> tuple[str, ...]:
         )
     if safer := fit.covariance.safer:
         cautions.append(f"{safer.doubt} {_by_jackknife(fit)}".strip())
-    # R's print-out shows which columns are aliased, and misleads only if an estimate is arbitrary.
-    aliasing = fit.aliasing.sentences if fit.aliasing.is_arbitrary.any() else lost_to_origin(fit)
+    # R's print-out shows which columns are aliased, but not that a term is absorbed.
+    is_hidden = (fit.aliasing.is_absorbed & fit.aliasing.is_arbitrary).any()
+    aliasing = fit.aliasing.sentences if is_hidden else lost_to_origin(fit)
     return (*cautions, *fit.kind.cautions(fit), *cautions_of_levels(fit), *aliasing)
 
 

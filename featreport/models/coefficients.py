@@ -17,6 +17,8 @@ from featreport.models.inference.robust.clusters import rests_on_few
 from featreport.numerics.distributions import critical_value, f_p, ratio, two_sided_p
 lazy from featreport.models.fit import Fit
 
+_FLAT = 20  # a standard error on the link's scale, which spans every probability or rate
+
 
 @dataclass(frozen=True, eq=False)
 class Coefficients:
@@ -31,13 +33,15 @@ class Coefficients:
     conf_low: Floats
     conf_high: Floats
     is_jackknifed: Bools
+    is_unbounded: Bools  # by separation: the estimate is only where the iteration stopped
     is_profiled: bool = False
 
     @property
     def is_slope(self) -> Bools:
         """A factor's many levels are not counted: by chance, some would differ from its first."""
         is_many = np.resize(self.fit.design.is_many_levels, len(self.estimate))
-        return np.asarray((self.fit.coefficient_terms > 0) & ~np.isnan(self.estimate) & ~is_many)
+        is_known = ~np.isnan(self.estimate) & ~self.is_unbounded
+        return np.asarray((self.fit.coefficient_terms > 0) & is_known & ~is_many)
 
     @property
     def is_clear(self) -> Bools:
@@ -60,7 +64,11 @@ class Coefficients:
     def is_corrected(self) -> bool:
         """Whether any figure differs from R's."""
         is_scaled = self.fit.other_covariance and not self.fit.covariance.recipe
-        return bool(is_scaled or self.is_jackknifed.any() or self.fit.aliasing.is_arbitrary.any())
+        return bool(
+            is_scaled
+            or (self.is_jackknifed | self.is_unbounded).any()
+            or self.fit.aliasing.is_arbitrary.any()
+        )
 
     def frame(self) -> pd.DataFrame:
         names = ("estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high")
@@ -71,7 +79,7 @@ class Coefficients:
         """With the intervals of `confint`. A side on which the profile sets no bound is NaN."""
         with silenced():
             ends = self.fit.confint(self.level).to_numpy().T
-        low, high = np.where(np.isnan(self.estimate), np.nan, ends)
+        low, high = np.where(np.isnan(self.estimate) | self.is_unbounded, np.nan, ends)
         return replace(self, conf_low=low, conf_high=high, is_profiled=True)
 
     def untested(self, which: list[int] | slice = slice(None)) -> Self:
@@ -86,13 +94,15 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
     is_arbitrary = np.resize(fit.aliasing.is_arbitrary, len(fit.estimates))
     fit = fit.allowing_for_dispersion() if corrected else fit
     estimates, errors = np.where(is_arbitrary, np.nan, [fit.estimates, fit.standard_errors])
+    is_unbounded = _unbounded(fit)
+    errors[is_unbounded] = np.nan
     statistics = ratio(estimates, errors)
     p_values = two_sided_p(statistics, fit.covariance.df)
     half_widths = critical_value(level, fit.covariance.df) * errors
     is_few = np.zeros(len(estimates), bool)
     if corrected and (jackknife := fit.covariance.safer):
         dfs = jackknife.coefficient_dfs()
-        is_few = rests_on_few(jackknife, dfs) & ~np.isnan(estimates)
+        is_few = rests_on_few(jackknife, dfs) & ~np.isnan(estimates) & ~is_unbounded
         errors[is_few] = np.where(np.isnan(dfs), np.nan, jackknife.standard_errors)[is_few]
         statistics = ratio(estimates, errors)
         p_values[is_few] = f_p(statistics[is_few] ** 2, 1, dfs[is_few])
@@ -100,4 +110,18 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
         critical = np.array([critical_value(level, df) for df in distinct])
         half_widths[is_few] = critical[which] * errors[is_few]
     low, high = estimates - half_widths, estimates + half_widths
-    return Coefficients(fit, level, estimates, errors, statistics, p_values, low, high, is_few)
+    return Coefficients(
+        fit, level, estimates, errors, statistics, p_values, low, high, is_few, is_unbounded
+    )
+
+
+def _unbounded(fit: Fit) -> Bools:
+    """Under separation, the estimates along which the likelihood is flat."""
+    if not fit.is_separated:
+        return np.zeros(len(fit.estimates), bool)
+    design, ranges = fit.sample.design, np.ones(len(fit.design.columns))
+    numbers = np.flatnonzero(~design.is_coded & (design.assign > 0))
+    ranges[numbers] = np.ptp(design.stored[:, numbers], axis=0)
+    errors = fit.solution.spread(np.sqrt(fit.solution.unscaled_variances))
+    is_flat = errors * np.resize(np.where(ranges > 0, ranges, 1), len(errors)) > _FLAT
+    return np.asarray(is_flat & (abs(fit.estimates) < errors))

@@ -10,7 +10,7 @@ from featreport.core.errors import FeatreportError
 from featreport.core.results import Result
 from featreport.reporting.content import Part
 from featreport.reporting.folding import printout
-from featreport.reporting.formats.exports import entry_record, latex_tables
+from featreport.reporting.formats.exports import entry_records, latex_tables
 from featreport.reporting.formats.rendering import render, render_html, render_markdown
 from featreport.reporting.formats.saving import check_report_path, figure_folder, write_report
 from featreport.reporting.outline import (
@@ -112,7 +112,7 @@ class Report(Result):
         return render_html("notebook.html.j2", self.templates, report=whole)
 
     def _record(self) -> dict[str, Any]:
-        results = [entry_record(*entry) for entry in self.entries]
+        results = entry_records(self.entries)
         return {"title": self.title, "versions": versions(), "results": results}
 
 

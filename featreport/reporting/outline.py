@@ -28,7 +28,7 @@ from featreport.reporting.presentation import section_of
 from featreport.reporting.sections.comparison import fits_section
 from featreport.reporting.sections.model_table import is_formula
 
-_MOST_FITS_IN_FULL = 4
+MOST_FITS_IN_FULL = 4
 _LONGEST_OPEN_CODE, _MOST_CODE = 2_500, 400_000
 _LIBRARIES = ("numpy", "scipy", "pandas", "statsmodels", "patsy")
 
@@ -44,7 +44,7 @@ class Outline:
 
 def outline(entries: Sequence[Entry], title: str | None) -> Outline:
     fits = named((heading, result) for heading, result in entries if isinstance(result, Fit))
-    in_full, sections = len(fits) <= _MOST_FITS_IN_FULL, []
+    in_full, sections = len(fits) <= MOST_FITS_IN_FULL, []
     together = [fits_section(fits, with_residuals=not in_full)] if len(fits) > 1 else []
     for heading, result in entries:
         if isinstance(result, Fit):

@@ -96,3 +96,28 @@ def test_other_aliasing_names_its_columns(right, sentence):
     ):
         assert sentence in text
     assert shown(fit).to_numpy() == pytest.approx(fit.coef.to_numpy(), nan_ok=True)
+
+
+def test_an_average_and_a_hypothesis_draw_no_conclusion_about_it():
+    data = panel()
+    fit = fr.lm("y ~ z + x + factor(firm)", data)
+    for source in (fr.compare([fit, fit.update(". ~ . + w")]), fr.best_subsets(fit.formula, data)):
+        mean = fr.average(source)
+        assert list(mean.coef.dropna().index) == [name for name in ("x", "w") if name in mean.coef]
+        assert "z is not estimable" in mean.verdict and mean.verdict.endswith("zero for x.")
+    with pytest.warns(fr.FeatreportWarning, match="The data do not determine z, "):
+        test = fit.hypothesis("z = 0")
+    assert "reject" not in verdict(test) and "reject" in fit.hypothesis("x = 0").verdict
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_with_empty_cells_every_figure_shown_is_a_contrast_of_cells_with_rows(seed):
+    rng = np.random.default_rng(seed)
+    a, b = np.indices((3, 3, 4)).reshape(3, -1)[:2]
+    data = pd.DataFrame({"a": a, "b": b, "y": rng.normal(size=36)})
+    data = data[~np.isin(3 * a + b, rng.choice(9, 2, False))].astype({"a": str, "b": str})
+    means = data.groupby(["a", "b"])["y"].mean().unstack().to_numpy()
+    by_a, by_b = means[1:, 0] - means[0, 0], means[0, 1:] - means[0, 0]
+    crossed = means[1:, 1:] - means[1:, :1] - by_b
+    expected = np.array([means[0, 0], *by_a, *by_b, *crossed.T.ravel()])
+    assert shown(fr.lm("y ~ a * b", data)).to_numpy() == pytest.approx(expected, nan_ok=True)

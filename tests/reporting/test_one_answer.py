@@ -150,3 +150,49 @@ def test_the_checks_of_overdispersed_counts_show_the_figures_that_they_rest_on()
         quasi.loc[figures].to_numpy(), 1e-4, nan_ok=True
     )
     assert "sorted by Days" not in str(fit.diagnose())
+
+
+def test_an_infinite_estimate_gets_no_interval_and_is_not_drawn():
+    _, data = shuffled_fit(0, "binomial")
+    fit = fr.glm(
+        "y ~ rare + a + b", data.assign(rare=(data["y"] == 0) & (data["site"] < 2)), "binomial"
+    )
+    made = fr.table(fit)
+    assert list(made.table["conf_high"].isna()) == [False, True, False, False]
+    assert "The figure for rareTRUE is only where the iteration stopped" in made.block.note
+    figure = fit.plot("coefficients")
+    assert [text.get_text() for text in figure.axes[0].texts] == ["a", "b"]
+    assert "rareTRUE" in figure.texts[-1].get_text()
+
+
+def test_with_few_clusters_every_view_has_one_p_value_and_names_the_jackknife():
+    fit = shuffled_fit(0)[0].with_vcov(cluster="site")
+    mean = fr.average(fr.compare([fit, "y ~ 1"]), delta=1)
+    assert list(mean.table["p_value"]) == pytest.approx(list(fr.table(fit).table["p_value"]), 1e-6)
+    for result in (fit, mean, fit.avg_slopes(), fit.hypothesis("a = 0"), fr.anova(fit, type=2)):
+        assert "clustered by site, jackknife" in verdict(result) and "HC1" not in verdict(result)
+
+
+def test_latex_and_json_say_when_the_checks_overturn_a_test():
+    rng = np.random.default_rng(3)
+    firm = np.arange(600) // 30
+    x, y = rng.normal(size=(2, 20))[:, firm] + rng.normal(size=(2, 600)) / 3
+    fit = fr.lm("y ~ x", {"firm": firm, "x": x, "y": y})
+    assert fit.tidy()["p_value"][1] < 0.05
+    made, sentence = fr.report(fit), "not independent, its slope does not differ from zero"
+    assert all(sentence in text for text in (verdict(fit), made.latex(), made.to_json()))
+
+
+def test_the_chart_and_the_verdict_name_the_levels_of_a_matrix_of_dummies(mtcars):
+    fit = fr.lm("mpg ~ C(factor(cyl), contr.treatment(3, base = 2)) + qsec", mtcars)
+    assert [text.get_text() for text in fit.plot("coefficients").axes[0].texts][:2] == [
+        "cyl 4",
+        "cyl 8",
+    ]
+    assert "cyl 4" in verdict(fit)
+
+
+def test_the_chart_of_leverage_gives_the_distance_that_the_check_does():
+    fit = fr.glm("Days ~ Eth + Sex + Age + Lrn", fr.load_dataset("quine"), "poisson")
+    largest = float(fit.plot("leverage").texts[-1].get_text().split()[-1].rstrip("."))
+    assert largest == pytest.approx(fit.diagnose().table["statistic"]["influence"], abs=1e-3)

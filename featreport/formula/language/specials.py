@@ -87,7 +87,8 @@ def misread_bar(node: Chain) -> FeatreportError:
         groups = _addends(second)
         lead = RANDOM_EFFECTS.format(group=groups[0].name if isinstance(groups[0], Name) else "g")
     else:
-        right = deparse(joined("+", [*_addends(first), *map(_as_factor, _addends(second))]))
+        effects = [each for each in _addends(second) if not isinstance(each, Number)]  # lfe's 0
+        right = deparse(joined("+", [*_addends(first), *map(_as_factor, effects)]))
         lead = (
             "Here '|' would be a logical \"or\", as in R's lm. For fixed effects, write them as "
             f"factors: {right}. Instruments and two-part models are not supported."

@@ -42,7 +42,7 @@ def check_overdispersion(fit: Fit) -> Finding:
     text = f"The counts vary {size:.2f} times as much as the model expects"
     if size < _UNDERDISPERSED and evidence.p_value > 1 - LEVEL:
         if fit.other_covariance:
-            text += f". The standard errors allow for that: they are {fit.covariance.name}."
+            text += f". The standard errors allow for that: they are {fit.covariance.brief_name}."
             return Finding("allowed for", text, "", evidence, size, others)
         text += ", so its tests err on the side of caution."
         return Finding("minor", text, "", evidence, size, others)

@@ -108,7 +108,9 @@ def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: Fit) -> Finding
         return finding
     if finding.status == "minor":  # whose advice is a covariance, too
         return replace(finding, advice="")
-    text = f"{finding.text} The standard errors allow for that: they are {fit.covariance.name}."
+    text = (
+        f"{finding.text} The standard errors allow for that: they are {fit.covariance.brief_name}."
+    )
     return replace(finding, status="allowed for", text=text, advice="")
 
 
@@ -117,7 +119,7 @@ def _against_covariance(serial: Finding, fit: Fit) -> Finding:
         return _unless_allowed_for(serial, True, fit)
     if serial.status != "problem" or not fit.covariance.recipe:
         return serial
-    text = f"The standard errors do not allow for that: they are {fit.covariance.name}."
+    text = f"The standard errors do not allow for that: they are {fit.covariance.brief_name}."
     return replace(serial, text=f"{serial.text} {text}")
 
 

@@ -31,9 +31,9 @@ class Finding:
 
 
 def among(tests: int, p_value: float) -> str:
-    """The end of a sentence that passes over a small p-value as the least of several."""
+    """The end of a sentence that passes over a small p-value as chance."""
     if p_value >= LEVEL:
-        return "."
+        return f": the checks go by the {LEVEL:.0%} level."
     return (
         f": as the least of {tests:,} tests, its p-value counts as {min(tests * p_value, 1):.2g}."
     )

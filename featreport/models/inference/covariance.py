@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from featreport.core.arrays import Bools, Floats, Ints
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, spoken
 from featreport.numerics.distributions import critical_value
 from featreport.numerics.levels.matrix import LevelMatrix, Matrix, as_array
 from featreport.numerics.levels.middle import LevelMiddle
@@ -31,6 +31,21 @@ class Covariance:
     safer: Covariance | None = None  # what our verdicts go by, if not this
     doubt: str = ""  # in a safer one: what is wrong with the one that it stands in for
     noise: float = 0.0  # the size of rounding error in `middle`
+
+    @property
+    def brief_name(self) -> str:
+        """One that holds for it and for any that is safer."""
+        is_doubted = self.safer and self.recipe
+        return (
+            f"clustered by {spoken(self.recipe.cluster)}"
+            if self.recipe and is_doubted
+            else self.name
+        )
+
+    @property
+    def trusted_name(self) -> str:
+        """That of the covariance behind our verdicts."""
+        return f"{self.brief_name}, jackknife" if self.safer else self.name
 
     @cached_property
     def matrix(self) -> Floats:

@@ -115,7 +115,7 @@ class AnovaTable(Result):
         if not self.model.covariance.recipe:
             return ""
         if self.is_wald:
-            return f"Standard errors are {self.model.covariance.name}."
+            return f"Standard errors are {self.model.covariance.trusted_name}."
         return "AIC takes no account of the robust covariance; the tests of drop1() and add1() do."
 
     @property

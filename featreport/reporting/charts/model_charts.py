@@ -1,5 +1,8 @@
 """Charts of a fit's coefficients, of a comparison and of a cross-validation."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 lazy from matplotlib.axes import Axes
 
@@ -9,7 +12,7 @@ from featreport.core.errors import listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import format_statistic
 from featreport.models.coefficients import Coefficients
-from featreport.models.frequencies import case_counts, sd_over
+from featreport.models.frequencies import case_counts
 from featreport.models.kinds.families import GAUSSIAN
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import ACCENT, MUTED
@@ -18,19 +21,30 @@ from featreport.reporting.content import Chart
 from featreport.reporting.folding import shorten
 from featreport.reporting.sections.model_table import short_names
 from featreport.reporting.tables.columns import tables_of
+from featreport.reporting.tables.rows import readable_names
 lazy from featreport.comparison.cross_validation.cross_validate import CrossValidation
 lazy from featreport.comparison.result import Comparison
 lazy from featreport.models.fit import Fit
 
 
-def _unit(fit: Fit, column: int) -> float:
-    """The column's standard deviation, or 1 for a dummy."""
-    seen, rows = np.ascontiguousarray(fit.sample.design.stored[:, column]), len(fit.frame)
-    if ((seen == 0) | (seen == 1)).all():
-        return 1
-    if not fit.frame.is_scanned:
-        return sd_over(seen, case_counts(fit.response))
-    return float(fit.design.matrix[:, column].std() * np.sqrt(rows / (rows - 1)))
+def _units(fit: Fit, columns: Ints) -> Floats:
+    """Each column's standard deviation over the cases, or 1 for a dummy."""
+    first = fit.sample.design.stored[:1]
+    centres = np.array([first[:, column][0] for column in columns])
+    cases, sums, squares, others = fit.total(partial(_moments, columns, centres))
+    variances = (squares - sums**2 / cases) / np.maximum(cases - 1, 1)
+    return np.where(others > 0, np.sqrt(variances), 1)
+
+
+def _moments(columns: Ints, centres: Floats, fit: Fit) -> Floats:
+    """About values of their own, which loses no digits; and a count of those not 0 or 1."""
+    counts, found = case_counts(fit.response), []
+    counts = np.ones(len(fit.eta)) if counts is None else counts
+    for column, centre in zip(columns, centres, strict=True):
+        gaps = (values := fit.design.stored[:, column]) - centre
+        others = np.count_nonzero((values != 0) & (values != 1))
+        found.append([counts.sum(), counts @ gaps, counts @ gaps**2, others])
+    return np.transpose(found)
 
 
 def coefficient_charts(fit: Fit) -> list[Chart]:
@@ -45,7 +59,7 @@ def slope_charts(table: Coefficients) -> list[Chart]:
         return []
     slopes = slopes[np.argsort(-abs(table.statistic[slopes]), kind="stable")]
     shown = np.sort(slopes[: marks.MOST_ROWS])
-    units = np.array([_unit(fit, j) for j in shown % len(fit.design.columns)])
+    units = _units(fit, shown % len(fit.design.columns))
     centres, lows, highs = (
         each[shown] * units for each in (table.estimate, table.conf_low, table.conf_high)
     )
@@ -54,6 +68,9 @@ def slope_charts(table: Coefficients) -> list[Chart]:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, centres, lows, highs, table.is_clear[shown])
 
+    unbounded = listing(
+        (shorten(fit.coefficient_names[j], 40) for j in np.flatnonzero(table.is_unbounded)), 3
+    )
     notes = [
         "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
         "indicator, so that they share a scale."
@@ -61,9 +78,13 @@ def slope_charts(table: Coefficients) -> list[Chart]:
         else "",
         _about_intervals(table, shown),
         *(shorten(text, 300) for text in fit.aliasing.sentences[:1]),
+        f"Left out, as separation leaves no finite estimate: {unbounded}." if unbounded else "",
         marks.top_of(len(shown), len(slopes), "coefficients, the strongest").strip(),
     ]
-    apart = listing(shorten(fit.coefficient_names[j], 40) for j in slopes[table.is_clear[slopes]])
+    names, scale = readable_names(fit), fit.family.scale_name(fit.frame.terms.response)
+    if fit.classes:
+        scale = f"the log odds against {fit.classes[0]}"
+    apart = listing(shorten(names[j], 40) for j in slopes[table.is_clear[slopes]])
     return [
         Chart(
             "coefficients",
@@ -71,8 +92,8 @@ def slope_charts(table: Coefficients) -> list[Chart]:
             "A filled dot's interval excludes zero.",
             f"Intervals that exclude zero: {apart or 'none'}.",
             draw,
-            f"Change in {fit.family.scale_name(fit.frame.terms.response)}",
-            rows=tuple(fit.coefficient_names[j] for j in shown),
+            f"Change in {scale}",
+            rows=tuple(names[j] for j in shown),
             footnote=" ".join(filter(None, notes)),
         )
     ]
@@ -196,17 +217,26 @@ def _ranks_and_best(comparison: Comparison) -> tuple[Floats, Bools]:
     return ranks, np.array([name == comparison.recommended for name in fits])
 
 
+def _about_choice(comparison: Comparison) -> str:
+    if comparison.recommended == comparison.best:
+        return ""
+    label = statistic(comparison.criterion).in_sentence
+    return f" The filled dot is the model that the verdict recommends, and not the best by {label}."
+
+
 def comparison_size_charts(comparison: Comparison) -> list[Chart]:
     if comparison.best is None:
         return []
     ranks, best = _ranks_and_best(comparison)
     values = comparison.table[comparison.criterion].to_numpy()
-    return [size_chart(comparison.criterion, ranks, values, best, "coefficients")]
+    chart = size_chart(comparison.criterion, ranks, values, best, "coefficients")
+    return [replace(chart, footnote=_about_choice(comparison))]
 
 
 def comparison_cp_charts(comparison: Comparison) -> list[Chart]:
     ranks, best = _ranks_and_best(comparison)
-    return cp_charts(ranks, comparison.table["mallows_cp"].to_numpy(), best)
+    charts = cp_charts(ranks, comparison.table["mallows_cp"].to_numpy(), best)
+    return [replace(each, footnote=each.footnote + _about_choice(comparison)) for each in charts]
 
 
 def comparison_error_charts(comparison: Comparison) -> list[Chart]:
@@ -219,7 +249,17 @@ def comparison_error_charts(comparison: Comparison) -> list[Chart]:
     what = (fits[0].family if share_deviance(fits) else GAUSSIAN).loss_name
     labels = [labels[row] for row in shown]
     filled, cut = "the chosen model.", marks.top_of(len(shown), len(errors), "models, the best")
-    return [error_chart(labels, errors[shown], spreads[shown], best[shown], what, filled, cut)]
+    return [
+        error_chart(
+            labels,
+            errors[shown],
+            spreads[shown],
+            best[shown],
+            what,
+            filled,
+            cut + _about_choice(comparison),
+        )
+    ]
 
 
 def prediction_charts(validation: CrossValidation) -> list[Chart]:

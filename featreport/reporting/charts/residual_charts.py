@@ -241,6 +241,10 @@ def leverage_chart(fit: Fit) -> Chart:
 
     largest = format_statistic("cooks_distance", distances.max())
     finding = f"The largest Cook's distance is {largest}, in row {cloud.names[0]}."
+    loose = ""
+    if excess := fit.overdispersion:
+        allowed = format_statistic("cooks_distance", distances.max() / excess)
+        loose = f"Allowing for overdispersion, the largest Cook's distance is {allowed}."
     if alone := int((influence.leverage == 1).sum()):
         finding += f" Rows of leverage 1 ({alone:,}) cannot be drawn."
     return Chart(
@@ -252,7 +256,7 @@ def leverage_chart(fit: Fit) -> Chart:
         "Leverage",
         "Standardised residual" if fit.family.is_linear else "Std. Pearson residual",
         statistics=("leverage", "cooks_distance"),
-        footnote=cloud.thinning,
+        footnote=loose + cloud.thinning,
     )
 
 

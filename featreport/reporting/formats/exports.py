@@ -1,14 +1,16 @@
 """The content of the JSON and LaTeX forms of a report, which hold models and no prose."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, silenced
 from featreport.core.results import Result
 from featreport.models.fit import Fit
-from featreport.reporting.outline import Entry, named, r_code
+from featreport.reporting.outline import MOST_FITS_IN_FULL, Entry, named, r_code
 from featreport.reporting.sections.comparison import model_key
+from featreport.reporting.sections.diagnosis import overturning
 from featreport.reporting.sections.model_table import MOST_ABREAST, short_names, side_by_side
 from featreport.reporting.sections.selections import chosen_fit
 from featreport.reporting.sections.study import distinct_fits
@@ -27,7 +29,23 @@ def _models(heading: str | None, result: Result) -> list[tuple[str | None, Fit]]
     return [(heading, fit)] if isinstance(fit, Fit) else []
 
 
-def entry_record(heading: str | None, result: Result) -> dict[str, Any]:
+def entry_records(entries: Sequence[Entry]) -> list[dict[str, Any]]:
+    checked = _checked(entries)
+    return [
+        _record(*entry) | ({"checks": checked[id(entry[1])]} if id(entry[1]) in checked else {})
+        for entry in entries
+    ]
+
+
+@silenced()
+def _checked(entries: Sequence[Entry]) -> dict[int, str]:
+    """By `id`, for the fits whose page would have checks that overturn a test."""
+    fits = [result for _, result in entries if isinstance(result, Fit)]
+    found = {id(fit): overturning(fit) for fit in fits if len(fits) <= MOST_FITS_IN_FULL}
+    return {key: text for key, text in found.items() if text}
+
+
+def _record(heading: str | None, result: Result) -> dict[str, Any]:
     """The result's own record, with what a page may leave out: every coefficient, and R code."""
     record = {"heading": heading, "type": type(result).__name__, **result._record()}
     if fits := named(_models(None, result)):
@@ -51,18 +69,22 @@ def latex_tables(entries: Sequence[Entry], title: str | None) -> list[dict[str, 
         for h, made in entries
         if isinstance(made, ModelTable)
     ]
-    if not (tables := [*tables, *_tables(title, named(singles))]):
+    if not (tables := [*tables, *_tables(title, named(singles), _checked(entries))]):
         raise FeatreportError("LaTeX output is a table of models, and this report has none.")
     return tables
 
 
-def _tables(caption: str | None, fits: dict[str, Fit]) -> Iterator[dict[str, Any]]:
+def _tables(
+    caption: str | None, fits: dict[str, Fit], checked: Mapping[int, str] = frozendict()
+) -> Iterator[dict[str, Any]]:
     models = list(zip(short_names(fits), fits, fits.values(), strict=True))
     for start in range(0, len(models), MOST_ABREAST):
         some = models[start : start + MOST_ABREAST]
         labels, _, shown = zip(*some, strict=True)
+        block = side_by_side(shown, labels)
+        notes = [f"{label}: {checked[id(fit)]}" for label, _, fit in some if id(fit) in checked]
         yield {
             "caption": caption,
-            "block": side_by_side(shown, labels),
+            "block": replace(block, note=" ".join([block.note, *notes])),
             "key": [(model[0], model_key(*model, with_family=False)) for model in some],
         }

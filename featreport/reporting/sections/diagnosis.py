@@ -7,8 +7,8 @@ import numpy as np
 from featreport.core.arrays import Bools, Ints
 from featreport.core.errors import counted, listing, spoken
 from featreport.core.tables import Table, format_statistic
-from featreport.models.coefficients import Coefficients
-from featreport.models.diagnosis.allowing import Allowance
+from featreport.models.coefficients import Coefficients, coefficients_of
+from featreport.models.diagnosis.allowing import Allowance, allow_for_findings
 from featreport.models.diagnosis.result import CHECKS, Diagnosis, evidence_text
 from featreport.models.fit import Fit
 from featreport.models.inference.hypotheses.wald import joint_p, values_of, zero_columns
@@ -24,6 +24,8 @@ from featreport.reporting.content import (
     gallery,
 )
 from featreport.reporting.folding import folded_table, shorten, shorten_sum
+from featreport.reporting.tables.layout import errors_name
+from featreport.reporting.tables.rows import readable_names
 
 _LEVEL = 0.05
 _LONGEST_FINDING = 600
@@ -143,7 +145,7 @@ def tests_of_slopes(fit: Fit, allowance: Allowance, allowing_for: str = "") -> s
 
 
 def _names(table: Coefficients, places: Ints) -> list[str]:
-    names = table.fit.coefficient_names
+    names = readable_names(table.fit)
     return [shorten(names[at], 60) for at in places]
 
 
@@ -195,7 +197,7 @@ def turned_slopes(allowance: Allowance) -> list[Block]:
     tables, turned = _overturned(allowance)
     note = "The checks below change the conclusion for these slopes."
     if any(table is allowance.allowed for table in [*tables.values()][1:]):
-        name = allowance.allowed.fit.covariance.name
+        name = errors_name(allowance.allowed)
         note += f" The allowance is by standard errors that are {name}."
     places = np.flatnonzero(turned)
     rows = tuple(
@@ -204,6 +206,14 @@ def turned_slopes(allowance: Allowance) -> list[Block]:
     )
     listed = Table(("Term", *tables), rows, (False, *[True] * len(tables)))
     return folded_table(Tabulation(listed, note), 10, "slope", share=0.2) if rows else []
+
+
+def overturning(fit: Fit) -> str:
+    """For a format that has no verdict: what the checks make of the slopes, if that is news."""
+    allowance = allow_for_findings(fit.diagnose(), coefficients_of(fit))
+    if not _overturned(allowance)[1].any():
+        return ""
+    return f"The model's checks change the conclusions. {tests_of_slopes(fit, allowance)}"
 
 
 def turned_note(allowance: Allowance) -> str:

@@ -63,7 +63,7 @@ def selection_section(
     warnings = (*selection.warnings, *(fit_warnings(model) if model else ()))
     diagnosis = model.diagnose() if model else None
     answer = (
-        verdict_block(selection, caveat_of(diagnosis, "that model")),
+        verdict_block(selection, caveat_of(diagnosis, "the chosen model")),
         formula_line(selection.formula),
         facts(model, len(selection.frame), selection.frame.dropped),
         *(Paragraph(shorten(note, 900)) for note in selection.notes if note not in warnings),

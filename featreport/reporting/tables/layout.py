@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from featreport.core.errors import counted, spoken
+from featreport.core.errors import counted
 from featreport.core.glossary import statistic
 from featreport.core.tables import MISSING, Table, format_statistic
 from featreport.models.coefficients import Coefficients
@@ -263,8 +263,8 @@ def covariance_name(column: Column) -> str:
 
 def errors_name(table: Coefficients) -> str:
     covariance = table.fit.covariance
-    if covariance.recipe and (table.is_jackknifed | np.isnan(table.estimate)).all():
-        return f"clustered by {spoken(covariance.recipe.cluster)}, jackknife"
+    if table.is_jackknifed.any() and (table.is_jackknifed | np.isnan(table.std_error)).all():
+        return covariance.trusted_name
     return covariance.name or "model-based"
 
 

@@ -186,6 +186,8 @@ def _cautions(layout: Layout, said: str) -> Iterator[str]:
             yield "The model did not converge, so its figures cannot be trusted."
         elif fit.is_separated:
             yield "The model predicts some rows perfectly, so some estimates are really infinite."
+            if names := _shown(layout, table, table.is_unbounded):
+                yield f"The figure for {names} is only where the iteration stopped."
         elif fit.is_exact:
             yield "The model fits exactly, so its errors and tests mean nothing."
         else:

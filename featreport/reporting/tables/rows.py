@@ -66,6 +66,22 @@ def rows_of(fit: Fit, labels: Mapping[str, str], whole: bool = False) -> Iterato
             )
 
 
+def readable_names(fit: Fit) -> list[str]:
+    """R's, but with a level's name where R has only a column's number in a matrix of dummies."""
+    names = list(fit.design.columns)
+    parts = (part for coding in fit.design.codings for part in coding if part.contrast)
+    if odd := {
+        p.label
+        for p in parts
+        if p.contrast and p.contrast.rows and p.contrast.baseline(p.size) is not None
+    }:
+        for row in rows_of(fit, {}):
+            if row.column is not None and row.term_key & odd:
+                names[row.column] = f"{row.heading} {row.level}"
+    classes = fit.classes[1:] if fit.response.equations > 1 else ()
+    return [f"{each}:{name}" for each in classes for name in names] or names
+
+
 def _plain(node: Node, label: str) -> str:
     """`factor(race)` is race to a reader."""
     while isinstance(node, Call) and node.function in _MAKE_FACTORS and node.arguments:

@@ -237,8 +237,8 @@ def table(
         columns = columns_of(*wanted, whole=True, corrected=bool(corrected))
     if exponentiate and not any(column.ratio_name for column in columns):
         raise FeatreportError(
-            "exponentiate needs a logit or log link, or a logged response: the coefficients of a "
-            f"{columns[0].fit.kind.title} are not logarithms of ratios."
+            "exponentiate needs a logit or log link, or a response under log(): the coefficients "
+            f"of this {columns[0].fit.kind.title} are not natural logarithms of ratios."
         )
     terms = merged_terms(columns)
     _check_labels(labels or {}, terms, [fit for column in columns for fit in column.fits])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.inputs import Data, PerRow
 from featreport.formula.design.frame import DroppedRows, ModelFrame
 from featreport.models.criteria import information, quasi_information
+from featreport.models.fit import Fit
 from featreport.models.kinds.response import Response
 from featreport.models.submodels import FullModel
 
@@ -60,6 +62,13 @@ class Members:
     notes: tuple[str, ...] = ()
     covariance: str = ""  # its name, if the user chose one
     correction: Correction | None = None
+    aliased: tuple[Fit, ...] = ()  # models, or the one of every term, that have aliased columns
+
+    @property
+    def arbitrary(self) -> set[str]:
+        """The columns whose estimates in some model only reflect which column R left out."""
+        pairs = ((fit.design.columns, fit.aliasing.is_arbitrary) for fit in self.aliased)
+        return {name for pair in pairs for name in compress(*pair)}
 
     def scores(self, criterion: str, counts: FullModel | None) -> Floats:
         """Given `counts`, the criterion is a quasi form."""

@@ -45,7 +45,7 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
             laid_out(lambda fit: fit.trusted_covariance.standard_errors**2),
             laid_out(lambda fit: fit.trusted_covariance.df_of(np.eye(len(fit.estimates))), np.inf),
         )
-    names = dict.fromkeys(fit.covariance.name for fit in fits if fit.covariance.recipe)
+    names = dict.fromkeys(fit.covariance.trusted_name for fit in fits if fit.covariance.recipe)
     terms: dict[frozenset[str], str] = {}
     for term in (term for fit in fits for term in fit.frame.terms.terms):
         terms.setdefault(term.key, term.label)
@@ -70,6 +70,7 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
         notes=mixing_notes(list(terms), held, any(fit.rank < len(fit.estimates) for fit in fits)),
         covariance=" or ".join(names),
         correction=correction,
+        aliased=tuple(fit for fit in fits if fit.rank < len(fit.estimates)),
     )
 
 

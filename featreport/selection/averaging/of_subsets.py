@@ -81,6 +81,7 @@ def members_of_subsets(search: BestSubsets) -> Members:
         counts=scoring.full if response.family.has_quasi_form else None,
         predict=partial(subsets.predict, figures.coefs),
         notes=mixing_notes(keys, everything, bool(is_aliased)),
+        aliased=(fit_frame(search.frame, response.kind, quiet=True),) if is_aliased else (),
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from featreport.comparison.result import Comparison
 from featreport.core.arrays import Floats, Ints
@@ -165,18 +166,23 @@ class Average(Result):
                 np.sqrt((widened(x) * guarded).sum(axis=0) + between) for x in (0.95, self.level)
             )
             size = ratio(abs(estimate), adjusted)
-            return pd.DataFrame(
+            p_values = two_sided_p(size, np.inf)
+            if correction:
+                p_values = _dual_p(abs(estimate), guarded, between, own_dfs)
+            found = pd.DataFrame(
                 {
                     "term": list(compress(members.columns, used)),
                     "estimate": estimate,
                     "std_error": np.sqrt(within.sum(axis=0) + between),
                     "adjusted_se": adjusted,
                     "statistic": size,
-                    "p_value": two_sided_p(size, np.inf),
+                    "p_value": p_values,
                     "conf_low": estimate - normal * for_level,
                     "conf_high": estimate + normal * for_level,
                 }
             )
+            found.loc[found["term"].isin(members.arbitrary), "estimate":] = np.nan
+            return found
 
         # From each column's own best model, since a hopeless term's weights can all underflow.
         behind = np.where(present, self.scores[:, None], np.inf)
@@ -250,7 +256,10 @@ class Average(Result):
             if not name:
                 return " ".join([f"{lead} As asked, nothing here allows for that.", *sentences])
             sentences.insert(0, f"{lead} As asked, the weights do not allow for that.")
-        slopes = self._tables[0].query("term != '(Intercept)'").sort_values("p_value")
+        if members_lost := [fit for fit in self.members.aliased if fit.aliasing.is_arbitrary.any()]:
+            sentences += members_lost[0].aliasing.sentences
+        slopes = self._tables[0].query("term != '(Intercept)'").dropna(subset="estimate")
+        slopes = slopes.sort_values("p_value")
         clear = slopes["term"][(slopes["conf_low"] > 0) | (slopes["conf_high"] < 0)].tolist()
         interval = f"averaged {self.level * 100:g}% interval"
         if correction := self.members.correction:
@@ -295,3 +304,18 @@ class Average(Result):
             "importance": self.importance,
             "models": self.best_models(_MOST_RECORDED_MODELS),
         }
+
+
+def _dual_p(sizes: Floats, within: Floats, between: Floats, dfs: Floats) -> Floats:
+    """The level at which each interval reaches zero.
+
+    With few degrees of freedom, the adjusted error stands for t only at the level that it is for.
+    """
+    low, high = np.zeros(len(sizes)), np.full(len(sizes), 30.0)  # as normal deviates
+    for _ in range(50):
+        middle = (low + high) / 2
+        t = special.stdtrit(dfs, special.ndtr(-middle))
+        with np.errstate(all="ignore"):
+            is_clear = sizes**2 > (t**2 * within).sum(axis=0) + middle**2 * between
+        low, high = np.where(is_clear, (middle, high), (low, middle))
+    return np.where(np.isnan(within + dfs).any(axis=0), np.nan, two_sided_p(low, np.inf))

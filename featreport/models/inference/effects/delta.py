@@ -140,7 +140,7 @@ class Effects(Result):
 
     @property
     def _covariance(self) -> list[str]:
-        name = self.fit.covariance.name
+        name = self.fit.covariance.trusted_name
         return [f"Standard errors are {name}."] if name else []
 
     @cached_property

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from featreport.core.arrays import Floats
-from featreport.core.errors import FeatreportError, listing, spoken
+from featreport.core.arrays import Bools, Floats
+from featreport.core.errors import FeatreportError, listing, spoken, warn
 from featreport.core.formatting import format_number
 from featreport.core.tables import format_statistic
 from featreport.formula.language.deparse import deparse_lines
@@ -44,7 +45,27 @@ class Hypothesis(AnovaTable):
     @property
     def trusted_estimates(self) -> pd.DataFrame:
         """Likewise, allowing for overdispersed counts or few clusters where the verdict does."""
-        return self._estimates(self.model.trusted_covariance)
+        table = self._estimates(self.model.trusted_covariance)
+        table.loc[self._is_arbitrary, "estimate":] = np.nan
+        return table
+
+    @cached_property
+    def _is_arbitrary(self) -> Bools:
+        """For each equation, whether its left side depends on which columns R left out."""
+        fit = self.model
+        found = np.asarray(self.rows[:, fit.aliasing.is_arbitrary].any(axis=1))
+        if found.any():
+            found &= fit.response.inestimable(fit.design.stored, self.rows, fit.kind.rank_tolerance)
+        return found
+
+    @property
+    def verdict(self) -> str:
+        """The outcome in plain sentences."""
+        if not self._is_arbitrary.any():
+            return super().verdict
+        sides = spoken(list(self.estimates["term"][self._is_arbitrary]), 4)
+        causes = " ".join(self.model.aliasing.sentences)
+        return f"The data do not determine {sides}, so R's test means nothing. {causes}"
 
     def _estimates(self, covariance: Covariance) -> pd.DataFrame:
         found, reach = values_of(self.model, self.rows), covariance.reaches(self.rows, 0.95)
@@ -104,7 +125,11 @@ def linear_hypothesis(
         *(["Note: Coefficient covariance matrix supplied.", ""] if fit.other_covariance else []),
     ]
     table = wald_table(heading, ("1", "2"), columns, [None, restriction], fit)
-    return Hypothesis(**vars(table), rows=rows, values=values).with_warning()
+    found = Hypothesis(**vars(table), rows=rows, values=values)
+    if found._is_arbitrary.any():
+        warn(found.verdict)
+        return found
+    return found.with_warning()
 
 
 def _check_testable(fit: Fit, rows: Floats) -> None:

@@ -99,7 +99,7 @@ class Jackknife(Covariance):
 
 def why_too_few(basis: Floats, whitened: Floats, groupings: Mapping[str, Ints]) -> str:
     """Empty if each of these estimates rests on enough clusters for the usual tests."""
-    doubt = "The clustered standard errors may be too small"
+    doubt = "The usual clustered standard errors may be too small"
     name = min(groupings, key=lambda name: groupings[name].max())
     if (count := int(groupings[name].max()) + 1) < _ENOUGH_CLUSTERS:
         return f"{doubt}: {name} has only {count} clusters."
