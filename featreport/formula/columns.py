@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featreport.core.errors import FeatreportError, warn
-from featreport.data.notes import KEY, Note, note_for, variable_labels
+from featreport.data.notes import CONTRASTS, KEY, contrasts_of, note_for, variable_labels
 from featreport.data.sources.scanning import source_of
 from featreport.formula.contrasts import KINDS, resolve_contrast
 from featreport.formula.snapshot import Snapshot
@@ -78,7 +78,7 @@ class Columns:
 
     @property
     def variable_labels(self) -> dict[str, str]:
-        return variable_labels(self._snapshot.table)
+        return variable_labels(self._snapshot.attrs)
 
     def is_same_table(self, other: Columns) -> bool:
         return not other.is_scanned and self.table.equals(other.table)
@@ -100,11 +100,41 @@ class Columns:
                 raise FeatreportError(f"The data has more than one column named {name!r}.")
             column = self._snapshot.column(self._positions[name])
             value = read_column(column, f"Column {name!r}")
-            if isinstance(value, Factor) and self._snapshot.attrs:
-                note = note_for(self._snapshot.table, name, value.levels)
-                value = _with_note(value, note, name) if note else value
+            if isinstance(value, Factor):
+                value = self._with_question(value, name)
+            if isinstance(value, Factor) and isinstance(column, pd.Series):
+                value = self._with_contrasts(value, column, name)
             self._values[name] = value
         return self._values[name]
+
+    def _with_question(self, factor: Factor, name: str) -> Factor:
+        if not (factor.is_text and KEY in self._snapshot.attrs):
+            return factor
+        note = note_for(self._snapshot.table, name, factor.levels) or {}
+        is_recoded = set(note.get("levels", ())).isdisjoint(factor.levels)
+        return factor if is_recoded else replace(factor, question=note.get("question"))
+
+    def _with_contrasts(self, factor: Factor, column: pd.Series, name: str) -> Factor:
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            return factor
+        stored = contrasts_of(column.dtype.categories)
+        # pandas makes new categories when it renames or reorders them, and so loses the contrasts.
+        levels = stored["levels"] if stored else self._snapshot.attrs.get(CONTRASTS, {}).get(name)
+        if levels and levels != list(factor.levels):
+            warn(f"Contrasts dropped from factor {name}, whose levels are no longer the file's.")
+            return factor
+        if not stored:
+            return factor
+        given = stored["contrast"]
+        if isinstance(given, str) and given.removeprefix("contr.") not in KINDS:
+            question = (
+                f"The file gives {name} the contrasts {given!r}, a function that only R has. Save "
+                f"their matrix, with contrasts(data${name}) <- contrasts(data${name}); or for the "
+                f"default contrasts, write factor({name})."
+            )
+            return replace(factor, question=question)
+        contrast = replace(resolve_contrast(given), names=tuple(stored["names"]))
+        return replace(factor, contrast=contrast)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Columns, (self.table,)
@@ -132,27 +162,6 @@ class Columns:
                     self._values.update(read)
                     self._finite.update(compress(read.items(), is_finite.tolist()))
         return self._finite
-
-
-def _with_note(factor: Factor, note: Note, name: str) -> Factor:
-    if factor.is_text:
-        is_recoded = set(note.get("levels", ())).isdisjoint(factor.levels)
-        return factor if is_recoded else replace(factor, question=note.get("question"))
-    if "contrast" not in note:
-        return factor
-    stored = note["contrast"]
-    if list(factor.levels) != note["levels"]:
-        warn(f"Contrasts dropped from factor {name}, whose levels are no longer the file's.")
-        return factor
-    if isinstance(stored, str) and stored.removeprefix("contr.") not in KINDS:
-        question = (
-            f"The file gives {name} the contrasts {stored!r}, a function that only R has. Save "
-            f"their matrix, with contrasts(data${name}) <- contrasts(data${name}); or for the "
-            f"default contrasts, write factor({name})."
-        )
-        return replace(factor, question=question)
-    contrast = replace(resolve_contrast(stored), names=tuple(note.get("names", ())))
-    return replace(factor, contrast=contrast)
 
 
 def read_column(column: pd.Series | np.ndarray | pa.ChunkedArray, what: str) -> Value:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from featreport.core.errors import FeatreportError, import_extra, listing
 from featreport.data.arrow_tables import matrix_column
-from featreport.data.notes import Note
+from featreport.data.notes import Note, StoredContrasts, with_contrasts
 from featreport.data.readers.settings import Settings, named_part, option
 from featreport.data.readers.typed_files import labelled, standardised
 
@@ -108,9 +108,9 @@ def _columns(
         # addNA() makes NA a level like any other.
         levels = ["NA" if level is None else str(level) for level in about["levels"]]
         codes = np.nan_to_num(values).astype(int) - 1
-        if stored := parsed.get("contrasts"):
-            notes[name.strip()] = _contrast_note(stored, levels, convert)
-        return [(name, pd.Categorical.from_codes(codes, pd.Index(levels), "ordered" in classes))]
+        stored = parsed.get("contrasts")
+        index = with_contrasts(_contrasts(stored, levels, convert)) if stored else pd.Index(levels)
+        return [(name, pd.Categorical.from_codes(codes, index, "ordered" in classes))]
     if unit := next(filter(None, map(_MICROSECONDS.get, classes)), None):
         values = np.round(np.where(np.isnan(values), np.nan, values) * unit).astype(
             "datetime64[us]"
@@ -131,9 +131,10 @@ def _columns(
     return [(name, values)]
 
 
-def _contrast_note(stored: _Parsed, levels: list[str], convert: _Convert) -> Note:
+def _contrasts(stored: _Parsed, levels: list[str], convert: _Convert) -> StoredContrasts:
     if (kind := stored.info.type.name) in ("STR", "S4"):  # a function's name, or a sparse matrix
-        return {"levels": levels, "contrast": str(convert(stored)[0]) if kind == "STR" else kind}
+        function = str(convert(stored)[0]) if kind == "STR" else kind
+        return {"levels": levels, "contrast": function, "names": []}
     about = _entries(stored.attributes)
     rows = np.reshape(convert(stored), (len(levels), -1), order="F").astype(float).tolist()
     names = convert(about["dimnames"])[1] if "dimnames" in about else None

@@ -13,7 +13,7 @@ lazy from pyarrow import dataset, parquet
 
 from featreport.core.errors import FeatreportError, import_extra, warn
 from featreport.data.arrow_tables import arrow_frame, without_decimals
-from featreport.data.notes import KEY, LABELS, Note
+from featreport.data.notes import CONTRASTS, KEY, LABELS, Note, as_attrs, contrasts_of
 from featreport.data.readers.settings import Settings, option
 from featreport.data.readers.text.grid import checked_names
 
@@ -104,7 +104,7 @@ def standardised(
     if frame.empty:
         raise FeatreportError("The table has no rows of data.")
     names = checked_names([str(name).strip() for name in frame], settings, range(frame.shape[1]))
-    columns = {}
+    columns, contrasts = {}, {}
     for name, (_, values) in zip(names, frame.items(), strict=True):
         values = _without_codes(values, settings)
         kind = pd.api.types.infer_dtype(values)
@@ -124,9 +124,11 @@ def standardised(
         elif isinstance(values.dtype, pd.DatetimeTZDtype):
             values = values.dt.tz_convert(None)
         columns[name] = values.array
-        if kind in ("string", "categorical") and (name in settings.text or name not in notes):
+        if kind == "string" and (name in settings.text or name not in notes):
             notes[name] = {}
+        elif kind == "categorical" and (stored := contrasts_of(values.cat.categories)):
+            contrasts[name] = stored["levels"]
     frame = pd.DataFrame(columns, index=frame.index)
     named = {name: label for name, label in (labels or {}).items() if label}
-    frame.attrs = {key: each for key, each in ((KEY, notes), (LABELS, named)) if each}
+    frame.attrs = as_attrs({KEY: notes, LABELS: named, CONTRASTS: contrasts})
     return frame

@@ -1,6 +1,7 @@
 """A typed file gives the fit that the table it was saved from gives."""
 
 import datetime
+import pickle
 import subprocess
 import tracemalloc
 from pathlib import Path
@@ -58,6 +59,39 @@ def test_what_becomes_of_stored_contrasts(stored):
             assert names("y ~ g", fewer) == ["gb"]
     with pytest.raises(fr.FeatreportError, match=r"'contr\.mine'"):
         fr.lm("y ~ unknown", stored)
+
+
+def test_contrasts_stay_with_their_own_column(stored):
+    table = stored[["y", "g", "x"]].assign(
+        plain=pd.Categorical(stored.g.to_numpy()[::-1]), key=range(len(stored))
+    )
+    other = pd.DataFrame({"key": range(len(stored)), "z": 1.0}, stored.index)
+    for kept in (
+        table.merge(other),
+        other.merge(table),
+        table.join(other.z),
+        pd.concat([table, other.z], axis=1),
+        pd.concat([table[:5], table[5:].assign(z=1)]),
+        pickle.loads(pickle.dumps(table)),
+        {"y": table.y, "g": table.g, "x": table.x},
+    ):
+        np.testing.assert_allclose(fr.lm("y ~ g * x", kept).coef, R_FITS["y ~ g * x"].estimate)
+    for name in ("g", "h"):
+        renamed = table.drop(columns="g").rename(columns={"plain": name})
+        assert list(fr.lm(f"y ~ {name}", renamed).coef.index[1:]) == [f"{name}b", f"{name}c"]
+    swapped = table.rename(columns={"g": "plain", "plain": "g"})
+    assert list(fr.lm("y ~ plain", swapped).coef.index[1:]) == ["plain1", "plain2"]
+    assert list(fr.lm("y ~ g", swapped).coef.index[1:]) == ["gb", "gc"]
+    with pytest.warns(fr.FeatreportWarning, match="Contrasts dropped"):
+        fr.lm("y ~ g", table.assign(g=table.g.cat.rename_categories(str.upper)))
+
+
+def test_notes_cost_pandas_no_copy_and_need_no_featreport(stored, read):
+    for table in (stored, read("y,g\n1,a\n2,b\n")):
+        notes = {key: each for key, each in table.attrs.items() if isinstance(each, dict)}
+        assert notes
+        assert all(table.iloc[0].attrs[key] is each for key, each in notes.items())
+        assert b"featreport.data" not in pickle.dumps(table)
 
 
 def test_havens_missing_values(stored):
