@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featreport.core.errors import FeatreportError, suggestion, warn
-from featreport.data.notes import KEY
+from featreport.data.notes import KEY, as_attrs
 from featreport.data.readers.settings import Settings, option
 from featreport.data.readers.text.cells import HEAD, Column, joined, matching, trimmed
 from featreport.data.readers.text.columns import convert_columns
@@ -56,7 +56,7 @@ def to_frame(
     _warn_of_per_cent([c for c, v in zip(columns, values, strict=True) if v.dtype.kind in "if"])
     index = _row_names(cells[kept[0]]) if kept[0] < named[0] else None
     frame = _assembled(dict(zip(names, values, strict=True)), index)
-    frame.attrs = {KEY: notes} if notes else {}
+    frame.attrs = as_attrs({KEY: notes})
     return frame
 
 
