@@ -11,6 +11,7 @@ KEY = "featreport"  # a `Note` on each column of text
 LABELS = "featreport_labels"  # by column
 CONTRASTS = "featreport_contrasts"  # the levels of each factor that came with contrasts
 SOURCE = "featreport_source"  # the file's name, and its number of rows
+QUESTION = b"featreport_question"  # a scan keeps it in the metadata of the column's field
 _STORED = "contrasts: "
 
 

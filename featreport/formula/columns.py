@@ -223,12 +223,14 @@ def _read_matrix(column: pd.Series) -> Matrix | None:
 def read_dates(column: pd.Series) -> Dates:
     """Days since 1970 as for R's Date, or seconds as for POSIXct if any has a time of day."""
     moments = pd.DatetimeIndex(column)
-    whole_days = bool(((moments == moments.normalize()) | moments.isna()).all())
-    moments = (
-        moments.tz_localize(None) if whole_days or not moments.tz else moments.tz_convert(None)
+    local, utc = (
+        (moments.tz_localize(None), moments.tz_convert(None)) if moments.tz else [moments] * 2
     )
+    whole_days = bool(((local == local.normalize()) | local.isna()).all())
     unit = SECONDS_PER_DAY if whole_days else 1
-    return Dates((moments.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(unit, "s"), unit)
+    since = (local if whole_days else utc).to_numpy() - np.datetime64(0, "s")
+    ahead = (local - utc).to_numpy() / np.timedelta64(1, "s") if moments.tz else None
+    return Dates(since / np.timedelta64(unit, "s"), unit, ahead)
 
 
 def _read_categorical(column: pd.Series, what: str) -> Factor:

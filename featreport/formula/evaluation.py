@@ -40,6 +40,7 @@ from featreport.formula.values import (
     Logical,
     Matrix,
     Value,
+    as_text,
     integers,
     is_missing,
     numbers,
@@ -140,14 +141,18 @@ class Evaluator:
             return value
         old = self.state.get(node)
         if old is None:
+            value = value.in_unit(value.unit) if isinstance(value, Dates) else value
             self.state[node] = take_rows(value, np.empty(0, np.intp))
         elif isinstance(old, Dates):
             dates = _located(node, parse_dates, value) if isinstance(value, Factor) else value
             assert isinstance(dates, Dates)
-            return Dates(dates.values * dates.unit / old.unit, old.unit)
+            return dates.in_unit(old.unit)
         elif isinstance(value, Factor) and not old.is_text:
             levels = list(dict.fromkeys(old.levels + value.levels))
-            return replace(value, ordered=old.ordered, is_text=False).with_levels(levels)
+            value = replace(value, ordered=old.ordered, is_text=False, question=old.question)
+            return value.with_levels(levels)
+        elif isinstance(value, Factor) and old.question and not value.is_text:
+            return replace(as_text(value), question=old.question)  # its parts' orders conflict
         return value
 
     def _column(self, node: Name) -> Value:

@@ -80,6 +80,15 @@ class Logical:
 class Dates:
     values: Floats  # since 1970
     unit: int  # in seconds: a day for R's Date, 1 for POSIXct
+    # The seconds that each row's zone is ahead of UTC, until a formula has settled the unit.
+    ahead: Floats | None = None
+
+    def in_unit(self, unit: int) -> Dates:
+        """Days are counted by the local clock, and seconds by UTC."""
+        if unit == self.unit:
+            return Dates(self.values, unit)
+        ahead = 0 if self.ahead is None else self.ahead if self.unit == 1 else -self.ahead
+        return Dates((self.values * self.unit + ahead) / unit, unit)
 
 
 @dataclass(frozen=True, eq=False)

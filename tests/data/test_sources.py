@@ -217,17 +217,17 @@ def test_a_corrupt_file_is_named(damage, data, tmp_path):
         fr.lm(FORMULA, fr.scan(tmp_path, block_rows=99))
 
 
-@pytest.mark.parametrize(
-    ("change", "words"),
-    [
-        (lambda part: part.drop(columns="x"), r"part\.9\.parquet' has other columns .* lacks x"),
-        (lambda part: part.assign(x="a"), r"x holds text in .*part\.9\.parquet', but numbers in"),
-    ],
-)
-def test_a_part_with_another_schema_is_named(change, words, data, tmp_path):
-    change(thirds(data)[1]).to_parquet(folder_of_parquet(data, tmp_path) / "part.9.parquet")
-    with pytest.raises(fr.FeatreportError, match=words):
-        fr.scan(tmp_path)
+@pytest.mark.parametrize("read", [fr.read_table, partial(fr.scan, block_rows=99)])
+def test_a_part_with_another_schema_is_named(read, data, tmp_path):
+    part = folder_of_parquet(data, tmp_path) / "part.9.parquet"
+    thirds(data)[1].assign(x="a").to_parquet(part)
+    with pytest.raises(fr.FeatreportError, match=r"x holds text in .*9\.parquet', but numbers in"):
+        read(tmp_path)
+    thirds(data)[1].drop(columns="x").to_parquet(part)
+    with pytest.warns(fr.FeatreportWarning, match=r"part\.9\.parquet' lacks x"):
+        fit = fr.lm("y ~ x", read(tmp_path))
+    expected = fr.lm("y ~ x", data.drop(thirds(data)[1].index))
+    pd.testing.assert_series_equal(fit.coef, expected.coef, rtol=1e-9)
 
 
 def test_whole_numbers_in_one_part_and_decimals_in_another_are_one_column(data, tmp_path):

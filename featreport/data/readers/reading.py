@@ -14,12 +14,14 @@ from zipfile import ZipFile
 import pandas as pd
 import pyarrow as pa
 
-from featreport.core.errors import FeatreportError, check_choice, check_integer, listing, suggestion
+from featreport.core.errors import FeatreportError, listing, suggestion
 from featreport.data.notes import SOURCE
+from featreport.data.readers.folders import files_at, format_of
+from featreport.data.readers.parquet_files import ParquetFiles, read_parquet
 from featreport.data.readers.r_files import read_r_file
-from featreport.data.readers.settings import DATE_ORDERS, OTHER_MARK, Settings, option
+from featreport.data.readers.settings import Settings, checked_settings, option
 from featreport.data.readers.text.delimited import read_delimited
-from featreport.data.readers.typed_files import read_labelled, read_parquet
+from featreport.data.readers.typed_files import read_labelled
 from featreport.data.readers.workbooks import read_workbook
 
 _FORMATS: dict[str, tuple[str, Callable[[bytes, Settings], pd.DataFrame]]] = {
@@ -31,7 +33,6 @@ _FORMATS: dict[str, tuple[str, Callable[[bytes, Settings], pd.DataFrame]]] = {
     ".dta": ("a Stata file", partial(read_labelled, stata=True)),
 }
 _SIGNATURES = {b"PK\x03\x04": ".xlsx", b"PAR1\x15": ".parquet"}  # for standard input
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "": " "}
 
 
 def read_table(
@@ -109,33 +110,31 @@ def read_table(
         raise FeatreportError(
             f"source must be a path, or '-' for standard input; got {type(source).__name__}."
         )
-    if header not in (None, True, False) or type(header) is int:
-        raise FeatreportError(
-            f"header must be True or False; got {header!r}. "
-            f"To pass over rows above the header, give their number, as in {option('skip', 2)}."
-        )
-    settings = Settings(
+    settings = checked_settings(
         sheet=sheet,
         encoding=encoding,
-        sep=_separator(sep),
-        skip=None if skip is None else check_integer("skip", skip),
+        sep=sep,
+        skip=skip,
         header=header,
-        decimal=_decimal_mark(decimal, thousands),
-        dates=None if dates is None else check_choice("dates", dates, DATE_ORDERS),
-        years_from=years_from and check_integer("years_from", years_from, 1700, 2100),
-        drop_rows=tuple(check_integer("drop_rows", row, 1) for row in _listed(drop_rows)),
+        decimal=decimal,
+        thousands=thousands,
+        dates=dates,
+        years_from=years_from,
+        na_values=na_values,
+        text=text,
+        drop_rows=drop_rows,
         keep_rows=keep_rows,
-        na_values=tuple(str(code).strip() for code in _listed(na_values)),
-        text=tuple(str(name).strip() for name in _listed(text)),
         fill=fill,
         make_unique=make_unique,
     )
     path = None if source == "-" else Path(os.path.expanduser(source))
     label = repr(os.fspath(source)) if path else "standard input"
-    kind = "Parquet" if path and path.is_dir() else "a file"
+    kind = "a file"
     try:
-        if path and kind == "Parquet":
-            return read_parquet(path, settings)
+        if path and (path.is_dir() or (not path.exists() and re.search(r"[*?[]", str(path)))):
+            files, root = files_at(os.fspath(source))
+            kind = format_of(files[0]) or kind
+            return ParquetFiles(files, root, settings).read()
         content, suffix = _content(path)
         if not content:
             raise FeatreportError(f"There is nothing in {label}.")
@@ -177,30 +176,3 @@ def _content(path: Path | None) -> tuple[bytes, str]:
     if codec := {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix):
         return pa.input_stream(pa.py_buffer(content), compression=codec).read(), inner
     return (lzma.decompress(content), inner) if suffix == ".xz" else (content, suffix)
-
-
-def _separator(sep: str | None) -> str | None:
-    if sep is None:
-        return None
-    character = _SEPARATOR_NAMES.get(str(sep), str(sep))
-    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
-        raise FeatreportError(f"sep must be one ASCII character, 'tab' or 'space'; got {sep!r}.")
-    return character
-
-
-def _decimal_mark(decimal: str | None, thousands: str | None) -> str | None:
-    if decimal is not None:
-        check_choice("decimal", decimal, OTHER_MARK)
-    if thousands is None:
-        return decimal
-    if check_choice("thousands", thousands, [",", ".", " ", "'"]) == decimal:
-        raise FeatreportError(f"decimal and thousands must differ; both are {decimal!r}.")
-    return OTHER_MARK.get(thousands, decimal)
-
-
-def _listed(values: object) -> list[object]:
-    if isinstance(values, dict):
-        raise FeatreportError("na_values, text and drop_rows take a value or a list, not a dict.")
-    if isinstance(values, Iterable) and not isinstance(values, str):
-        return list(values)
-    return [] if values is None else [values]

@@ -1,4 +1,4 @@
-"""Read formats that record each column's type: Parquet, Stata and SPSS."""
+"""Read formats that record each column's type: Stata and SPSS; and what they share with others."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -9,27 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-lazy from pyarrow import dataset, parquet
 
 from featreport.core.errors import FeatreportError, import_extra, warn
-from featreport.data.arrow_tables import arrow_frame, without_decimals
 from featreport.data.notes import CONTRASTS, KEY, LABELS, Note, as_attrs, contrasts_of
 from featreport.data.readers.settings import Settings, option
 from featreport.data.readers.text.grid import checked_names
-
-
-def read_parquet(source: bytes | Path, settings: Settings) -> pd.DataFrame:
-    if isinstance(source, bytes):
-        file = parquet.ParquetFile(pa.BufferReader(source))
-        table, writer = file.read(), file.metadata.created_by or ""
-    else:
-        parts = dataset.dataset(source, partitioning="hive")
-        # Arrow would go by the first file alone, and leave out the columns that it lacks.
-        schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
-        table, writer = dataset.dataset(source, schema, partitioning="hive").to_table(), ""
-    table = without_decimals(table)
-    return standardised(frame := arrow_frame(table, writer), settings, frame.attrs.get(KEY, {}))
 
 
 def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.DataFrame:
@@ -85,6 +69,11 @@ def _code(code: object) -> str:
     return str(code).removesuffix(".0")
 
 
+def as_text(values: pd.Series) -> pd.Series:
+    spelt = str if values.dtype.kind != "f" else _code
+    return values.astype(object).map(spelt, na_action="ignore").astype(object)
+
+
 def _without_codes(values: pd.Series, settings: Settings) -> pd.Series:
     if not settings.na_values or values.dtype.kind in "bMm":
         return values
@@ -109,8 +98,7 @@ def standardised(
         values = _without_codes(values, settings)
         kind = pd.api.types.infer_dtype(values)
         if name in settings.text and kind != "string":
-            as_text = str if values.dtype.kind != "f" else _code
-            values, kind = values.astype(object).map(as_text, na_action="ignore"), "string"
+            values, kind = as_text(values), "string"
         if kind == "string":
             texts = pa.array(values.to_numpy(object), pa.string(), values.isna().to_numpy())
             values = texts.to_pandas()
@@ -121,8 +109,6 @@ def standardised(
         elif kind in ("integer", "floating", "mixed-integer-float", "empty"):
             whole = kind == "integer" and not values.hasnans
             values = pd.to_numeric(values).astype(np.int64 if whole else float)
-        elif isinstance(values.dtype, pd.DatetimeTZDtype):
-            values = values.dt.tz_convert(None)
         columns[name] = values.array
         if kind == "string" and (name in settings.text or name not in notes):
             notes[name] = {}

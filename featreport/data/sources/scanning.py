@@ -15,6 +15,7 @@ lazy from pyarrow import parquet
 from featreport.core.errors import FeatreportError, check_integer, counted, listing
 from featreport.core.inputs import LazyTable
 from featreport.data.readers.folders import COMPRESSED, files_at, format_of
+from featreport.data.readers.settings import checked_settings
 from featreport.data.sources.source import Source, as_frame
 lazy from featreport.data.sources.files import ParquetSource
 lazy from featreport.data.sources.text_files import TextSource
@@ -100,10 +101,10 @@ def scan(
     {'(Intercept)': 37.29, 'wt': -5.34}
     """
     block_rows = None if block_rows is None else check_integer("block_rows", block_rows, 1)
-    given = {"sep": sep, "decimal": decimal, "encoding": encoding, "skip": skip}
+    given: dict[str, Any] = {"sep": sep, "decimal": decimal, "encoding": encoding, "skip": skip}
     for name, values in (("na_values", na_values), ("text", text)):
         is_many = isinstance(values, Iterable) and not isinstance(values, str)
-        given[name] = list(values) if is_many else values  # type: ignore[arg-type, assignment]
+        given[name] = list(values) if is_many else values
     options = {name: value for name, value in given.items() if value is not None}
     if not isinstance(source, str | os.PathLike):
         if (found := source_of(source, block_rows)) is None:
@@ -118,8 +119,8 @@ def scan(
     files, root = files_at(name)
     if format_of(files[0]) == "CSV":
         return Scan(TextSource(name, files, options, block_rows))
-    _refuse(options, "Parquet")
-    return Scan(ParquetSource(name, files, root, block_rows))
+    _refuse({k: v for k, v in options.items() if k not in ("na_values", "text")}, "Parquet")
+    return Scan(ParquetSource(name, files, root, checked_settings(**options), block_rows))
 
 
 def _refuse(options: dict[str, Any], what: str) -> None:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError, listing
-from featreport.data.arrow_tables import arrow_frame
+from featreport.data.arrow_tables import arrow_frame, check_kinds
 
 BLOCK_CELLS = 2**21
 # The sample is runs of neighbouring rows from all over the data, so that it shows drift too.
@@ -203,29 +203,10 @@ def as_frame(table: pa.Table) -> pd.DataFrame:
     return arrow_frame(table).reset_index(drop=True)
 
 
-def kind_of_type(kind: pa.DataType) -> str | None:
-    """What a formula makes of it. Parts of the data may differ in type, but not in this."""
-    types = pa.types
-    if types.is_dictionary(kind):
-        return "categories"
-    tests = {
-        "numbers": (types.is_integer, types.is_floating, types.is_decimal),
-        "text": (types.is_string, types.is_large_string),
-        "dates": (types.is_date, types.is_timestamp),
-    }
-    named = (name for name, some in tests.items() if any(test(kind) for test in some))
-    return None if types.is_null(kind) else next(named, str(kind))
-
-
 def check_schema(expected: pa.Schema, found: pa.Schema, part: str, other: str) -> None:
     lacking = [name for name in expected.names if name not in found.names]
     extra = [name for name in found.names if name not in expected.names]
     if lacking or extra:
         fault = f"lacks {listing(lacking)}" if lacking else f"has {listing(extra)} too"
         raise FeatreportError(f"{part} has other columns than {other}: it {fault}.")
-    for field in expected:
-        kinds = kind_of_type(found.field(field.name).type), kind_of_type(field.type)
-        if all(kinds) and kinds[0] != kinds[1]:
-            raise FeatreportError(
-                f"{field.name} holds {kinds[0]} in {part}, but {kinds[1]} in {other}."
-            )
+    check_kinds([(expected, other), (found, part)])

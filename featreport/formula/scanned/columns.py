@@ -12,10 +12,11 @@ from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.unloaded import needs_memory
 from featreport.data.arrow_tables import saved_as_categories
+from featreport.data.notes import variable_labels
 from featreport.data.sources.source import Block, Source, as_frame
 from featreport.formula.columns import Columns
 from featreport.formula.language.syntax import Name, Node
-from featreport.formula.values import Dates, Value, integers
+from featreport.formula.values import Value, integers
 
 
 class _Unshared(Columns):
@@ -62,6 +63,10 @@ class ScannedColumns(_Unshared):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScannedColumns, (self.source,)
+
+    @property
+    def variable_labels(self) -> dict[str, str]:
+        return variable_labels((self.source.schema.pandas_metadata or {}).get("attributes", {}))
 
     def is_same_table(self, other: Columns) -> bool:
         return isinstance(other, ScannedColumns) and other.source.key == self.source.key
@@ -125,11 +130,7 @@ class BlockColumns(_Unshared):
             return column.to_numpy().astype(np.float64, copy=False)
         if is_plain and pa.types.is_integer(column.type) and not column.null_count:
             return integers(column.to_numpy())
-        table, settled = as_frame(self.arrow.select([name])), self._state.get(Name(name))
-        if getattr(column.type, "tz", None) and isinstance(settled, Dates) and settled.unit == 1:
-            # These rows alone may all be at a local midnight, and so pass for days.
-            table[name] = table[name].dt.tz_convert(None)
-        return Columns(table.set_axis(self.index))[name]
+        return Columns(as_frame(self.arrow.select([name])).set_axis(self.index))[name]
 
     def has_no_gap(self, node: Node) -> bool:
         """A quick test, for a plain column that is not of floats."""

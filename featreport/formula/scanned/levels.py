@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from functools import partial
+from hashlib import blake2b
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from featreport.core.errors import FeatreportError
 from featreport.data.sources.source import Block, joined
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import Node
@@ -25,6 +27,10 @@ from featreport.formula.values import (
 MOST_VALUES = 100_000
 # Whose values to find: of anything; of text and factors; or of factors alone.
 type Wanted = Literal["any", "text", "factor"]
+
+
+class TooManyLevels(FeatreportError):
+    label: str
 
 
 class Witnesses(NamedTuple):
@@ -52,10 +58,25 @@ def _of_block(
         keys = keys[first]
         if isinstance(value, Factor) and _is_wanted(value, which):
             keys = np.array([*value.levels, None], object)[keys]
-        rows = block.table.select(kept or scope.names(node)).take(first)
+        rows = block.table.select(kept or scope.names(node))
+        if listed := _levels_listed(rows):
+            # A block may add no value, and yet tell the order of the levels.
+            keys, first = np.array([*keys.tolist(), listed], object), np.append(first, 0)
+        rows = rows.take(first)
         unit = value.unit if isinstance(value, Dates) else np.inf
         found[node] = _checked(node, Witnesses(pd.Index(keys, dtype=object), rows, unit))
     return found
+
+
+def _levels_listed(rows: pa.Table) -> bytes:
+    """A digest of the categories that these columns list, used or not; empty if they list none."""
+    lists = [
+        chunk.dictionary.to_pylist()
+        for column in rows.columns
+        if pa.types.is_dictionary(column.type)
+        for chunk in column.chunks
+    ]
+    return blake2b(repr(lists).encode()).digest() if lists else b""
 
 
 def _is_wanted(value: Value, which: Wanted) -> bool:
@@ -88,8 +109,11 @@ def _merged(first: dict[Node, Witnesses], second: dict[Node, Witnesses]) -> dict
 
 def _checked(node: Node, found: Witnesses) -> Witnesses:
     if len(found.keys) > MOST_VALUES:
-        raise node.error(
+        message = (
             f"{deparse(node)} has over {MOST_VALUES:,} different values, too many for the levels "
             "of scanned data. If it is an ID, leave it out, as in y ~ . - id."
         )
+        error = TooManyLevels(*node.error(message).args)
+        error.label = deparse(node)
+        raise error
     return found

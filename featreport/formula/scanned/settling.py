@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from featreport.core.errors import FeatreportError
-from featreport.data.arrow_tables import saved_as_categories
-from featreport.data.sources.source import joined, kind_of_type
+from featreport.data.arrow_tables import kind_of_type, saved_as_categories
+from featreport.data.sources.source import joined
 from featreport.formula.evaluation import Evaluator
 from featreport.formula.functions import sequences
 from featreport.formula.language.deparse import deparse
@@ -93,13 +93,15 @@ class _Settler:
         schema, wanted = scope.data.source.schema, dict[Node, Wanted]()
         numbers = {field.name for field in schema if kind_of_type(field.type) == "numbers"}
         numbers -= saved_as_categories(schema)
+        expressions = [node for node in nodes if not isinstance(node, Name)]
+        # Of any other column, as of the ID in y ~ . - id, only the gaps matter.
+        used = {*coded, *(part for each in expressions for part in walk(each))}
         for node in nodes:
-            if isinstance(node, Name) and node.name not in numbers:
+            if isinstance(node, Name) and node in used and node.name not in numbers:
                 wanted[node] = "text" if node in coded else "factor"
         for node in (node for node in nodes if scope.function_of(node) in _OF_LEVELS):
             if len(names := scope.names(node)) == 1 and Name(names[0]) in children(node):
                 wanted[Name(names[0])] = "any"
-        expressions = [node for node in nodes if not isinstance(node, Name)]
         names = scope.names(*wanted, *expressions)
         self._wanted = wanted
         self._plain = find_witnesses(scope, wanted, names) if wanted else {}

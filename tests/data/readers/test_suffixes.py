@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
-from featreport import FeatreportError, read_table
+from featreport import FeatreportError, FeatreportWarning, read_table
 
 FILES = Path(__file__).parent / "files"
 TABLE = pd.DataFrame({"y": [1.5, 2.25, 7.0], "g": ["a", "b", "a"]})
@@ -140,4 +140,5 @@ def test_folders_of_parquet_files(tmp_path):
     (tmp_path / "parts").mkdir()
     TABLE[["y"]].to_parquet(tmp_path / "parts/0.parquet")
     TABLE.to_parquet(tmp_path / "parts/1.parquet")
-    assert read_table(tmp_path / "parts").g.isna().tolist() == [True] * 3 + [False] * 3
+    with pytest.warns(FeatreportWarning, match=r"0\.parquet' lacks g"):
+        assert read_table(tmp_path / "parts").g.isna().tolist() == [True] * 3 + [False] * 3
