@@ -13,7 +13,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 
 from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
-from featreport.data.arrow_tables import arrow_frame, matrix_column
+from featreport.data.arrow_tables import arrow_frame, matrix_column, polars_for_arrow
 
 _MOST_COPIED_CELLS = 1_000_000
 _WEIGHTS = np.random.default_rng(0).integers(2**63, size=1021, dtype=np.uint64) * 2 + 1
@@ -138,12 +138,14 @@ def _as_frame(data: Any) -> pd.DataFrame:
         )
     if isinstance(data, pa.Table):
         return arrow_frame(data)
+    is_polars = type(data).__module__.startswith("polars")
+    data = polars_for_arrow(data) if is_polars else data
     table = data.to_pandas()
     for name, column in table.select_dtypes(float).items():
         # Integers with a null among them come as floats, which round the long ones.
         if column.hasnans and column.abs().max() >= 2**53:
             table[name] = data[name].to_pandas(integer_object_nulls=True).to_numpy()
-    if type(data).__module__.startswith("polars"):
+    if is_polars:
         # A Polars Categorical has no order of its own, and an Enum is a plain factor.
         for name, dtype in data.schema.items():
             if str(dtype).startswith("Categorical"):

@@ -17,8 +17,18 @@ lazy from tqdm.dask import TqdmCallback
 from featreport.core.errors import FeatreportError
 from featreport.core.progress import progress_bar
 from featreport.core.threads import one_blas_thread
+from featreport.data.arrow_tables import CATEGORIES_NAME
+from featreport.data.notes import KEY, contrasts_of
 from featreport.data.sources.queries import detached
-from featreport.data.sources.source import Block, Job, Outcome, Source, check_schema
+from featreport.data.sources.source import (
+    Block,
+    Job,
+    Outcome,
+    Source,
+    as_frame,
+    check_schema,
+    joined,
+)
 
 _MERGED_AT_ONCE = 8
 
@@ -26,6 +36,7 @@ _MERGED_AT_ONCE = 8
 class DaskSource(Source):
     def __init__(self, frame: Any, block_rows: int | None) -> None:
         super().__init__("the Dask DataFrame", dask.base.tokenize(frame), block_rows)
+        self._recounted: dict[tuple[str, ...], list[int]] = {}  # by the columns asked for
         # Given `str` itself to rename by, Dask would read every column in each pass.
         is_named = all(isinstance(name, str) for name in frame.columns)
         self._frame = (
@@ -38,34 +49,52 @@ class DaskSource(Source):
 
     @cached_property
     def schema(self) -> pa.Schema:
-        return _as_arrow(self._frame._meta).schema
+        meta = self._frame._meta
+        # Arrow has no such types. That is an error only if a formula uses the column.
+        odd = [k for k, v in meta.dtypes.items() if v.kind == "c" or isinstance(v, pd.SparseDtype)]
+        return _as_arrow(meta.assign(**dict.fromkeys(odd))).schema
 
     def _each(self, names: list[str], work: Callable[[pd.DataFrame, int], Any]) -> list[Any]:
         """`work` on each partition and its number, in the very task that reads it."""
         if self._frame is None:
             raise detached(self.label)
-        # Dask would join partitions of few columns, but every pass must cut the rows alike.
+        # Dask would join partitions of few columns, and each pass would need a count of its own.
         with dask.config.set({"optimization.tune.active": False}):
             answers = self._frame[names].map_partitions(_Boxed(work), meta=(None, object))
-            parts = answers.to_delayed()
-        if len(parts) != self._frame.npartitions:
-            raise FeatreportError("This Dask joins partitions as it reads them. Upgrade it.")
-        return list(parts)
+            return list(answers.to_delayed())
+
+    def _count_rows(self, names: list[str]) -> list[int]:
+        with self._computing("Counting rows"):
+            return [box.item() for box in dask.compute(*self._each(names, _length))]
 
     @cached_property
     def _lengths(self) -> list[int]:
-        with self._computing("Counting rows"):
-            return [box.item() for box in dask.compute(*self._each([self.columns[0]], _length))]
+        return self._count_rows([self.columns[0]])
 
     def count(self) -> int:
         return sum(self._lengths)
 
     def load(self) -> pd.DataFrame:
         with self._computing("Reading"):
-            return pd.DataFrame(self._frame.compute())
+            parts = dask.compute(*self._frame.to_delayed())
+        parts = [part for part in parts if len(part)] or parts[:1]
+        frame: pd.DataFrame = pd.concat(parts)
+        for name, dtype in parts[0].dtypes.items():
+            if isinstance(dtype, pd.CategoricalDtype) and frame[name].dtype != "category":
+                merged = as_frame(joined([_as_arrow(part[[name]]) for part in parts]))
+                frame[name] = merged[name].array
+                frame.attrs[KEY] = frame.attrs.get(KEY, {}) | merged.attrs.get(KEY, {})
+        return frame
 
     def run(self, names: list[str], job: Job[Any], title: str) -> Outcome | None:
-        starts = [0, *accumulate(self._lengths)]
+        try:
+            return self._run(names, job, title)
+        except _CutElsewhere:  # as by repartition(partition_size=), which weighs the columns in use
+            self._recounted[tuple(names)] = self._count_rows(names)
+            return self._run(names, job, title)
+
+    def _run(self, names: list[str], job: Job[Any], title: str) -> Outcome | None:
+        starts = [0, *accumulate(self._recounted.get(tuple(names), self._lengths))]
         tasks = self._each(names, partial(_reduced, job, self.empty(names).schema, starts))
         # Joining needs no part of the job but its way to merge.
         join = dask.delayed(partial(_joined, replace(job, work=bool, sampled=None)))
@@ -86,6 +115,10 @@ class DaskSource(Source):
             raise
         except Exception as error:  # whatever the user's graph raises
             raise FeatreportError(f"Dask could not compute its DataFrame: {error}") from error
+
+
+class _CutElsewhere(FeatreportError):
+    """A partition does not have the rows that were counted."""
 
 
 class _Boxed:
@@ -114,6 +147,11 @@ def _length(part: pd.DataFrame, _: int) -> int:
 def _reduced(
     job: Job[Any], schema: pa.Schema, starts: list[int], part: pd.DataFrame, number: int
 ) -> Outcome | None:
+    if np.diff(starts[number : number + 2]).tolist() != [len(part)]:
+        raise _CutElsewhere(
+            f"Partition {number} of the Dask DataFrame has other rows each time it is computed. "
+            "Call .persist() on it, or save it as Parquet."
+        )
     if not len(part):
         return None
     table = _as_arrow(part)
@@ -127,4 +165,17 @@ def _joined(job: Job[Any], *boxes: pd.Series) -> pd.Series:
 
 
 def _as_arrow(part: pd.DataFrame) -> pa.Table:
-    return pa.Table.from_pandas(part, preserve_index=False, nthreads=1)
+    marks = {}
+    for name, dtype in part.dtypes.items():
+        if isinstance(dtype, pd.CategoricalDtype):
+            if contrasts_of(levels := dtype.categories):
+                marks[name] = {CATEGORIES_NAME: levels.name}
+            # Arrow has no categories such as pd.cut's intervals. A formula labels them so too.
+            if levels.dtype.kind not in "fiubM" and levels.inferred_type not in (
+                "string",
+                "boolean",
+            ):
+                part = part.assign(**{str(name): part[name].cat.rename_categories(str)})
+    table = pa.Table.from_pandas(part, preserve_index=False, nthreads=1)
+    fields = [field.with_metadata(marks.get(field.name, {})) for field in table.schema]
+    return pa.table(table.columns, schema=pa.schema(fields, table.schema.metadata))
