@@ -1,8 +1,9 @@
 """Columns that keep the books, such as IDs and frequencies. A dot would take them for terms."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from featreport.core.arrays import Floats
 from featreport.core.errors import spoken
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.deparse import quote_name, quote_text
-from featreport.formula.language.syntax import names_in
+from featreport.formula.language.syntax import Name, names_in
+from featreport.formula.language.terms import Terms
 from featreport.formula.scanned.frame import ScannedFrame
+from featreport.formula.scanned.levels import MOST_VALUES, TooManyLevels
 from featreport.formula.values import Factor
 from featreport.models.frequencies import is_table_of_frequencies
 from featreport.models.kinds.kind import Kind
@@ -28,6 +31,7 @@ _FEWEST_IDS = 10
 _MOST_LEVELS = 300  # each is a column, in every fold and for every method
 _MOST_LONE_ROWS = 0.25  # whose level no other row has
 _MOST_GROUPS = 0.9  # for each row
+_HASHES_KEPT = 2**16  # beyond so many, the IDs of scanned data are counted to within about 0.4%
 
 
 @dataclass(frozen=True)
@@ -38,12 +42,32 @@ class Roles:
     notes: tuple[str, ...] = ()
 
 
+def read_candidates(
+    read: Callable[[Terms], ModelFrame], terms: Terms
+) -> tuple[ModelFrame, list[str]]:
+    """The frame; and the columns that a dot brought in, but that have too many levels to scan."""
+    crowded: list[str] = []
+    while True:
+        try:
+            return read(terms), crowded
+        except TooManyLevels as error:
+            node = terms.variables.get(error.label)
+            if not isinstance(node, Name) or node.name in names_in(terms.written or terms.tree):
+                raise
+            crowded.append(node.name)
+            others = (term for term in terms.terms if error.label not in term.variables)
+            terms = replace(terms.keep(others), written=terms.written)
+
+
 def find_roles(
-    frame: ModelFrame, kind: Kind, arguments: Iterable[object], may_group: bool
+    frame: ModelFrame,
+    kind: Kind,
+    arguments: Iterable[object],
+    may_group: bool,
+    crowded: Iterable[str] = (),
 ) -> Roles:
     """A column that the formula or one of the call's `arguments` names is the user's to place."""
-    if isinstance(frame, ScannedFrame):
-        frame = frame.sample_with([n for n in frame.data.names if _SURE_ID.fullmatch(_words(n))])
+    whole, frame = frame, frame.sample
     written = set(names_in(frame.terms.written or frame.terms.tree))
     for given in arguments:
         names = given if isinstance(given, list | tuple) else [given]
@@ -51,11 +75,12 @@ def find_roles(
     used = {
         name for label in frame.terms.predictors for name in names_in(frame.terms.variables[label])
     }
-    dotted = [name for name in frame.data.names if name in used and name not in written]
+    dotted = [name for name in whole.data.names if name in used and name not in written]
     reasons = {name: why for name in dotted if (why := _why_no_term(frame, name))}
     weights = next((name for name in dotted if _counts_cases(frame, kind, name)), None)
     if len(reasons) + bool(weights) == len(used):
-        return Roles()
+        reasons, weights, may_group = {}, None, False
+    reasons |= {name: f"over {MOST_VALUES:,} categories" for name in crowded if name not in written}
     notes = []
     if reasons:
         named = spoken([f"{quote_name(name)} ({why})" for name, why in reasons.items()], 6)
@@ -68,7 +93,7 @@ def find_roles(
     groups = None
     if may_group and not weights and frame.weights is None:
         terms = (used - reasons.keys()) | set(names_in(frame.terms.left))
-        groups = _grouping(frame, [name for name in frame.data.names if name not in terms])
+        groups = _grouping(whole, [name for name in whole.data.names if name not in terms])
     if groups:
         notes.append(
             f"Rows that share {quote_name(groups)} were held out together, as with "
@@ -117,11 +142,33 @@ def _counts_cases(frame: ModelFrame, kind: Kind, name: str) -> bool:
 
 def _grouping(frame: ModelFrame, names: list[str]) -> str | None:
     """Of the IDs that repeat, the one with the fewest values: schools, and not their pupils."""
-    counts = {}
+    counts: dict[str, float] = {}
     for name in (name for name in names if _SURE_ID.fullmatch(_words(name))):
-        column = frame.data.table.iloc[frame.rows, frame.data.names.index(name)]
-        is_measured = pd.api.types.is_float_dtype(column) and (column % 1).any()
-        if not (column.hasnans or is_measured):
+        if isinstance(frame, ScannedFrame):  # in a sample, few IDs would seem to repeat
+            least = frame.fold(partial(_least_hashes, name), _least_of_both, (), columns=[name])
+            if least:
+                kept = least[0]
+                is_all = len(kept) < _HASHES_KEPT
+                counts[name] = len(kept) if is_all else (len(kept) - 1) * 2.0**64 / float(kept[-1])
+        elif (column := _labels(frame, name)) is not None:
             counts[name] = column.astype(str).nunique()
     usable = [name for name, k in counts.items() if _FEWEST_IDS <= k <= _MOST_GROUPS * len(frame)]
     return min(usable, key=counts.__getitem__, default=None)
+
+
+def _labels(frame: ModelFrame, name: str) -> pd.Series | None:
+    """The column, unless it has gaps or fractions."""
+    column = frame.data.table.iloc[frame.rows, frame.data.names.index(name)]
+    is_measured = pd.api.types.is_float_dtype(column) and (column % 1).any()
+    return None if column.hasnans or is_measured else column
+
+
+def _least_hashes(name: str, block: ModelFrame) -> list[np.ndarray]:
+    """The k minimum values, whose largest tells how many differ; none if these are not labels."""
+    if (column := _labels(block, name)) is None:
+        return []
+    return [np.unique(pd.util.hash_pandas_object(column, index=False))[:_HASHES_KEPT]]
+
+
+def _least_of_both(first: list[np.ndarray], second: list[np.ndarray]) -> list[np.ndarray]:
+    return [np.union1d(*pair)[:_HASHES_KEPT] for pair in zip(first, second, strict=False)]

@@ -117,13 +117,13 @@ def _check_factor(label: str, factor: Factor, frame: ModelFrame) -> None:
     if factor.is_text and count >= _FEWEST_ID_ROWS:
         insist = f"To fit it as a factor all the same, write factor({label})."
         words = np.isnan(pd.to_numeric(np.array(factor.levels, dtype=object), errors="coerce"))
-        if 0 < words.sum() <= count // 10 and (strays := words[factor.codes]).any():
-            row = int(strays.argmax())
+        if 0 < words.sum() <= count // 10 and (stray := frame.first_among(label, words)):
             raise FeatreportError(
-                f"{label} is text, though nearly all of it is numbers: row {frame.row_name(row)} "
-                f"holds {factor.levels[factor.codes[row]]!r}. Correct that value. {insist}"
+                f"{label} is text, though nearly all of it is numbers: row {stray[0]} "
+                f"holds {stray[1]!r}. Correct that value. {insist}"
             )
-        if factor.used_levels().sum() == len(frame) and not isinstance(frame.response, Matrix):
+        used = count if frame.is_scanned else factor.used_levels().sum()
+        if used == len(frame) and not isinstance(frame.response, Matrix):
             raise FeatreportError(
                 f"{label} is different in every row, like an ID, so it would fit any response "
                 f"exactly. Leave it out, as in y ~ . - {label}. {insist}"

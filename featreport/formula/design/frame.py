@@ -151,6 +151,14 @@ class ModelFrame:
     def row_name(self, position: int) -> str:
         return str(self.data.index[self.rows[position]])
 
+    def first_among(self, label: str, levels: Bools) -> tuple[str, str] | None:
+        """The name of the first row that has one of these levels of a factor, and its level."""
+        factor = self.values[label]
+        assert isinstance(factor, Factor)
+        if not (found := levels[factor.codes]).any():
+            return None
+        return self.row_name(row := int(found.argmax())), factor.levels[factor.codes[row]]
+
 
 def model_frame(
     formula: str | Terms,

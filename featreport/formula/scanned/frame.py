@@ -3,13 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import methodcaller
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from featreport.core.arrays import Floats, Ints
+from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.unloaded import needs_memory
 from featreport.data.sources.source import SAMPLE_RUN, Block
 from featreport.data.sources.source import joined as joined_tables
@@ -88,6 +89,10 @@ class ScannedFrame(ModelFrame):
         """The Series or DataFrames of all the blocks, as one."""
         whole = pd.concat(self.fold(partial(in_list, work), list.__add__, labels))
         return whole.set_axis(self.data.index) if len(whole) == len(self.data) else whole
+
+    def first_among(self, label: str, levels: Bools) -> tuple[str, str] | None:
+        wary = replace(self, gappy=frozenset(self.rule.needed))  # the gaps may not yet be known
+        return wary.fold(methodcaller("first_among", label, levels), _earlier, [label])
 
     def sample_with(self, columns: Sequence[str] = ()) -> ModelFrame:
         """Some usable rows, in memory: the scan's sample, unless that would have too few."""
@@ -169,6 +174,10 @@ def block_factor(codings: Codings, block: ModelFrame) -> Floats:
 
 def merged(first: Floats, second: Floats) -> Floats:
     return merge_factors([first, second])
+
+
+def _earlier[Answer](first: Answer, _: Answer) -> Answer:
+    return first
 
 
 def _some_runs(one_in: int, block: ModelFrame) -> list[tuple[pa.Table, Ints]]:

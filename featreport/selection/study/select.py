@@ -9,7 +9,9 @@ import numpy as np
 
 from featreport.core.errors import FeatreportError, check_choice, check_integer, counted, spoken
 from featreport.core.inputs import Contrasts, Data, Folds, Functions, PerRow, TermList
+from featreport.formula.columns import Columns
 from featreport.formula.design.frame import model_frame
+from featreport.formula.language.terms import parse_formula
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.families import Family
 from featreport.models.kinds.registry import resolve_kind
@@ -19,7 +21,7 @@ from featreport.selection.origins import blind_to_origins
 from featreport.selection.paths.method import Method
 from featreport.selection.paths.pool import Pool
 from featreport.selection.predictors import without_labels
-from featreport.selection.roles import find_roles
+from featreport.selection.roles import find_roles, read_candidates
 from featreport.selection.study.choice import Pick, Rule, check_rule
 from featreport.selection.study.judgement import Judgement, judge
 from featreport.selection.study.predictor import Predictor
@@ -121,21 +123,26 @@ def select(
     if n_jobs is not None and not check_integer("n_jobs", n_jobs, -1):
         raise FeatreportError("n_jobs must be a number of processes, or -1 for one on each core.")
     kind = resolve_kind(family, link, variance, event)
+    columns = Columns.of(data)
     read = partial(
         model_frame,
-        formula,
-        data,
+        data=columns,
         subset=subset,
         offset=offset,
         contrasts=contrasts,
         functions=functions,
         keep_missing_predictors=missing != "drop",
     )
-    frame = read(weights=weights)
+    terms = parse_formula(formula, columns.names)
+    frame, crowded = read_candidates(partial(read, weights=weights), terms)
     is_random = isinstance(folds, Integral) and groups is None and time is None
-    roles = find_roles(frame, kind, (folds, groups, time, include), may_group=is_random)
-    frame, groups = read(weights=roles.weights) if roles.weights else frame, roles.groups or groups
+    roles = find_roles(frame, kind, (folds, groups, time, include), is_random, crowded)
+    if roles.weights:
+        frame = read(frame.terms, weights=roles.weights)
+    groups = roles.groups or groups
     frame = without_labels(frame, folds, groups, *roles.left_out)
+    if frame.is_scanned and missing != "drop" and frame.dropped.by_variable.keys() & roles.left_out:
+        frame = read(frame.terms, weights=weights)  # a gap in an ID must not cost its row
     pool = pool_of(frame, kind, include, missing, seed)
     pool = replace(pool, notes=(*roles.notes, *pool.notes))
     if not isinstance(rule, str) and rule < len(pool.forced):
