@@ -345,7 +345,7 @@ def write_random(rng, folder):
         return folder / "a.parquet"
     if layout == 1:
         table.to_parquet(folder, partition_cols=list("ab")[: rng.integers(1, 3)])
-    elif layout == 2:
+    elif layout == 2 and table.a.dtype.kind != "m":  # Polars has no folders of durations
         pl.from_pandas(table).write_parquet(folder, partition_by="a")
     elif layout == 3:
         duckdb.from_df(table).write_parquet(str(folder / "all"), partition_by=["a"])

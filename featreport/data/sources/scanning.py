@@ -104,7 +104,7 @@ def scan(
     given: dict[str, Any] = {"sep": sep, "decimal": decimal, "encoding": encoding, "skip": skip}
     for name, values in (("na_values", na_values), ("text", text)):
         is_many = isinstance(values, Iterable) and not isinstance(values, str)
-        given[name] = list(values) if is_many else values
+        given[name] = list(values) if is_many else values  # type: ignore[arg-type]
     options = {name: value for name, value in given.items() if value is not None}
     if not isinstance(source, str | os.PathLike):
         if (found := source_of(source, block_rows)) is None:
