@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping
 from io import BytesIO
-from pathlib import Path
 from typing import Any
 
 import numpy as np
