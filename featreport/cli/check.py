@@ -96,13 +96,15 @@ def _with_command(
     return replace(result, shell=shlex.join(words))
 
 
-def _check_junit_path(junit: str | None, data: str, *others: str | None) -> None:
+def _check_junit_path(
+    junit: str | None, data: str, against: str | None, record: str | None
+) -> None:
     if junit is None:
         return
-    for source in (data, *others):
-        refuse_overwriting(junit, source)
+    refuse_overwriting(junit, data, against)
     path = Path(junit).expanduser()
-    if path.suffix.lower() != ".xml" or junit in others:
+    is_record = record is not None and Path(record).expanduser().resolve() == path.resolve()
+    if path.suffix.lower() != ".xml" or is_record:
         raise fr.FeatreportError(f"--junit needs a file of its own that ends in .xml; got {junit}.")
     if not path.parent.is_dir():
         raise fr.FeatreportError(f"Cannot write {junit}: there is no folder {path.parent}.")

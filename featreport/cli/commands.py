@@ -34,7 +34,7 @@ lazy from featreport.models.printing.printouts import print_notes, shown_columns
 @json_option
 def demo(output: str, as_json: bool) -> None:
     """Report on R's airquality data."""
-    check_output(output, None)
+    check_output(output)
     study = airquality_study()
     report = fr.report(study, title=TITLE)
     save_report(report, output)
@@ -159,8 +159,7 @@ def select(
 
     Every method of selection is scored on the same held-out rows.
     """
-    for source in (data, new):
-        check_output(output, source)
+    check_output(output, data, new)
     if new and as_json:
         raise fr.FeatreportError("--predict and --json both print. Use -o FILE.json for the JSON.")
     table = load_data(data, reading)

@@ -1,8 +1,5 @@
 """What the commands do alike: load the data, fit, and hand over the result."""
 
-import os
-import sys
-from contextlib import suppress
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -11,6 +8,7 @@ import click
 lazy import pandas as pd
 
 import featreport as fr
+from featreport.core.files import note_input, refuse_input
 lazy from featreport.core.results import Result
 lazy from featreport.data.sources.scanning import is_for_scanning
 lazy from featreport.reporting.formats.saving import check_report_path
@@ -18,16 +16,17 @@ lazy from featreport.reporting.formats.saving import check_report_path
 COVARIANCE_OPTIONS = ("vcov", "cluster", "lag")
 
 
+def _is_bundled(data: str) -> bool:
+    if Path(data).is_file():
+        return False
+    return data in fr.list_datasets() or (data.isidentifier() and not Path(data).is_dir())
+
+
 def load_data(data: str, reading: dict[str, Any]) -> pd.DataFrame | fr.Scan:
     """A file wins over a bundled data set of the same name. One too large to load is scanned."""
     reading = dict(reading)
     is_scanned = reading.pop("scan", None)
-    is_name = data.isidentifier() or data in fr.list_datasets()
-    if (
-        is_name
-        and not Path(data).is_file()
-        and (data in fr.list_datasets() or not Path(data).is_dir())
-    ):
+    if _is_bundled(data):
         try:
             table = fr.load_dataset(data)
         except fr.FeatreportError as error:
@@ -64,21 +63,16 @@ def number_or_text(text: str | None) -> int | str | None:
     return int(text) if text and text.isdecimal() else text
 
 
-def refuse_overwriting(output: str | None, data: str | None) -> None:
-    """The files themselves are compared, since `~`, links and `- < file` give one many names."""
-    if output is None or data is None:
-        return
-    with suppress(OSError):  # where either is not a file, nothing can be lost
-        source = os.stat(sys.stdin.fileno() if data == "-" else os.path.expanduser(data))
-        if os.path.samestat(source, os.stat(os.path.expanduser(output))):
-            raise fr.FeatreportError(
-                f"{output} is the input file. Choose another name for the output."
-            )
-
-
-def check_output(output: str | None, data: str | None) -> None:
+def refuse_overwriting(output: str | None, *inputs: str | None) -> None:
+    """Now, rather than after the work. A bundled data set wins over a folder of its name."""
     if output is not None:
-        refuse_overwriting(output, data)
+        note_input(*(name for name in inputs if name and not _is_bundled(name)))
+        refuse_input(output)
+
+
+def check_output(output: str | None, *inputs: str | None) -> None:
+    if output is not None:
+        refuse_overwriting(output, *inputs)
         check_report_path(output)
 
 

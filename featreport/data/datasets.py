@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, suggestion
+from featreport.core.files import note_input
 
 _FOLDER = files("featreport.fixtures") / "data"
 
@@ -62,6 +63,7 @@ def load_dataset(name: str) -> pd.DataFrame:
     }
     index = 0 if entry["row_names"] else None
     kinds: dict[Any, Any] = factors if index is None else {index: str, **factors}
+    note_input(str(_FOLDER / f"{name}.csv"))
     with (_FOLDER / f"{name}.csv").open("rb") as file:
         table = pd.read_csv(
             file, index_col=index, dtype=kinds, keep_default_na=False, na_values=["NA"]

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from featreport.core.errors import FeatreportError, spoken
-from featreport.core.files import write_whole
+from featreport.core.files import locked, write_whole
 from featreport.rcheck.checksums import Checksums, checksums, differences, is_reordered
 from featreport.rcheck.live.messages import fingerprint
 from featreport.rcheck.live.session import Answer
@@ -148,7 +148,16 @@ def write_record(
     path: str | os.PathLike[str], questions: Sequence[Question], answers: Sequence[Answer]
 ) -> None:
     """Add the answers to the file. Only one to the same question on the same data is replaced."""
-    entries = answers_to_keep(path)
+    try:
+        with locked(_path(path)):  # or another process could add an answer between these two
+            write_whole(_path(path), _with_answers(answers_to_keep(path), questions, answers))
+    except OSError as error:
+        raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _with_answers(
+    entries: list[_Entry], questions: Sequence[Question], answers: Sequence[Answer]
+) -> str:
     for question, answer in zip(questions, answers, strict=True):
         data = _Data(question.request)
         same = (
@@ -173,10 +182,7 @@ def write_record(
         for answer in [entry.answer]
     ]
     record = {"format": FORMAT, "version": VERSION, "r_version": r_version, "checks": checks}
-    try:
-        write_whole(_path(path), json.dumps(record, indent=1, ensure_ascii=False) + "\n")
-    except OSError as error:
-        raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
+    return json.dumps(record, indent=1, ensure_ascii=False) + "\n"
 
 
 @dataclass(frozen=True)

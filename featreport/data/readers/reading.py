@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, check_choice, check_integer, listing, suggestion
+from featreport.core.files import note_input
 from featreport.data.notes import SOURCE
 from featreport.data.readers.r_files import read_r_file
 from featreport.data.readers.settings import DATE_ORDERS, OTHER_MARK, Settings, option
@@ -132,6 +133,7 @@ def read_table(
     )
     path = None if source == "-" else Path(os.path.expanduser(source))
     label = repr(os.fspath(source)) if path else "standard input"
+    note_input(source)
     kind = "Parquet" if path and path.is_dir() else "a file"
     try:
         if path and kind == "Parquet":

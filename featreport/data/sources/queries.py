@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
+from pyarrow import dataset
 lazy import polars
 
 from featreport.core.errors import FeatreportError
+from featreport.core.files import note_input
 from featreport.data.arrow_tables import without_decimals
 from featreport.data.sources.local import LocalSource, numbered
 from featreport.data.sources.source import Block
@@ -20,6 +22,8 @@ class QuerySource(LocalSource):
     def __init__(self, query: Any, block_rows: int | None) -> None:
         super().__init__(self.label, id(query), block_rows)
         self._query = query
+        if isinstance(query, dataset.FileSystemDataset):  # other queries do not tell their files
+            note_input(*query.files)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_query": None, "key": object()}

@@ -15,6 +15,7 @@ lazy import psutil
 lazy from pyarrow import parquet
 
 from featreport.core.errors import FeatreportError, check_integer, counted, listing, suggestion
+from featreport.core.files import note_input
 from featreport.core.inputs import LazyTable
 from featreport.data.sources.source import Source, as_frame
 lazy from featreport.data.sources.files import ParquetSource
@@ -117,7 +118,7 @@ def scan(
         _refuse(options, found.label)
         return Scan(found)
 
-    name = os.fspath(source)
+    note_input(name := os.fspath(source))
     files, root = files_at(name)
     if format_of(files[0]) == "CSV":
         return Scan(TextSource(name, files, options, block_rows))

@@ -13,6 +13,7 @@ import pandas as pd
 
 from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, counted, listing, silenced, spoken
+from featreport.core.files import note_input
 from featreport.formula.columns import Columns
 from featreport.models.fit import Fit
 from featreport.models.summaries import Summary
@@ -47,6 +48,7 @@ def load_printout(source: str | os.PathLike[str]) -> Printout | None:
         text, size = _decoded(content), len(content)
         if _JSON.match(text):
             return None
+        note_input(Path(source))
     if size > _MOST_BYTES:
         raise FeatreportError(f"{name} is over 10 MB. Keep only the output of the models.")
     lines = (line[:_MOST_LINE_LENGTH] for line in text.split("\n"))

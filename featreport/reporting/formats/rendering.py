@@ -12,6 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from featreport.core.errors import FeatreportError
+from featreport.core.files import note_input
 from featreport.core.glossary import statistic
 from featreport.reporting.content import Chart, Paragraph
 from featreport.reporting.formats import escaping
@@ -35,8 +36,15 @@ def _markdown_paragraph(paragraph: Paragraph) -> str:
     )
 
 
+class _UsersTemplates(jinja2.FileSystemLoader):
+    def get_source(self, environment: jinja2.Environment, template: str) -> tuple[str, str, Any]:
+        found = super().get_source(environment, template)
+        note_input(found[1])  # one may include a page, such as header.html
+        return found
+
+
 def _environment(folder: Path | None) -> jinja2.Environment:
-    loaders: list[jinja2.BaseLoader] = [jinja2.FileSystemLoader(folder)] if folder else []
+    loaders: list[jinja2.BaseLoader] = [_UsersTemplates(folder)] if folder else []
     ours = jinja2.PackageLoader("featreport.templates", "")
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([*loaders, ours, jinja2.PrefixLoader({"default": ours})]),

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from featreport.core.errors import FeatreportError
-from featreport.core.files import write_whole
+from featreport.core.files import is_input, refuse_input, write_whole
 from featreport.rcheck.records import is_record
 
 SUFFIXES = (".html", ".docx", ".md", ".json", ".tex")
@@ -19,6 +19,7 @@ def check_report_path(path: str | os.PathLike[str], suffixes: Sequence[str] = SU
     """The path, if a report can be saved there."""
     if not isinstance(path, str | os.PathLike):
         raise FeatreportError(f"A report's path must be text or a Path; got {path!r}.")
+    refuse_input(path)
     target = Path(os.path.expanduser(path))
     if target.suffix.lower() not in suffixes:
         cause = f"the name must end in {', '.join(suffixes[:-1])} or {suffixes[-1]}"
@@ -60,5 +61,9 @@ def write_report(target: Path, text: str | bytes, figures: Mapping[str, str] | N
     if figures is not None:
         with suppress(OSError):  # the report is saved, whether or not old figures can be cleared
             for old in folder.iterdir():
-                if old.name not in figures and _FIGURE_NAME.fullmatch(old.name):
+                if (
+                    old.name not in figures
+                    and _FIGURE_NAME.fullmatch(old.name)
+                    and not is_input(old)
+                ):
                     old.unlink()
