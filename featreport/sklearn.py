@@ -14,6 +14,7 @@ from pandas.api.types import is_numeric_dtype
 
 from featreport.core.arrays import Bools
 from featreport.core.errors import check_choice, import_extra
+from featreport.core.pickles import CopiedWhole
 from featreport.formula.columns import Columns
 from featreport.formula.design.frame import model_frame
 from featreport.formula.language.deparse import quote_name
@@ -21,6 +22,7 @@ from featreport.models.fitting import fit_frame
 from featreport.models.kinds.registry import resolve_kind
 from featreport.selection.lasso.lasso import lasso
 from featreport.selection.mrmr.mrmr import mrmr
+from featreport.selection.outcome import Outcome
 from featreport.selection.pls.pls_vip import pls_vip
 from featreport.selection.result import Selection
 from featreport.selection.stepwise.step import step
@@ -76,7 +78,14 @@ def _as_array(table: pd.DataFrame) -> np.ndarray:
     return table.astype(object).to_numpy()
 
 
-class _Selector(SelectorMixin, BaseEstimator):
+class _Selector(CopiedWhole, SelectorMixin, BaseEstimator):
+    def __getstate__(self) -> dict[str, Any]:
+        """People share fitted pipelines, so a pickle keeps no rows."""
+        state = dict(super().__getstate__())
+        if isinstance(result := state.get("result_"), Selection):
+            state["result_"] = Outcome.of(result)
+        return state
+
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the features.
 

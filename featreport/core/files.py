@@ -11,6 +11,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from uuid import uuid4
@@ -43,7 +44,7 @@ def note_input(*sources: str | os.PathLike[str]) -> None:
     for source in sources:
         if source == "-":
             with suppress(OSError, ValueError, AttributeError):  # it need not be a file
-                note_marks(_marks(sys.stdin.fileno()))
+                _note_marks(_marks(sys.stdin.fileno()))
             continue
         path = os.path.expanduser(source)
         for found in map(Path, [path] if os.path.exists(path) else glob.glob(path, recursive=True)):
@@ -52,14 +53,29 @@ def note_input(*sources: str | os.PathLike[str]) -> None:
 
 
 def marks_of(names: Iterable[str]) -> tuple[str, ...]:
-    """Those of the inputs that have these names, for `note_marks` in another process."""
+    """Those of the inputs that have these names."""
     wanted = set(names)
     return tuple(mark for mark, name in _INPUTS.copy().items() if name in wanted) if wanted else ()
 
 
-def note_marks(marks: Iterable[str]) -> None:
+def _note_marks(marks: Iterable[str]) -> None:
     for mark in marks:
         _INPUTS.setdefault(mark, "")
+
+
+@dataclass(frozen=True)
+class InputMarks:
+    """Whatever process loads this from a pickle keeps its outputs off those files too."""
+
+    marks: tuple[str, ...]
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _loaded, (self.marks,)
+
+
+def _loaded(marks: tuple[str, ...]) -> InputMarks:
+    _note_marks(marks)
+    return InputMarks(marks)
 
 
 def is_input(path: Path) -> bool:

@@ -1,7 +1,8 @@
 """A pickle says which version wrote it. Pickles name this module's functions, so they stay here."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import Any, Self
 
 import featreport
 from featreport.core.errors import warn
@@ -15,9 +16,28 @@ class _Version:
 _VERSION = _Version()  # one object, so that a pickle of many results warns once
 
 
-def with_version(build: object, arguments: object, *state: object) -> tuple[Any, ...]:
-    """What `__reduce_ex__` gave, led by the version: it is checked before any class is sought."""
-    return _rebuild, (_VERSION, build, arguments), *state
+class CopiedWhole:
+    """`copy` goes the way of a pickle, unless told otherwise. Only a pickle leaves things out."""
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(deepcopy(vars(self), memo))
+        return twin
+
+
+def with_version(
+    companions: Iterable[object], build: object, arguments: object, *state: object
+) -> tuple[Any, ...]:
+    """What `__reduce_ex__` gave, led by the version: it is checked before any class is sought.
+
+    The companions do their work by being loaded.
+    """
+    return _rebuild, (_VERSION, build, arguments, *companions), *state
 
 
 def _check_version(version: str) -> None:
@@ -29,5 +49,7 @@ def _check_version(version: str) -> None:
         )
 
 
-def _rebuild(version: object, build: Callable[..., object], arguments: tuple[object]) -> object:
+def _rebuild(
+    version: object, build: Callable[..., object], arguments: tuple[object], *companions: object
+) -> object:
     return build(*arguments)

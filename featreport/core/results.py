@@ -2,19 +2,20 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
 lazy from matplotlib.figure import Figure
 
-from featreport.core.pickles import with_version
+from featreport.core.pickles import CopiedWhole, with_version
 lazy from featreport.reporting.document import notebook_html
 lazy from featreport.reporting.plotting import plot_result
 
 
-class Result:
+class Result(CopiedWhole):
     """Base of all results. Subclasses are `dataclass(frozen=True, eq=False, repr=False)`.
 
     They define `__str__` and `_record`, and hand out copies of their pandas objects.
@@ -68,8 +69,27 @@ class Result:
     def __repr__(self) -> str:
         return str(self)
 
+    def _parts(self) -> list[object]:
+        """What it is made of."""
+        return [getattr(self, field.name) for field in fields(self)]  # type: ignore[arg-type]
+
+    def _companions(self) -> list[object]:
+        """What a pickle of it needs besides its fields."""
+        return []
+
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
-        return with_version(*super().__reduce_ex__(protocol))
+        return with_version(self._companions(), *super().__reduce_ex__(protocol))
+
+
+def found_in[Part](held: object, *kinds: type[Part]) -> Iterator[Part]:
+    """Everything of these kinds in some results, and in the results inside those."""
+    if isinstance(held, kinds):
+        yield held
+    elif isinstance(held, Result):
+        yield from found_in(held._parts(), *kinds)
+    elif isinstance(held, list | tuple | Mapping):
+        for item in held.values() if isinstance(held, Mapping) else held:
+            yield from found_in(item, *kinds)
 
 
 def _plain(value: Any) -> Any:

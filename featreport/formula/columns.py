@@ -1,17 +1,20 @@
 """The user's table, frozen, with its columns read as R's vectors."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from featreport.core.arrays import Bools
 from featreport.core.errors import FeatreportError, warn
 from featreport.data.notes import KEY, Note, note_for, variable_labels
 from featreport.data.sources.scanning import source_of
@@ -29,18 +32,30 @@ from featreport.formula.values import (
     Value,
     as_factor,
     integers,
+    is_missing,
     text_vector,
 )
+lazy from featreport.formula.pickled import PickledColumns, Share
 lazy from featreport.formula.scanned.columns import ScannedColumns
 
 _NUMERIC_OBJECTS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _MANY_COLUMNS = 64
 
 
+class Kept(NamedTuple):
+    """A column, as a pickle holds it."""
+
+    cells: Any  # an array of NumPy's or of pandas'
+    factor: Factor | None  # with what its file says of it
+    label: str | None
+    is_from_file: bool
+
+
 class Columns:
     """A snapshot of a DataFrame, a dict of columns, or a Polars or Arrow table."""
 
     is_scanned = False
+    file_names: tuple[str, ...] = ()  # of a scan that was small enough to load
     is_block = False  # of scanned data, and so allowed to have no row of any weight
 
     def __init__(self, data: object) -> None:
@@ -58,7 +73,9 @@ class Columns:
         if isinstance(data, pd.DataFrame) or (source := source_of(data)) is None:
             return cls(data)
         if source.is_small:
-            return cls(source.load())
+            loaded = cls(source.load())
+            loaded.file_names = tuple(file.name for file in getattr(source, "files", ()))
+            return loaded
         return ScannedColumns(source)
 
     @property
@@ -66,6 +83,27 @@ class Columns:
         """The data as it was given. This takes a pass over a large table; `index` does not."""
         self.check()
         return self._snapshot.table
+
+    def series(self, name: str) -> pd.Series:
+        return self.table.iloc[:, self._positions[name]]
+
+    def pick(self, names: Sequence[str]) -> pd.DataFrame:
+        """These columns as they were given. Unlike `table`, it works after a pickle."""
+        return self.table.iloc[:, [self._positions[name] for name in names]]
+
+    def gaps(self, name: str) -> Bools:
+        return is_missing(self[name])
+
+    def is_left_behind(self, name: str) -> bool:
+        """Whether it is a column whose values a pickle did not keep."""
+        return False
+
+    def remember[Fact](self, key: Hashable, find: Callable[[], Fact]) -> Fact:
+        """Something that takes the whole table to find, and so must travel with a pickle."""
+        if key not in self._facts:
+            self._facts[key] = find()
+        fact: Fact = self._facts[key]
+        return fact
 
     @property
     def is_shared(self) -> bool:
@@ -81,7 +119,17 @@ class Columns:
         return variable_labels(self._snapshot.table)
 
     def is_same_table(self, other: Columns) -> bool:
-        return not other.is_scanned and self.table.equals(other.table)
+        """After a pickle, as far as the columns that both still have can tell."""
+        if other.is_scanned or self.names != other.names:
+            return False
+        both = [
+            name
+            for name in self.names
+            if not (self.is_left_behind(name) or other.is_left_behind(name))
+        ]
+        if len(both) == len(self.names):
+            return self.table.equals(other.table)
+        return self.pick(both).equals(other.pick(both))
 
     def is_text_from_file(self, name: str) -> bool:
         value = self[name]
@@ -107,7 +155,51 @@ class Columns:
         return self._values[name]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Columns, (self.table,)
+        self.check()
+        return PickledColumns, (self.index, self.names)  # with no values, but for a `share`
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Columns:
+        return Columns(deepcopy(self.table, memo))
+
+    def share(
+        self, names: Collection[str], gaps: Collection[str] = (), *, with_facts: bool = False
+    ) -> object:
+        """This table for a pickle: with these columns, and of others only where they have gaps."""
+        columns = {name: self.kept(name) for name in names if not self.is_left_behind(name)}
+        masks = {}
+        for name in gaps:
+            with suppress(FeatreportError):  # an earlier pickle has left it behind
+                masks[name] = self.gaps(name)
+        return Share(self, columns, masks, dict(self._facts) if with_facts else {})
+
+    def kept(self, name: str) -> Kept:
+        """Always the same object, so that a pickle of many models holds it once."""
+        if name not in self._kept:
+            cells: Any = self._values.get(name)  # the frames' own array, if it is of floats
+            stored = self._snapshot.column(self._positions[name])
+            if not isinstance(stored, np.ndarray):
+                column = self._snapshot.table.iloc[:, self._positions[name]]
+                cells = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+            elif cells is None or stored.dtype != np.float64:
+                cells = stored
+            factor = None
+            if not isinstance(stored, np.ndarray) and isinstance(value := self[name], Factor):
+                factor = value
+            is_from_file = factor is not None and self.is_text_from_file(name)
+            self._kept[name] = Kept(cells, factor, self._labels.get(name), is_from_file)
+        return self._kept[name]
+
+    @cached_property
+    def _labels(self) -> dict[str, str]:
+        return self.variable_labels if self._snapshot.attrs else {}
+
+    @cached_property
+    def _kept(self) -> dict[str, Kept]:
+        return {}
+
+    @cached_property
+    def _facts(self) -> dict[Hashable, Any]:
+        return {}
 
     @cached_property
     def _repeated(self) -> set[str]:
@@ -132,6 +224,31 @@ class Columns:
                     self._values.update(read)
                     self._finite.update(compress(read.items(), is_finite.tolist()))
         return self._finite
+
+
+class Unshared(Columns):
+    """Nothing of the user's can write to these, so they need no snapshot."""
+
+    def __init__(self, index: pd.Index, names: tuple[str, ...]) -> None:
+        self.index, self.names = index, names
+        self._positions = {name: position for position, name in enumerate(names)}
+
+    @property
+    def is_shared(self) -> bool:
+        return False
+
+    def check(self) -> None:
+        pass
+
+    @property
+    def variable_labels(self) -> dict[str, str]:
+        return {}
+
+    def is_text_from_file(self, name: str) -> bool:
+        return False
+
+    def prefetch(self, wanted: int) -> Mapping[str, Value]:
+        return {}
 
 
 def _with_note(factor: Factor, note: Note, name: str) -> Factor:

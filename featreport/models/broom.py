@@ -63,6 +63,6 @@ def augment(fit: Fit) -> pd.DataFrame:
         "std_resid": on_all_rows(influence.standardised("deviance"), np.nan),
     }
     used = set(names_in(frame.terms.tree))
-    table = frame.data.table.iloc[frame.rows, [name in used for name in frame.data.names]]
+    table = frame.data.pick([name for name in frame.data.names if name in used]).iloc[frame.rows]
     # The dot keeps broom's columns apart from the user's.
     return table.assign(**{f".{name}": values for name, values in added.items()})

@@ -33,6 +33,7 @@ lazy from featreport.models.fitting import refit
 lazy from featreport.models.inference.effects.means import MarginalMeans, marginal_means
 lazy from featreport.models.inference.effects.slopes import AverageSlopes, average_slopes
 lazy from featreport.models.inference.hypotheses.linear import Hypothesis, linear_hypothesis
+lazy from featreport.models.pickled import companions
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -742,6 +743,10 @@ class Fit(Estimate, Result):
         """
         names = list(self.coefficient_names)
         return pd.DataFrame(self.solution.spread(matrix), names, names, copy=True)
+
+    def _companions(self) -> list[object]:
+        recipe = self.other_covariance.recipe if self.other_covariance else None
+        return companions([(self.frame, self.response)], recipe)
 
     def _record(self) -> dict[str, Any]:
         figures, shown = self.glance(), coefficients_of(self)

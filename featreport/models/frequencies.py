@@ -4,7 +4,6 @@ In a table of frequencies the rows are cells, and holding one out would hide a w
 """
 
 from dataclasses import replace
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -13,11 +12,10 @@ from featreport.core.arrays import Floats, Ints
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.syntax import names_in
 from featreport.models.kinds.response import Response
+from featreport.numerics.hashing import digest
 
 _MOST_CELLS, _MOST_COLUMNS = 20_000, 50
 _MOST_ROWS, _FEWEST_PARTS = 50_000, 20
-# One report asks many times. A response is read from one frame, so it can stand for both.
-_ANSWERS = WeakKeyDictionary[Response, bool]()
 
 
 def case_counts(response: Response) -> Floats | None:
@@ -55,12 +53,6 @@ def sd_over(values: Floats, counts: Floats | None) -> float:
 
 
 def is_table_of_frequencies(frame: ModelFrame, response: Response) -> bool:
-    if response not in _ANSWERS:
-        _ANSWERS[response] = _has_cells(frame, response)
-    return _ANSWERS[response]
-
-
-def _has_cells(frame: ModelFrame, response: Response) -> bool:
     """Each kind of case has a row for each outcome. A survey's weighted rows have no such order."""
     counts = frame.weights
     if counts is None or frame.is_scanned or frame.data.is_block:
@@ -70,7 +62,15 @@ def _has_cells(frame: ModelFrame, response: Response) -> bool:
     is_classes = response.family.mean_range[1] == 1 and response.is_binary
     if not is_classes or (counts % 1).any() or counts.max() <= 1:
         return False
-    table, outcome = frame.data.table.iloc[frame.rows], set(names_in(frame.terms.left))
+    outcome = frozenset(names_in(frame.terms.left))
+    key = "cells", outcome, digest(frame.rows, counts, response.y)
+    return frame.data.remember(key, lambda: _has_cells(frame, response, counts, outcome))
+
+
+def _has_cells(
+    frame: ModelFrame, response: Response, counts: Floats, outcome: frozenset[str]
+) -> bool:
+    table = frame.data.table.iloc[frame.rows]
     traits = [
         pd.factorize(text)[0]
         for name, (_, column) in zip(frame.data.names, table.items(), strict=True)

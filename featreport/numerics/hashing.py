@@ -1,5 +1,7 @@
 """Random-looking numbers that depend on a row alone, and not on where its block was cut."""
 
+import hashlib
+
 import numpy as np
 
 from featreport.core.arrays import Ints
@@ -19,3 +21,8 @@ def dealt(keys: Ints, count: int, seed: int) -> Ints:
     """One of `count` lots for each key, at random."""
     high = scrambled(keys, seed) >> np.uint64(32)
     return ((high * np.uint64(count)) >> np.uint64(32)).astype(np.intp)
+
+
+def digest(*arrays: np.ndarray) -> bytes:
+    """A short key for these values."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from featreport.comparison.result import Comparison
 from featreport.core.errors import FeatreportError, check_number, counted
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
+from featreport.models.identifiers import Identifiers
 from featreport.models.summaries import Summary
 from featreport.rcheck.live.session import Answer, ask_r
 from featreport.rcheck.margins import Margin, iteration_rounding
@@ -99,12 +101,12 @@ def check_against_r(
     if record is not None and against is not None:
         raise FeatreportError("Give record or against, not both.")
     if against is not None and (printout := load_printout(against)):
-        return check_printout(printout, results, tolerance)
+        return replace(check_printout(printout, results, tolerance), ids=Identifiers.of(results))
     for frame in filter(None, (getattr(result, "frame", None) for result in results)):
         frame.check_in_memory("check_against_r()", "Check a fit of scan(...).sample() instead.")
     if record is not None:
         answers_to_keep(record)  # so that a bad path is refused before R's work, not after
-    parts = [part for result in results or (None,) for part in _parts(result)]
+    parts = [part for result in results or (None,) for part in _with_ids(result)]
     questions = [part for part in parts if isinstance(part, Question)]
     unchecked = [part.part for part in parts if isinstance(part, Unasked)]
     reordered: set[str] = set()
@@ -132,6 +134,7 @@ def check_against_r(
             row.rounding for row in rows if row.rounding > tolerance and row.tolerance > 0
         ),
         unchecked=tuple(dict.fromkeys(unchecked)),
+        ids=Identifiers.of(results),
         is_reordered=any(not row.ok and row.model in reordered for row in rows),
     )
 
@@ -170,6 +173,11 @@ def assert_matches_r(
     check = check_against_r(*results, tolerance=tolerance, against=against)
     if not check.ok:
         raise AssertionError(str(check))
+
+
+def _with_ids(result: Checkable | None) -> list[Question | Unasked]:
+    ids = Identifiers.of(result)
+    return [replace(p, ids=ids) if isinstance(p, Question) else p for p in _parts(result)]
 
 
 def _parts(result: Checkable | None) -> list[Question | Unasked]:

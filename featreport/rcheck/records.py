@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -127,6 +127,10 @@ def _entry(check: dict[str, Any], r_version: str) -> _Entry:
     return _Entry(str(check["title"]), answer, about)
 
 
+def _renamed(answer: Answer, rename: Callable[[str], str]) -> Answer:
+    return replace(answer, values={rename(name): value for name, value in answer.values.items()})
+
+
 def answers_to_keep(path: str | os.PathLike[str]) -> list[_Entry]:
     """What a record at this path already holds. Any other file there is an error."""
     target = _path(path)
@@ -166,8 +170,9 @@ def _with_answers(
             if entry.title == question.title and not data.differences(entry)
             if not data.is_reordered(entry)  # folds and lags give each order its own answer
         )
+        shared = _renamed(answer, question.ids.numbered)
         place = next(same, len(entries))
-        entries[place : place + 1] = [_Entry(question.title, answer, data.about)]
+        entries[place : place + 1] = [_Entry(question.title, shared, data.about)]
     r_version = entries[0].answer.r_version
     checks = [
         {
@@ -210,7 +215,7 @@ def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> 
             raise FeatreportError(_no_answer(path, question, data, entries))
         entry = min(fitting, key=data.is_reordered)
         found.questions.append(question)
-        found.answers.append(entry.answer)
+        found.answers.append(_renamed(entry.answer, question.ids.named))
         hashed |= {question.model} if entry.is_hashed else set()
         found.reordered.update([question.model] if data.is_reordered(entry) else [])
     return found

@@ -1,6 +1,6 @@
 """The result of a check against R."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from featreport.core.errors import counted, spoken
 from featreport.core.results import Result
 from featreport.core.tables import Table
+from featreport.models.identifiers import Identifiers
 
 _MOST_PRINTED_ROWS = 40
 
@@ -29,6 +30,7 @@ class RCheck(Result):
     widened: tuple[float, ...] = ()  # the relative tolerance of each quantity that needed more
     unchecked: tuple[str, ...] = ()
     is_reordered: bool = False  # whether what differs was recorded with the rows in another order
+    ids: Identifiers = field(default_factory=Identifiers, kw_only=True)  # that reports leave out
 
     @property
     def table(self) -> pd.DataFrame:

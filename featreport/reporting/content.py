@@ -44,6 +44,15 @@ class Tabulation:
 
 
 @dataclass(frozen=True)
+class Picture:
+    """A chart as each format shows it, apart from the data that it was drawn from."""
+
+    svg: str
+    inline_svg: str
+    png: bytes
+
+
+@dataclass(frozen=True)
 class Chart:
     """A plot that is yet to be drawn."""
 
@@ -51,7 +60,7 @@ class Chart:
     title: str
     reading: str  # how to read it
     finding: str  # what it shows, for those who cannot see it
-    draw: Callable[[Axes], None]
+    draw: Callable[[Axes], None] | Picture
     x_label: str = ""
     y_label: str = ""
     rows: tuple[str, ...] = ()  # labels down the side, at y = 0, 1, ... from the top
@@ -99,6 +108,14 @@ type Block = Paragraph | Code | Tabulation | Gallery | Definitions | Fold | Part
 
 
 @dataclass(frozen=True)
+class Script:
+    """The R code of some fits, and their responses."""
+
+    code: str
+    responses: frozenset[str]
+
+
+@dataclass(frozen=True)
 class Section:
     """All that is said of one result."""
 
@@ -107,6 +124,7 @@ class Section:
     blocks: tuple[Block, ...]
     fits: Mapping[str, Fit] = frozendict()  # for the R code
     seed: int | None = None
+    script: Script | None = None  # in place of `fits`, once a pickle has left them behind
 
     @property
     def verdict(self) -> Paragraph | None:

@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from featreport.core.errors import FeatreportError
+from featreport.core.errors import FeatreportError, silenced
+from featreport.core.files import InputMarks
 from featreport.core.results import Result
+from featreport.models.identifiers import Identifiers
+from featreport.models.pickled import inputs_of
 from featreport.reporting.content import Part
 from featreport.reporting.folding import printout
 from featreport.reporting.formats.exports import entry_records, latex_tables
@@ -15,13 +18,23 @@ from featreport.reporting.formats.rendering import render, render_html, render_m
 from featreport.reporting.formats.saving import check_report_path, figure_folder, write_report
 from featreport.reporting.outline import (
     Entry,
+    Outline,
     outline,
     versions,
 )
 from featreport.reporting.presentation import presentation_of, section_of
+from featreport.reporting.privacy import blocks_without
 lazy from featreport.reporting.formats.word import report_document
 
 type Reportable = Result | Sequence["Reportable"] | Mapping[str, "Reportable"]
+
+
+@dataclass(frozen=True, eq=False)
+class _Shown:
+    outline: Outline
+    latex_tables: list[dict[str, Any]]
+    record: dict[str, Any]
+    inputs: InputMarks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +44,7 @@ class Report(Result):
     entries: tuple[Entry, ...]
     title: str | None = None
     templates: Path | None = None
+    _shown: _Shown | None = None  # in place of the entries, after a pickle
 
     def html(self) -> str:
         """The report as a web page.
@@ -40,9 +54,7 @@ class Report(Result):
         str
             One page that needs no other file, no network and no JavaScript.
         """
-        return render_html(
-            "report.html.j2", self.templates, report=outline(self.entries, self.title)
-        )
+        return render_html("report.html.j2", self.templates, report=self._outline())
 
     def markdown(self) -> str:
         """The report as Markdown.
@@ -62,10 +74,9 @@ class Report(Result):
         str
             Tables that need the booktabs package.
         """
-        return "\n".join(
-            render("table.tex.j2", self.templates, **table)
-            for table in latex_tables(self.entries, self.title)
-        )
+        if not (tables := self._latex_tables()):
+            raise FeatreportError("LaTeX output is a table of models, and this report has none.")
+        return "\n".join(render("table.tex.j2", self.templates, **table) for table in tables)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the report to a file.
@@ -94,24 +105,44 @@ class Report(Result):
             write_report(target, *self._markdown(figure_folder(target).name))
         return target
 
+    def _outline(self) -> Outline:
+        return self._shown.outline if self._shown else outline(self.entries, self.title)
+
+    def _latex_tables(self) -> list[dict[str, Any]]:
+        return self._shown.latex_tables if self._shown else latex_tables(self.entries, self.title)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps what each format shows, and none of the results."""
+        with silenced():
+            shown = self._shown or _Shown(
+                self._outline().drawn(),
+                self._latex_tables(),
+                self.to_dict(),
+                inputs_of(self.entries),
+            )
+        return vars(self) | {"entries": (), "_shown": shown}
+
     def _word(self) -> bytes:
-        return report_document(outline(self.entries, self.title))
+        return report_document(self._outline())
 
     def _markdown(self, folder: str | None) -> tuple[str, dict[str, str]]:
-        return render_markdown(self.templates, folder, report=outline(self.entries, self.title))
+        return render_markdown(self.templates, folder, report=self._outline())
 
     def __str__(self) -> str:
         return self.markdown()
 
     def __repr__(self) -> str:
-        kinds = ", ".join(type(result).__name__ for _, result in self.entries)
+        earlier = [each["type"] for each in self._shown.record["results"]] if self._shown else []
+        kinds = ", ".join(earlier or [type(result).__name__ for _, result in self.entries])
         return f"<Report of {kinds}: use .save(path), .html() or .markdown()>"
 
     def _repr_html_(self) -> str:
-        whole = outline(self.entries, self.title)
+        whole = self._outline()
         return render_html("notebook.html.j2", self.templates, report=whole)
 
     def _record(self) -> dict[str, Any]:
+        if self._shown:
+            return self._shown.record
         results = entry_records(self.entries)
         return {"title": self.title, "versions": versions(), "results": results}
 
@@ -177,7 +208,8 @@ def notebook_html(result: Result) -> str:
     """A result's answer and its main table, styled so that the notebook around it is untouched."""
     shown = presentation_of(type(result))
     if shown and shown.is_printout:
-        return render_html("result.html.j2", None, answer=(), blocks=[printout(str(result))])
+        text = list(blocks_without([printout(str(result))], Identifiers.of(result)))
+        return render_html("result.html.j2", None, answer=(), blocks=text)
     section = section_of(result)
     first = section.blocks[0] if section.blocks else None
     blocks = first.blocks if isinstance(first, Part) else section.blocks

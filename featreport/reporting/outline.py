@@ -27,6 +27,7 @@ from featreport.reporting.folding import left_out, page_bytes, shorten, shorten_
 from featreport.reporting.presentation import section_of
 from featreport.reporting.sections.comparison import fits_section
 from featreport.reporting.sections.model_table import is_formula
+lazy from featreport.reporting.charts.svg import picture
 
 MOST_FITS_IN_FULL = 4
 _LONGEST_OPEN_CODE, _MOST_CODE = 2_500, 400_000
@@ -40,6 +41,25 @@ class Outline:
     title: str
     sections: tuple[Section, ...]
     closing: tuple[Part, ...]
+
+    def drawn(self) -> Outline:
+        """With pictures in place of charts, and no fits, so that it holds only what it shows."""
+        sections = (
+            replace(each, answer=_drawn(each.answer), blocks=_drawn(each.blocks), fits={})
+            for each in self.sections
+        )
+        return replace(self, sections=tuple(sections))
+
+
+def _drawn(blocks: Iterable[Block]) -> tuple[Block, ...]:
+    def each(block: Block) -> Block:
+        if isinstance(block, Gallery):
+            return Gallery(tuple(replace(chart, draw=picture(chart)) for chart in block.charts))
+        if isinstance(block, Fold | Part):
+            return replace(block, blocks=_drawn(block.blocks))
+        return block
+
+    return tuple(map(each, blocks))
 
 
 def outline(entries: Sequence[Entry], title: str | None) -> Outline:
@@ -69,6 +89,7 @@ def _default_title(sections: Sequence[Section]) -> str:
     if len(sections) == 1:
         return sections[0].heading
     responses = {fit.frame.terms.response for each in sections for fit in each.fits.values()}
+    responses.update(*(each.script.responses for each in sections if each.script))
     return f"Models of {shorten(responses.pop(), 60)}" if len(responses) == 1 else "Model report"
 
 
@@ -113,7 +134,9 @@ def _reproduction(sections: Sequence[Section]) -> list[Block]:
     seen: set[int] = set()
     scripts = []
     for section in sections:
-        if not seen.issuperset(map(id, section.fits.values())):
+        if section.script:
+            scripts.append((section.heading, Code(section.script.code, "r")))
+        elif not seen.issuperset(map(id, section.fits.values())):
             seen.update(map(id, section.fits.values()))
             scripts.append((section.heading, Code(r_code(section.fits), "r")))
     if scripts:

@@ -11,6 +11,7 @@ from featreport.core.errors import silenced
 from featreport.core.results import Result
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
+from featreport.models.identifiers import Identifiers
 from featreport.models.inference.covariance import check_one_equation
 from featreport.models.inference.effects.means import MarginalMeans
 from featreport.models.inference.effects.pairs import Pairs
@@ -31,6 +32,7 @@ from featreport.reporting.charts import (
     study_charts,
 )
 from featreport.reporting.content import Chart, Section
+from featreport.reporting.privacy import for_sharing, section_without
 from featreport.reporting.sections import (
     averaging,
     comparison,
@@ -47,6 +49,7 @@ from featreport.selection.averaging.result import Average
 from featreport.selection.lasso.result import Lasso
 from featreport.selection.methods import BY_NAME
 from featreport.selection.mrmr.result import MrmrResult
+from featreport.selection.outcome import Outcome
 from featreport.selection.pls.result import VipResult
 from featreport.selection.result import Selection
 from featreport.selection.stepwise.result import Stepwise
@@ -61,6 +64,7 @@ class Presentation:
     section: Callable[[Any], Section]
     plots: Plots = field(default_factory=dict)  # the first is the main one
     is_printout: bool = False  # whether people ask for it to see R's text
+    ids_pointed_out: int = 0  # how many rows of its main table may be named by IDs
 
 
 def _of_residuals(charts: Callable[[Fit], list[Chart]], fit: Fit) -> list[Chart]:
@@ -134,10 +138,11 @@ PRESENTATIONS: dict[type, Presentation] = {
     Pairs: Presentation(effects.pairs_section, {"pairs": effect_charts.pair_charts}),
     AverageSlopes: Presentation(effects.slopes_section, {"slopes": effect_charts.slope_charts}),
     CrossValidation: Presentation(models.validation_section, _VALIDATION),
-    RCheck: Presentation(models.check_section),
+    RCheck: Presentation(models.check_section, ids_pointed_out=5),
     ModelTable: Presentation(table_section),
     Univariable: Presentation(univariable_section),
     Comparison: Presentation(comparison.comparison_section, _COMPARISON),
+    Outcome: Presentation(selections.outcome_section),
     Selection: Presentation(selections.selection_section),
     Stepwise: Presentation(selections.step_section, {"path": search_charts.path_charts}),
     BestSubsets: Presentation(selections.subsets_section, _SUBSETS),
@@ -160,7 +165,8 @@ def presentation_of(kind: type) -> Presentation | None:
 def section_of(result: Result) -> Section:
     shown = presentation_of(type(result))
     assert shown is not None
-    return shown.section(result)
+    section, ids = shown.section(for_sharing(result)), Identifiers.of(result)
+    return section_without(section, ids, shown.ids_pointed_out)
 
 
 def plots_of(result: Result) -> dict[str, Callable[[], list[Chart]]]:

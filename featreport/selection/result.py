@@ -1,6 +1,7 @@
 """The shape that every selection method returns."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from textwrap import shorten
@@ -8,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from featreport.core.errors import FeatreportError, listing, warn
+from featreport.core.errors import FeatreportError, listing, silenced, warn
 from featreport.core.results import Result
 from featreport.core.tables import Table
 from featreport.formula.design.frame import ModelFrame
@@ -20,6 +21,8 @@ from featreport.models.fitting import fit_frame
 from featreport.models.inference.robust.sandwich import Sandwich, with_sandwich
 from featreport.models.kinds.events import Event
 from featreport.models.kinds.kind import Kind
+from featreport.models.kinds.response import Response
+from featreport.models.pickled import companions
 
 _MOST_PRINTED_ROWS = 30
 _MOST_PRINTED_CHARACTERS = 400
@@ -97,11 +100,24 @@ class Selection(Result):
                 "columns, and an lm or glm takes one numeric column, or classes. Use .selected "
                 "with a model of your own."
             )
+        fit = fit_frame(self._frame_of(model), self.kind, was_searched=True)
+        return with_sandwich(fit, self.sandwich)
+
+    def _frame_of(self, model: Terms) -> ModelFrame:
         frame = self.frame.with_terms(model)
         predictors = () if frame.is_scanned else frame.terms.predictors
         if any(is_missing(frame.values[label]).any() for label in predictors):
-            frame = frame.complete_for(frame.terms)
-        return with_sandwich(fit_frame(frame, self.kind, was_searched=True), self.sandwich)
+            return frame.complete_for(frame.terms)
+        return frame
+
+    def _companions(self) -> list[object]:
+        """Those of `fit` too, which may be made only after the pickle is loaded."""
+        frames: list[tuple[ModelFrame, Response | None]] = [(self.frame, None)]
+        if self.kind is not None and not self.frame.is_scanned:
+            with silenced(), suppress(FeatreportError):  # then there is no fit
+                frame = self._frame_of(self.model)
+                frames.append((frame, self.kind.read_response(frame)))
+        return companions(frames, self.sandwich)
 
     def raise_warnings(self) -> Self:
         """Warn of each of `warnings`, as a public call does last.

@@ -10,6 +10,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.errors import spoken
 from featreport.formula.design.frame import ModelFrame
+from featreport.formula.identifiers import words_of
 from featreport.formula.language.deparse import quote_name, quote_text
 from featreport.formula.language.syntax import names_in
 from featreport.formula.scanned.frame import ScannedFrame
@@ -43,7 +44,7 @@ def find_roles(
 ) -> Roles:
     """A column that the formula or one of the call's `arguments` names is the user's to place."""
     if isinstance(frame, ScannedFrame):
-        frame = frame.sample_with([n for n in frame.data.names if _SURE_ID.fullmatch(_words(n))])
+        frame = frame.sample_with([n for n in frame.data.names if _SURE_ID.fullmatch(words_of(n))])
     written = set(names_in(frame.terms.written or frame.terms.tree))
     for given in arguments:
         names = given if isinstance(given, list | tuple) else [given]
@@ -77,10 +78,6 @@ def find_roles(
     return Roles((*reasons, *filter(None, [weights])), weights, groups, tuple(notes))
 
 
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower().strip()
-
-
 def _why_no_term(frame: ModelFrame, name: str) -> str | None:
     value = frame.values.get(quote_name(name))
     if isinstance(value, np.ndarray):
@@ -97,7 +94,7 @@ def _why_no_term(frame: ModelFrame, name: str) -> str | None:
 
 
 def _is_id(name: str, values: Floats) -> bool:
-    is_sure = bool(_SURE_ID.fullmatch(words := _words(name)))
+    is_sure = bool(_SURE_ID.fullmatch(words := words_of(name)))
     if not (is_sure or _LIKELY_ID.fullmatch(words)) or (values % 1).any():
         return False
     count, steps = len(np.unique(values)), np.diff(values)
@@ -107,7 +104,7 @@ def _is_id(name: str, values: Floats) -> bool:
 
 def _counts_cases(frame: ModelFrame, kind: Kind, name: str) -> bool:
     counts = frame.values.get(quote_name(name))
-    if frame.weights is not None or not _FREQUENCY.fullmatch(_words(name)):
+    if frame.weights is not None or not _FREQUENCY.fullmatch(words_of(name)):
         return False
     if not (isinstance(counts, np.ndarray) and (counts >= 0).all() and counts.any()):
         return False
@@ -118,8 +115,8 @@ def _counts_cases(frame: ModelFrame, kind: Kind, name: str) -> bool:
 def _grouping(frame: ModelFrame, names: list[str]) -> str | None:
     """Of the IDs that repeat, the one with the fewest values: schools, and not their pupils."""
     counts = {}
-    for name in (name for name in names if _SURE_ID.fullmatch(_words(name))):
-        column = frame.data.table.iloc[frame.rows, frame.data.names.index(name)]
+    for name in (name for name in names if _SURE_ID.fullmatch(words_of(name))):
+        column = frame.data.series(name).iloc[frame.rows]
         is_measured = pd.api.types.is_float_dtype(column) and (column % 1).any()
         if not (column.hasnans or is_measured):
             counts[name] = column.astype(str).nunique()

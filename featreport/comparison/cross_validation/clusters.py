@@ -64,8 +64,7 @@ def dependence_notes(fit: Fit, folds: Folds, assigned: Ints) -> list[str]:
 
 def _codes(fit: Fit, name: str) -> Ints:
     """For every row of the data. Only a row without weight can lack a cluster; it gets -1."""
-    data = fit.frame.data
-    return pd.factorize(data.table.iloc[:, data.names.index(name)], sort=True)[0]
+    return pd.factorize(fit.frame.data.series(name), sort=True)[0]
 
 
 def _is_split(clusters: Ints, parts: Ints) -> bool:

@@ -19,6 +19,7 @@ from featreport.core.inputs import Folds, PerRow
 from featreport.core.results import Result
 from featreport.core.tables import Table
 from featreport.core.unloaded import needs_memory
+from featreport.formula.identifiers import may_be_ids
 from featreport.models.cautions import rows_used
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
@@ -52,6 +53,7 @@ class CrossValidation(Result):
     labels: tuple[object, ...] | None = None  # the user's names for the folds
     cluster: str | None = None  # the column of the fit's clusters, if each was held out whole
     notes: tuple[str, ...] = ()
+    has_ids: bool = False  # whether `labels` may be people's, so that a report numbers the folds
 
     @property
     def n_folds(self) -> int:
@@ -319,7 +321,13 @@ def _of_scanned(
     losses = fit.kind.losses(sample.response, means)
     labels = None if lots.labels is None else tuple(lots.labels)
     arrays = (means[None], losses[None], assigned[None])
-    return ScannedValidation(fit, sample, *arrays, seed, labels, scanned=scanned)
+    has_ids = _are_ids(folds, labels)
+    return ScannedValidation(fit, sample, *arrays, seed, labels, has_ids=has_ids, scanned=scanned)
+
+
+def _are_ids(folds: Folds, labels: tuple[object, ...] | None) -> bool:
+    name = folds if isinstance(folds, str) else getattr(folds, "name", None)
+    return may_be_ids(str(name or "id"), len(labels or ()))
 
 
 def cross_validate(
@@ -369,4 +377,5 @@ def cross_validate(
     for note in notes:
         warn(note)
     result_type = ClassValidation if fit.classes else CrossValidation
-    return result_type(fit, scored, means, losses, assignments, seed, labels, cluster, notes)
+    about = seed, labels, cluster, notes, _are_ids(folds, labels)
+    return result_type(fit, scored, means, losses, assignments, *about)

@@ -81,7 +81,7 @@ def fold_labels(frame: ModelFrame, given: Folds, argument: str = "folds") -> tup
                 f"{argument} names {given!r}, which is not a column of the data."
                 + suggestion(given, (*frame.data.names, "loo"))
             )
-        labels = frame.data.table.iloc[frame.rows, frame.data.names.index(given)]
+        labels = frame.data.series(given).iloc[frame.rows]
     elif np.asarray(given, dtype=object).shape == (len(frame),) != (len(frame.data),):
         labels = pd.Series(given)
     else:

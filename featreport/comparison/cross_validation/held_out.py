@@ -109,9 +109,8 @@ def with_training_knots(frame: ModelFrame, training: Bools) -> ModelFrame:
     splines = _splines(frame)
     if not splines or frame.is_scanned:  # among so many rows, a fold would not move them
         return frame
-    learner = Evaluator(
-        Columns(frame.data.table.iloc[frame.rows[training]]), frame.options.functions
-    )
+    rows = frame.data.pick(list(frame.columns_used)).iloc[frame.rows[training]]
+    learner = Evaluator(Columns(rows), frame.options.functions)
     for node in splines.values():
         learner.variable(node)
     evaluator = Evaluator(frame.data, frame.options.functions, learner.state)

@@ -14,6 +14,7 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import FeatreportError, counted, listing, warn
 from featreport.core.inputs import Data, Functions
+from featreport.core.pickles import CopiedWhole
 from featreport.core.unloaded import needs_memory
 from featreport.formula.columns import Columns
 from featreport.formula.design.arguments import (
@@ -67,7 +68,7 @@ class DroppedRows:
 
 
 @dataclass(frozen=True, eq=False)
-class ModelFrame:
+class ModelFrame(CopiedWhole):
     terms: Terms
     values: Mapping[str, Variable]  # by label; may hold more than `terms` needs
     weights: Floats | None
@@ -84,6 +85,40 @@ class ModelFrame:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Of a column that the model does not use, a pickle keeps at most where it has gaps."""
+        used = self.columns_used
+        spare = {
+            label: node.name
+            for label, node in self.terms.variables.items()
+            if isinstance(node, Name) and node.name in self.data and node.name not in used
+        }
+        causes = (name for name in self.dropped.by_variable if name in self.data)
+        gaps = [name for name in dict.fromkeys([*spare.values(), *causes]) if name not in used]
+        return vars(self) | {
+            "data": self.data.share(used, gaps),
+            "values": {label: value for label, value in self.values.items() if label not in spare},
+            "state": {
+                node: learnt
+                for node, learnt in self.state.items()
+                if all(name in used or name not in self.data for name in names_in(node))
+                if not isinstance(node, Name) or node.name in used  # a sample lacks some columns
+            },
+        }
+
+    @cached_property
+    def columns_used(self) -> dict[str, None]:
+        """In order. A column that the formula only removes, as `. - id` does, is not one."""
+        names = (name for node in self._nodes_used() for name in names_in(node))
+        return dict.fromkeys(name for name in names if name in self.data)
+
+    def _nodes_used(self) -> list[Node]:
+        terms, options = self.terms, self.options
+        used = {terms.response, *terms.predictors}
+        nodes = [v for k, v in terms.variables.items() if k in used or not isinstance(v, Name)]
+        given = (options.weights, options.subset, options.offset)
+        return nodes + [node for node in given if isinstance(node, Node)]
 
     def check_in_memory(self, subject: str, remedy: str = "") -> None:
         if self.is_scanned:
@@ -121,7 +156,9 @@ class ModelFrame:
     def with_terms(self, terms: Terms | Iterable[Term]) -> ModelFrame:
         """The frame of a smaller model, on the same rows."""
         kept = terms if isinstance(terms, Terms) else self.terms.keep(terms)
-        return replace(self, terms=kept, values={k: self.values[k] for k in kept.variables})
+        used = {kept.response, *kept.predictors}  # a pickle drops the variable of a removed term
+        values = {k: self.values[k] for k in kept.variables if k in self.values or k in used}
+        return replace(self, terms=kept, values=values)
 
     def complete_for(self, terms: Terms) -> ModelFrame:
         """The frame of any formula, on those of these rows that have all its variables."""
@@ -205,14 +242,18 @@ def evaluate_frame(
     evaluator = Evaluator(data, options.functions)
     refuse_bars(terms, evaluator.evaluate)
     finite = data.prefetch(len(terms.variables))
-    values, unchecked = {}, []
+    used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
+    values, unchecked, gaps_only = {}, [], []
     for label, node in terms.variables.items():
         if isinstance(node, Name) and node.name in finite:
             values[label] = finite[node.name]
+        elif label not in used and isinstance(node, Name) and data.is_left_behind(node.name):
+            values[label] = np.where(data.gaps(node.name), np.nan, 0)  # which still drop rows
+            unchecked.append(label)
+            gaps_only.append(label)
         else:
             values[label] = evaluator.variable(node)
             unchecked.append(label)
-    used = {terms.response, *terms.predictors, *terms.offsets, "(weights)", "(offset)"}
     for label in unchecked:
         if isinstance(value := values[label], Factor) and label in used:
             value.settled()
@@ -271,6 +312,7 @@ def evaluate_frame(
         if isinstance(value, np.ndarray)
         else as_variable(drop_unused_levels(label, value, messages))
         for label, value in values.items()
+        if label not in gaps_only
     }
     return ModelFrame(
         terms=terms,
@@ -331,7 +373,7 @@ def complete_rows(
         # Blame the columns that hold the NAs, and the expression only for those that it made.
         unexplained = missing
         for name in names_in(terms.variables[label]) if label in terms.variables else ():
-            if name in data and (own := missing & is_missing(data[name])[offered]).any():
+            if name in data and (own := missing & data.gaps(name)[offered]).any():
                 causes[name], unexplained = int(own.sum()), unexplained & ~own
         if unexplained.any():
             causes[label] = int(unexplained.sum())

@@ -6,6 +6,7 @@ import numpy as np
 
 from featreport.formula.design.coding import TermCoding, term_width
 from featreport.formula.design.frame import Variable
+from featreport.formula.identifiers import may_be_ids
 from featreport.formula.values import storage
 from featreport.numerics.levels.matrix import Coded
 
@@ -54,8 +55,13 @@ def why_not_coded(codings: tuple[TermCoding, ...]) -> str:
 
 
 def has_many_levels(coding: TermCoding) -> bool:
-    """Whether it is a term of factors whose coefficients are too many to read one by one."""
-    return all(part.contrast for part in coding) and term_width(coding) > MANY_COLUMNS
+    """Whether its coefficients are too many to read one by one, or may be named by IDs."""
+    is_wide = all(part.contrast for part in coding) and term_width(coding) > MANY_COLUMNS
+    return is_wide or has_ids(coding)
+
+
+def has_ids(coding: TermCoding) -> bool:
+    return any(part.contrast and may_be_ids(part.label, part.size) for part in coding)
 
 
 def label(coding: TermCoding) -> str:

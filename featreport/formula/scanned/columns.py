@@ -13,37 +13,12 @@ from featreport.core.errors import FeatreportError
 from featreport.core.unloaded import needs_memory
 from featreport.data.arrow_tables import saved_as_categories
 from featreport.data.sources.source import Block, Source, as_frame
-from featreport.formula.columns import Columns
-from featreport.formula.language.syntax import Name, Node
+from featreport.formula.columns import Columns, Unshared
+from featreport.formula.language.syntax import Name, Node, names_in
 from featreport.formula.values import Dates, Value, integers
 
 
-class _Unshared(Columns):
-    """Nothing of the user's can write to these, so they need no snapshot."""
-
-    def __init__(self, index: pd.Index, names: tuple[str, ...]) -> None:
-        self.index, self.names = index, names
-        self._positions = {name: position for position, name in enumerate(names)}
-
-    @property
-    def is_shared(self) -> bool:
-        return False
-
-    def check(self) -> None:
-        pass
-
-    @property
-    def variable_labels(self) -> dict[str, str]:
-        return {}
-
-    def is_text_from_file(self, name: str) -> bool:
-        return False
-
-    def prefetch(self, wanted: int) -> Mapping[str, Value]:
-        return {}
-
-
-class ScannedColumns(_Unshared):
+class ScannedColumns(Unshared):
     is_scanned = True
 
     def __init__(self, source: Source) -> None:
@@ -62,6 +37,12 @@ class ScannedColumns(_Unshared):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ScannedColumns, (self.source,)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Columns:
+        return self  # its rows are not ours to copy
+
+    def share(self, *_: Any, **__: Any) -> object:
+        return self
 
     def is_same_table(self, other: Columns) -> bool:
         return isinstance(other, ScannedColumns) and other.source.key == self.source.key
@@ -85,7 +66,7 @@ class ScannedColumns(_Unshared):
         return BlockColumns(table, self.index[positions], state, self.source.first_row)
 
 
-class BlockColumns(_Unshared):
+class BlockColumns(Unshared):
     is_block = True
 
     def __init__(
@@ -113,6 +94,14 @@ class BlockColumns(_Unshared):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BlockColumns, (self.arrow, self.index, self._state, self._first_row)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Columns:
+        return self  # Arrow's tables cannot change
+
+    def share(self, names: Collection[str], *_: Any, **__: Any) -> object:
+        own = [name for name in self.names if name in names]
+        state = {key: value for key, value in self._state.items() if set(names_in(key)) <= {*own}}
+        return BlockColumns(self.arrow.select(own), self.index, state, self._first_row)
 
     @cached_property
     def _categories(self) -> set[str]:

@@ -20,6 +20,7 @@ from featreport.formula.design.frame import (
     ModelFrame,
 )
 from featreport.formula.design.matrix import build_matrix
+from featreport.formula.language.syntax import Name, Node, names_in
 from featreport.formula.language.terms import Terms
 from featreport.formula.scanned.columns import ScannedColumns
 from featreport.formula.scanned.learning import Scope
@@ -45,9 +46,15 @@ class ScannedFrame(ModelFrame):
 
     def __getstate__(self) -> dict[str, Any]:
         """Without its rows in memory, which each of a cluster's tasks would carry."""
-        return {
-            name: value for name, value in vars(self).items() if name not in ("index", "sample")
-        }
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in ("index", "sample")}
+
+    def _nodes_used(self) -> list[Node]:
+        """Also those of the models that share its passes, or its rows."""
+        written = set(names_in(self.terms.tree))
+        shared = (n for n in self.terms.variables.values() if written.isdisjoint(names_in(n)))
+        needed = (node for node in self.rule.nodes if not isinstance(node, Name))
+        return [*super()._nodes_used(), *shared, *needed]
 
     @cached_property
     def index(self) -> pd.Index:

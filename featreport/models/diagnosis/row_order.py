@@ -1,7 +1,7 @@
 """What the order of a file's rows means: time, groups, or only a sort."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from featreport.core.arrays import Bools, Floats, Ints
 from featreport.core.errors import spoken
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.language.syntax import names_in
+from featreport.numerics.hashing import digest
 lazy from featreport.models.fit import Fit
 
 _TIME_WORDS = frozenset(
@@ -48,30 +49,39 @@ def _columns(frame: ModelFrame) -> dict[str, pd.Series]:
 
 def time_column(frame: ModelFrame, positions: Ints) -> str | None:
     """A column that these rows follow, if one is a time."""
-    for name, column in _columns(frame).items():
-        values = _as_numbers(column.iloc[frame.rows[positions]]) if _is_time(name, column) else None
-        if values is not None and _advances(values):
-            return name
-    return None
+    return layout_of(frame, positions).time
 
 
 def row_order(fit: Fit, positions: Ints) -> RowOrder:
-    y, rows = fit.response.y[positions], fit.frame.rows[positions]
-    time, group, groups = time_column(fit.frame, positions), None, 1
-    breaks = np.zeros(len(y) - 1, bool)
+    order, y = layout_of(fit.frame, positions), fit.response.y[positions]
+    by_response = _by_response(y, fit.frame.terms.response, order.breaks, list(order.in_runs))
+    return replace(order, by_response=by_response)
+
+
+def layout_of(frame: ModelFrame, positions: Ints) -> RowOrder:
+    """What all the columns but the response say of the order. It holds none of their values."""
+    rows = frame.rows[positions]
+    key = "layout", frozenset(names_in(frame.terms.left)), digest(rows)
+    return frame.data.remember(key, lambda: _layout(_columns(frame), rows))
+
+
+def _layout(columns: dict[str, pd.Series], rows: Ints) -> RowOrder:
+    time, group, groups = None, None, 1
+    breaks = np.zeros(len(rows) - 1, bool)
     in_runs, group_breaks = [], breaks.copy()
-    for name, column in _columns(fit.frame).items():
-        if (values := _as_numbers(column.iloc[rows])) is None:
+    for name, column in columns.items():
+        may_be_time = time is None and _is_time(name, column)
+        if (values := _as_numbers(column, rows, may_be_time)) is None:
             continue
+        time = name if may_be_time and _advances(values) else time
         changes = values[1:] != values[:-1]
         runs = int(changes.sum()) + 1
-        if 1 < runs <= len(y) / _SHORTEST_RUN and runs < _changes_by_chance(values) / 2:
+        if 1 < runs <= len(rows) / _SHORTEST_RUN and runs < _changes_by_chance(values) / 2:
             breaks |= changes
             in_runs.append(name)
             if name != time and groups < runs == len(np.unique(values)):
                 group, groups, group_breaks = name, runs, changes
-    by_response = _by_response(y, fit.frame.terms.response, breaks, in_runs)
-    return RowOrder(time, by_response, group, group_breaks, tuple(in_runs), breaks)
+    return RowOrder(time, "", group, group_breaks, tuple(in_runs), breaks)
 
 
 def _by_response(y: Floats, name: str, breaks: Bools, in_runs: list[str]) -> str:
@@ -93,12 +103,12 @@ def _trend(steps: Floats) -> str:
     return way if _is_one_way(steps, 1) else f"mostly {way}"
 
 
-def _as_numbers(column: pd.Series) -> Floats | None:
-    """Numbers in the same order as the values, or None for what has no order."""
+def _as_numbers(column: pd.Series, rows: Ints, in_order: bool) -> Floats | None:
+    """Numbers that are equal where the values are, or None for what cannot be compared."""
     if column.dtype.kind in "iufb":
-        return np.nan_to_num(column.to_numpy(float, na_value=np.nan))
+        return np.nan_to_num(column.to_numpy(float, na_value=np.nan)[rows], copy=False)
     try:
-        return np.asarray(pd.factorize(column, sort=True)[0], float)
+        return np.asarray(pd.factorize(column.iloc[rows], sort=in_order)[0], float)
     except TypeError, NotImplementedError:  # lists and the like
         return None
 

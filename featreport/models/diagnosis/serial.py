@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from featreport.core.arrays import Bools, Floats
-from featreport.core.errors import spoken
+from featreport.core.errors import spoken, warn
 from featreport.formula.language.deparse import quote_text
+from featreport.formula.pickled import REMEDY, NotPickledError
 from featreport.models.diagnosis.finding import LEVEL, Evidence, Finding, Status
 from featreport.models.diagnosis.panels import column_of, likeness_within
 from featreport.models.diagnosis.row_order import RowOrder, row_order
@@ -64,7 +65,12 @@ def _dependence(working: WorkingRegression) -> Finding:
     alike = f"Residuals of neighbouring rows have a correlation of {size:z.2f}"
     if not evidence.p_value < LEVEL:
         return found("ok", f"{alike}, which could be chance.")
-    order = row_order(working.fit, working.positions)
+    try:
+        order = row_order(working.fit, working.positions)
+    except NotPickledError:
+        text = f"{alike}. Only the data's other columns can say why, and a pickle lacks them."
+        warn(f"Serial correlation was not checked. {text} {REMEDY}")
+        return Finding("not tested", text, REMEDY, evidence, size, (evidence,))
     is_clustered = order.groups >= _FEWEST_CLUSTERS
     if abs(size) < _LEAST_CORRELATION:
         if not (is_clustered and size > 0 and _adds_up(working, order)):

@@ -25,7 +25,6 @@ from featreport.formula.language.syntax import (
     Text,
     joined,
     map_children,
-    names_in,
     walk,
 )
 from featreport.formula.scanned.frame import ScannedFrame
@@ -186,7 +185,10 @@ class Translation:
         ]
         tests = [node for node in gaps if node is not None]
         for node in tests:
-            own = own[~is_missing(take_rows(self._evaluator.variable(node), own))]
+            if isinstance(node, Name) and node.name in frame.data:
+                own = own[~frame.data.gaps(node.name)[own]]
+            else:
+                own = own[~is_missing(take_rows(self._evaluator.variable(node), own))]
         chosen = frame.options.subset
         is_test = not isinstance(chosen, Node) or isinstance(
             self._evaluator.evaluate(chosen), Logical
@@ -268,8 +270,7 @@ def r_script(fits: Mapping[str, Fit]) -> str:
         for fit, translation in zip(fits.values(), translations, strict=True)
     ]
     tables = list(dict.fromkeys(fit.frame.data for fit in fits.values()))
-    used = dict.fromkeys(name for fit in fits.values() for name in names_in(fit.frame.terms.tree))
-    lines = list(loading_lines(next(iter(fits.values())).frame, used))
+    lines = list(loading_lines([fit.frame for fit in fits.values()]))
     if any(not other.is_same_table(tables[0]) for other in tables[1:]):
         lines.append("# Some of these models were fitted to another table. Give each its own.")
     if extras := dict.fromkeys(name for each in translations for name in each.extra_columns):

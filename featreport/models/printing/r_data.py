@@ -1,16 +1,21 @@
 """The lines of R that load the table which some models were fitted to."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 import pyarrow as pa
 
+from featreport.core.files import marks_of
 from featreport.data.notes import SOURCE
 from featreport.data.sources.source import Source
+from featreport.formula.columns import Columns
 from featreport.formula.design.frame import ModelFrame
+from featreport.formula.identifiers import may_be_ids
 from featreport.formula.language.deparse import deparse, quote_name
-from featreport.formula.language.syntax import Name, Text
+from featreport.formula.language.syntax import Name, Text, names_in
+from featreport.formula.pickled import NotPickledError
 from featreport.formula.scanned.columns import ScannedColumns
 from featreport.formula.values import Dates, Factor, Logical
 lazy from featreport.data.datasets import name_in_r
@@ -28,31 +33,66 @@ _READERS = {
 }
 
 
-def loading_lines(frame: ModelFrame, used: Iterable[str]) -> Iterator[str]:
+def origin_of(data: Columns) -> tuple[str | None, str, int]:
+    """R's name for a bundled table; and the name and the rows of the file that it was read from."""
+
+    def find() -> tuple[str | None, str, int]:
+        file, rows = data.table.attrs.get(SOURCE, ("", 0))
+        return name_in_r(data.table), file, rows
+
+    return data.remember("origin", find)
+
+
+def input_marks(data: Columns) -> tuple[str, ...]:
+    """Those of the files that the data came from."""
+
+    def find() -> tuple[str, ...]:
+        if isinstance(data, ScannedColumns):
+            return marks_of(file.name for file in getattr(data.source, "files", ()))
+        return marks_of(filter(None, [origin_of(data)[1], *data.file_names]))
+
+    with suppress(NotPickledError):  # a table that was pickled without its result
+        return data.remember("inputs", find)
+    return ()
+
+
+def loading_lines(frames: Sequence[ModelFrame]) -> Iterator[str]:
+    """Of the first one's table."""
+    frame = frames[0]
     data, reader = frame.data, ""
+    used = {  # each column of a formula, and a frame that uses it
+        name: each
+        for each in frames
+        for name in names_in(each.terms.tree)
+        if name in each.columns_used and name in data
+    }
     if isinstance(data, ScannedColumns):
         yield "# The data was scanned. R needs the memory to hold the columns in use."
         yield from _scanning_lines(data.source)
         reader = _CSV if getattr(data.source, "format", "") == "CSV" else ""
-        data = data.sample([name for name in used if name in data], frame.state)
-    elif name := name_in_r(data.table):
+        data = data.sample(list(used), frame.state)
+    elif name := origin_of(data)[0]:
         yield f"data <- {name}"
         return
     else:
-        file, rows = data.table.attrs.get(SOURCE, ("", 0))
+        _, file, rows = origin_of(data)
         if rows == len(data) and (reader := _READERS.get(PurePath(file).suffix.lower(), "")):
             yield "# Repeat here any change that was made to the table after it was read."
         else:
             file, reader = "data.csv", _CSV
             yield '# First write the table from Python, with table.to_csv("data.csv", index=False).'
         yield f"data <- {reader.format(deparse(Text(file)))}"
-    for name in (name for name in used if name in data):
+    for name, user in used.items():
         column = f"data${quote_name(name)}"
-        if isinstance(value := data[name], Factor) and not value.is_text:
+        value = (user.data if data.is_left_behind(name) else data)[name]
+        if isinstance(value, Factor) and not value.is_text:
             value = frame.state.get(Name(name), value)  # a sample may lack some levels
-            levels = ", ".join(deparse(Text(level)) for level in value.levels)
             function = "ordered" if value.ordered else "factor"
-            yield f"{column} <- {function}({column}, levels = c({levels}))"
+            if may_be_ids(name, len(value.levels)):
+                yield "# These levels are not listed. Set their order if it is not the sorted one."
+                yield f"{column} <- {function}({column})"
+            else:
+                yield f"{column} <- {function}({column}, levels = {_texts(value.levels)})"
         elif reader is _CSV and isinstance(value, Logical):
             yield f"{column} <- as.logical({column})"
         elif reader is _CSV and isinstance(value, Dates):

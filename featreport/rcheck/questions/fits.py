@@ -1,7 +1,7 @@
 """What is asked of R for a fit or a comparison, and our own answers to the same."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from featreport.formula.design.coding import column_names
 from featreport.formula.language.deparse import deparse
 from featreport.formula.language.syntax import Name, Node
 from featreport.models.fit import Fit
+from featreport.models.identifiers import Identifiers
 from featreport.models.inference.anova import nested_test
 from featreport.models.printing.r_code import Translation, covariance_call, model_call
 from featreport.rcheck.live.messages import encode_data, encode_numbers, encode_tree
@@ -45,6 +46,7 @@ class Question:
     margins: Callable[[Answer], Mapping[str, Margin]] | None = None  # where a floor will not do
     as_once_recorded: Question | None = None  # for a record that holds other definitions
     optional: str = ""  # what to call it, if a record need not hold it
+    ids: Identifiers = field(default_factory=Identifiers)  # which a record holds as numbers
 
 
 @dataclass(frozen=True)

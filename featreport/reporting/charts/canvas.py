@@ -13,7 +13,7 @@ from matplotlib.textpath import text_to_path
 
 from featreport.reporting.charts.palette import MUTED
 from featreport.reporting.charts.style import FONT_SIZE, house_style
-from featreport.reporting.content import Chart
+from featreport.reporting.content import Chart, Picture
 from featreport.reporting.folding import shorten
 from featreport.reporting.formats.escaping import one_line
 
@@ -22,6 +22,7 @@ _WIDTH, _PLOT_HEIGHT, _ROW_HEIGHT = 310, 150, 15
 _TOP, _RIGHT, _BOTTOM, _LEFT = 30, 12, 34, 48
 _WIDEST_LABELS = (125, 190)  # the second, if the first would make two labels alike
 _NOTE_SIZE, _NOTE_LINE, _NOTE_LETTERS = 7.5, 10, 70
+_PRINT_DPI = 300
 
 
 class Plot(Figure):
@@ -72,14 +73,17 @@ def draw(charts: Sequence[Chart], with_footnotes: bool = False) -> Figure:
                 style = {"weight": "bold", "size": 8, "va": "center_baseline"}
                 text = _fitted(heading, _WIDTH - 2 * _RIGHT)
                 axes.text((2 - left) / wide, row + 0.15, text, style, transform=beside)
+        assert not isinstance(chart.draw, Picture)
         chart.draw(axes)
     return figure
 
 
 @house_style()
-def png(chart: Chart, dpi: int) -> bytes:
+def png(chart: Chart) -> bytes:
+    if isinstance(chart.draw, Picture):
+        return chart.draw.png
     image = BytesIO()
-    draw([chart]).savefig(image, format="png", dpi=dpi, metadata={"Software": None})
+    draw([chart]).savefig(image, format="png", dpi=_PRINT_DPI, metadata={"Software": None})
     return image.getvalue()
 
 

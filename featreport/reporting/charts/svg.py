@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.font_manager import FontProperties
 
-from featreport.reporting.charts.canvas import draw, extent
+from featreport.reporting.charts.canvas import draw, extent, png
 from featreport.reporting.charts.palette import PROPERTIES
 from featreport.reporting.charts.style import house_style
-from featreport.reporting.content import Chart
+from featreport.reporting.content import Chart, Picture
 from featreport.reporting.formats.escaping import one_line
 
 _FONTS = (
@@ -19,6 +19,7 @@ _FONTS = (
 _SPARE_DIGITS = re.compile(r"(?<=\.\d\d)\d+")
 _FONT_FAMILY = re.compile(r"""(?:'[^']*', )*sans-serif""")
 _COLOUR = re.compile("|".join(PROPERTIES))
+_PREFIX = "fr\0"  # no label can hold it
 _LINK = "{http://www.w3.org/1999/xlink}href"
 
 
@@ -31,7 +32,13 @@ class _Renderer(RendererSVG):
         return extent(s, prop)
 
 
+def picture(chart: Chart) -> Picture:
+    return Picture(svg_file(chart), _inline(chart), png(chart))
+
+
 def svg_file(chart: Chart) -> str:
+    if isinstance(chart.draw, Picture):
+        return chart.draw.svg
     root = _tree(chart, "")
     root.set("xmlns", "http://www.w3.org/2000/svg")
     return ElementTree.tostring(root, "unicode")
@@ -39,7 +46,13 @@ def svg_file(chart: Chart) -> str:
 
 def inline_svg(chart: Chart, number: int) -> str:
     """`number` keeps the ids of a page's drawings apart."""
-    root = _tree(chart, f"fr{number}")
+    return _inline(chart).replace(_PREFIX, f"fr{number}")
+
+
+def _inline(chart: Chart) -> str:
+    if isinstance(chart.draw, Picture):
+        return chart.draw.inline_svg
+    root = _tree(chart, _PREFIX)
     for element in root.iter():
         if style := element.get("style"):
             element.set("style", _COLOUR.sub(lambda c: f"var({PROPERTIES[c[0]]})", style))

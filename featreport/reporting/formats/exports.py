@@ -5,10 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from featreport.comparison.result import Comparison
-from featreport.core.errors import FeatreportError, silenced
+from featreport.core.errors import silenced
 from featreport.core.results import Result
 from featreport.models.fit import Fit
+from featreport.models.identifiers import Identifiers
 from featreport.reporting.outline import MOST_FITS_IN_FULL, Entry, named, r_code
+from featreport.reporting.privacy import for_sharing, record_without
 from featreport.reporting.sections.comparison import model_key
 from featreport.reporting.sections.diagnosis import overturning
 from featreport.reporting.sections.model_table import MOST_ABREAST, short_names, side_by_side
@@ -46,12 +48,17 @@ def _checked(entries: Sequence[Entry]) -> dict[int, str]:
 
 
 def _record(heading: str | None, result: Result) -> dict[str, Any]:
-    """The result's own record, with what a page may leave out: every coefficient, and R code."""
-    record = {"heading": heading, "type": type(result).__name__, **result._record()}
+    """The result's own record, with what a page may leave out: every coefficient, and R code.
+
+    Like the page, it lists no IDs.
+    """
+    record = {"heading": heading, "type": type(result).__name__, **for_sharing(result)._record()}
     if fits := named(_models(None, result)):
         record["r_code"] = r_code(fits)
         if "coefficients" not in record:
             record["models"] = fits
+    if ids := Identifiers.of(result):
+        record = record_without(record, ids) | {"levels_not_listed": list(ids.levels)}
     return record
 
 
@@ -69,9 +76,7 @@ def latex_tables(entries: Sequence[Entry], title: str | None) -> list[dict[str, 
         for h, made in entries
         if isinstance(made, ModelTable)
     ]
-    if not (tables := [*tables, *_tables(title, named(singles), _checked(entries))]):
-        raise FeatreportError("LaTeX output is a table of models, and this report has none.")
-    return tables
+    return [*tables, *_tables(title, named(singles), _checked(entries))]
 
 
 def _tables(

@@ -31,7 +31,6 @@ _MARGIN, _TEXT_WIDTH = 72, 468  # in points, on Letter paper
 _TABLE_SIZE, _SMALLEST_SIZE, _CELL_PADDING = 9, 6.5, 8
 _LETTER_WIDTH = 0.57  # of the font's size
 _MOST_KEPT_TOGETHER = 30  # rows
-_DPI = 300
 _HYPHEN_AS_MINUS = re.compile(r"(?:(?<=^)|(?<=[ (]))-(?=\d|Inf)")
 
 
@@ -158,7 +157,7 @@ class _Writer:
     def _figure(self, chart: Chart) -> None:
         paragraph = self._document.add_paragraph()
         paragraph.paragraph_format.keep_with_next = True
-        picture = paragraph.add_run().add_picture(BytesIO(png(chart, _DPI)))
+        picture = paragraph.add_run().add_picture(BytesIO(png(chart)))
         picture._inline.docPr.set("descr", one_line(f"{chart.title}. {chart.finding}"))
         self._caption("Figure", f"{chart.title}.").add_run(
             f" {one_line(chart.caption)}"

@@ -1,5 +1,6 @@
 """What a report says of a fit, a table of tests, a cross-validation and a check against R."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -106,9 +107,17 @@ def fit_warnings(fit: Fit) -> tuple[str, ...]:
     return fit.frame.warnings + fit.warnings
 
 
+def _summary_text(fit: Fit) -> str:
+    """With few residual degrees of freedom, R lists every row by name."""
+    text = fit.summary().short_printout
+    if not 0 < fit.df_residual <= 5 or isinstance(fit.frame.data.index, pd.RangeIndex):
+        return text
+    return re.sub(r"(?s)(?<=Residuals:\n).*?(?=\n\n)", "[Each row's is not shown]", text, count=1)
+
+
 def r_summaries(fits: Mapping[str, Fit]) -> list[Block]:
     folds: list[Block] = [
-        Fold(shorten_sum(name, 100), (printout(fit.summary().short_printout, 1 / len(fits)),))
+        Fold(shorten_sum(name, 100), (printout(_summary_text(fit), 1 / len(fits)),))
         for name, fit in fits.items()
     ]
     if len(folds) <= 8:

@@ -28,6 +28,7 @@ from featreport.reporting.sections.models import (
     r_summaries,
     residual_blocks,
 )
+from featreport.selection.outcome import Outcome
 lazy from featreport.selection.mrmr.result import MrmrResult
 lazy from featreport.selection.pls.result import VipResult
 lazy from featreport.selection.result import Selection
@@ -180,3 +181,14 @@ def vip_section(ranking: VipResult) -> Section:
         part("The ranking", *_ranking(ranking, note, len(ranking.table)), *gallery(*charts)),
         ranking.seed,
     )
+
+
+def outcome_section(outcome: Outcome) -> Section:
+    answer = (
+        Paragraph(shorten(outcome.verdict, 900), "verdict"),
+        formula_line(outcome.formula),
+        Paragraph(
+            "This is from a pickled selector, which keeps no rows to plot or check.", "aside"
+        ),
+    )
+    return Section(outcome.method, answer, (printout(str(outcome)),))

@@ -7,14 +7,9 @@ from featreport.reporting.tables.table import ModelTable, table
 
 
 def table_section(made: ModelTable) -> Section:
-    columns = made.layout.columns
-    fits = {
-        column.name or "fit": column.fit
-        for column in columns
-        if column.figures and not column.is_crude
-    }
-    heading = f"Models of {shorten(columns[0].fit.frame.terms.response, 60)}"
-    return Section(made.title or heading, (), (made.block,), fits)
+    heading = made.title or f"Models of {shorten(made._response, 60)}"
+    script = None if made.layout else made._script
+    return Section(heading, (), (made.block,), made._fits, script=script)
 
 
 def univariable_section(crude: Univariable) -> Section:

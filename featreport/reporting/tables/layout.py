@@ -52,7 +52,8 @@ class Layout:
         return self.exponentiate and column.ratio_name is not None
 
     def is_folded(self, rows: Sequence[Row]) -> bool:
-        return len(rows) > MOST_LEVELS and rows[0].term not in self.unfolded
+        is_long = len(rows) > MOST_LEVELS or any(row.has_ids for row in rows)
+        return is_long and rows[0].term not in self.unfolded
 
     @cached_property
     def shown(self) -> list[tuple[Column, Entry | None]]:

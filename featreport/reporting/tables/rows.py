@@ -10,6 +10,7 @@ import numpy as np
 from featreport.core.arrays import Bools
 from featreport.formula.design.coding import Coding, TermCoding, column_names, term_width
 from featreport.formula.design.frame import ModelFrame
+from featreport.formula.design.levels import has_ids
 from featreport.formula.language.syntax import Call, Name, Node, names_in, walk
 from featreport.formula.values import Factor
 from featreport.models.fit import Fit
@@ -34,6 +35,7 @@ class Row:
     level: str  # empty if the term has this row alone
     column: int | None  # in the design; None for a baseline
     size: int = 0  # the rows that its term has, if only the first few were made
+    has_ids: bool = False
 
 
 def rows_of(fit: Fit, labels: Mapping[str, str], whole: bool = False) -> Iterator[Row]:
@@ -49,6 +51,7 @@ def rows_of(fit: Fit, labels: Mapping[str, str], whole: bool = False) -> Iterato
         headings = (heading_of(frame.terms.variables[part], part, labels) for part in parts)
         heading = labels.get(term) or " × ".join(headings)
         width, most = term_width(coding), None if whole else _MOST_ROWS
+        is_private = has_ids(coding)
         crossed = product(*(_levels(frame, part) for part in reversed(coding)))
         pieces = [piece[::-1] for piece in islice(crossed, most)]
         columns: list[int | None] = list(range(start, start := start + width)[:most])
@@ -61,9 +64,8 @@ def rows_of(fit: Fit, labels: Mapping[str, str], whole: bool = False) -> Iterato
             level = " × ".join(labels.get(name, text) for name, text in piece if text)
             key = frozenset((part, text) for part, (_, text) in zip(parts, piece, strict=True))
             level = labels.get(name, level) if level else ""
-            yield Row(
-                frozenset(parts), key, term, (plain,), name, heading or term, level, column, size
-            )
+            names = term, (plain,), name, heading or term, level
+            yield Row(frozenset(parts), key, *names, column, size, is_private)
 
 
 def readable_names(fit: Fit) -> list[str]:

@@ -19,11 +19,13 @@ from featreport.core.errors import (
     check_number,
     suggestion,
 )
+from featreport.core.files import InputMarks
 from featreport.core.results import Result
 from featreport.models.fit import Fit
+from featreport.models.pickled import inputs_of
 from featreport.models.summaries import Summary
 from featreport.models.univariable import Univariable
-from featreport.reporting.content import Tabulation
+from featreport.reporting.content import Script, Tabulation
 from featreport.reporting.formats import plain
 from featreport.reporting.formats.rendering import render
 from featreport.reporting.formats.saving import check_report_path, write_report
@@ -33,6 +35,7 @@ from featreport.reporting.tables.notes import notes_on
 from featreport.reporting.tables.rows import INTERCEPT, Row
 from featreport.selection.result import Selection
 lazy from featreport.reporting.formats.word import table_document
+lazy from featreport.reporting.outline import r_code
 
 type Tabled = Fit | Univariable | Summary | Comparison | Selection
 SUFFIXES = (".docx", ".html", ".md", ".tex", ".csv", ".json")
@@ -48,24 +51,64 @@ _STARS = (0.05, 0.01, 0.001)
 class ModelTable(Result):
     """The result of `table`. Print it, show it in a notebook, or save it."""
 
-    layout: Layout
+    layout: Layout | None  # None after a pickle, which keeps the properties below instead
     title: str | None
     notes: tuple[str, ...]
 
     @cached_property
     def block(self) -> Tabulation:
         """The cells, their styles and the note, apart from any format."""
-        return self._tabulated(self.layout)
+        return self._tabulated(self._layout)
 
     @property
     def table(self) -> pd.DataFrame:
         """The unrounded figures, with a row for each model and coefficient that is shown."""
+        return self._figures.copy()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle keeps what each format shows, and none of the models."""
+        kept = ("title", "notes", "block", "_figures", "_spread", "_response", "_script", "_inputs")
+        return {"layout": None} | {name: getattr(self, name) for name in kept}
+
+    @property
+    def _layout(self) -> Layout:
+        assert self.layout is not None
+        return self.layout
+
+    @cached_property
+    def _spread(self) -> Tabulation:
+        return self._tabulated(replace(self._layout, is_spread=True))
+
+    @cached_property
+    def _response(self) -> str:
+        return self._layout.columns[0].fit.frame.terms.response
+
+    @property
+    def _fits(self) -> dict[str, Fit]:
+        """Those that a report refits in R."""
+        columns = self.layout.columns if self.layout else ()
+        return {c.name or "fit": c.fit for c in columns if c.figures and not c.is_crude}
+
+    @cached_property
+    def _script(self) -> Script | None:
+        responses = frozenset(fit.frame.terms.response for fit in self._fits.values())
+        return Script(r_code(self._fits), responses) if self._fits else None
+
+    @cached_property
+    def _inputs(self) -> InputMarks:
+        return inputs_of([column.fits for column in self._layout.columns])
+
+    def _parts(self) -> list[object]:
+        return [self._inputs]
+
+    @cached_property
+    def _figures(self) -> pd.DataFrame:
         figures = ("estimate", "std_error", "conf_low", "conf_high", "p_value")
         rows = []
-        for column, entry in self.layout.shown:
+        for column, entry in self._layout.shown:
             if entry and entry.row.column is not None:
                 own = {key: getattr(entry, key) for key in figures}
-                if self.layout.is_ratio(column):
+                if self._layout.is_ratio(column):
                     with np.errstate(over="ignore"):
                         own |= {
                             key: np.exp(own[key]) for key in ("estimate", "conf_low", "conf_high")
@@ -132,7 +175,7 @@ class ModelTable(Result):
             ".html": self.html,
             ".md": self.markdown,
             ".tex": self.latex,
-            ".csv": lambda: plain.as_csv(self._tabulated(replace(self.layout, is_spread=True))),
+            ".csv": lambda: plain.as_csv(self._spread),
             ".json": lambda: self.to_json() + "\n",
         }
         write_report(target, writers[target.suffix.lower()]())

@@ -1,7 +1,7 @@
 """Average slopes and contrasts on the response's scale, as `marginaleffects::avg_slopes`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -76,6 +76,12 @@ class AverageSlopes(Effects):
         if not self.fit.family.is_binomial:
             return response
         return f"the probability of {response}" + (f" being {event}" if event else "")
+
+    def _of_rows(self, is_kept: Sequence[bool]) -> Self:
+        rows = np.flatnonzero(is_kept)
+        labels = {name: tuple(own[row] for row in rows) for name, own in self.labels.items()}
+        values, gradients, units = self.values[rows], self.gradients[rows], self.units[rows]
+        return replace(self, labels=labels, values=values, gradients=gradients, units=units)
 
     def with_warning(self) -> Self:
         """Warn of any row without an estimate, and if R's print-out would mislead.

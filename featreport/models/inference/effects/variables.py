@@ -41,8 +41,7 @@ class Variables:
         for name in needed:
             if isinstance(frame.data[name], Matrix):
                 raise FeatreportError(f"{name} is a matrix. Give the model its columns one by one.")
-        positions = [frame.data.names.index(name) for name in needed]
-        self.rows = frame.data.table.iloc[frame.rows, positions].set_axis(needed, axis=1)
+        self.rows = frame.data.pick(needed).iloc[frame.rows].set_axis(needed, axis=1)
         self._check_row_by_row()
 
     def _read(self, nodes: Iterable[Node]) -> list[str]:

@@ -46,7 +46,9 @@ class MultinomialFit(Fit):
     def augment(self) -> pd.DataFrame:
         """The rows used, with the likeliest class as .fitted, and each class's probability."""
         frame, used = self.frame, set(names_in(self.frame.terms.tree))
-        table = frame.data.table.iloc[frame.rows, [name in used for name in frame.data.names]]
+        table = frame.data.pick([name for name in frame.data.names if name in used]).iloc[
+            frame.rows
+        ]
         chances = {f".prob_{name}": self.mu[:, at] for at, name in enumerate(self.classes)}
         return table.assign(**{".fitted": self._likeliest(self.mu)}, **chances)
 
