@@ -33,6 +33,7 @@ nav:
   - Write it up:
       - tables.md
       - reports.md
+      - sharing.md
   - Check against R:
       - porting.md
       - checking.md

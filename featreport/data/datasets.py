@@ -71,12 +71,17 @@ def load_dataset(name: str) -> pd.DataFrame:
     return table.rename_axis(None)
 
 
+@cache
+def _header(name: str) -> list[str]:
+    with (_FOLDER / f"{name}.csv").open(encoding="utf-8") as file:
+        return next(csv.reader(file))[_index()[name]["row_names"] :]
+
+
 def name_in_r(table: pd.DataFrame) -> str | None:
     """How R gets this table, if it is a bundled one unchanged."""
+    columns = list(table.columns)
     for name, entry in _index().items():
-        with (_FOLDER / f"{name}.csv").open(encoding="utf-8") as file:
-            header = next(csv.reader(file))[entry["row_names"] :]
-        if header == list(table.columns) and entry["source"] in ("datasets", "MASS"):
+        if _header(name) == columns and entry["source"] in ("datasets", "MASS"):
             own = load_dataset(name)
             if own.equals(table.set_axis(own.index) if len(table) == len(own) else table):
                 return f"{entry['source']}::{name}"

@@ -76,7 +76,8 @@ def folded_table(
 
 
 def left_out(what: str) -> Paragraph:
-    return Paragraph(f"Left out to keep this file small: {what}. The JSON report has all.", "aside")
+    text = f"Left out to keep this file small: {what}. The JSON report has all but lists of IDs."
+    return Paragraph(text, "aside")
 
 
 def printout(text: str, share: float = 1) -> Code:

@@ -41,7 +41,8 @@ class RowOrder:
 def _columns(frame: ModelFrame) -> dict[str, pd.Series]:
     """Those of the data that are not the response, and an index of dates."""
     data, table, responses = frame.data, frame.data.table, set(names_in(frame.terms.left))
-    columns = {name: table.iloc[:, at] for at, name in enumerate(data.names[:_MOST_COLUMNS])}
+    named = zip(data.names[:_MOST_COLUMNS], table.items(), strict=False)
+    columns = {name: column for name, (_, column) in named}
     if isinstance(data.index, pd.DatetimeIndex | pd.PeriodIndex):
         columns = {"the index": data.index.to_series(), **columns}
     return {name: column for name, column in columns.items() if name not in responses}
