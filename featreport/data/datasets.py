@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from featreport.core.errors import FeatreportError, suggestion
+from featreport.core.files import note_input
 
 _FOLDER = files("featreport.fixtures") / "data"
 
@@ -62,6 +63,7 @@ def load_dataset(name: str) -> pd.DataFrame:
     }
     index = 0 if entry["row_names"] else None
     kinds: dict[Any, Any] = factors if index is None else {index: str, **factors}
+    note_input(str(_FOLDER / f"{name}.csv"))
     with (_FOLDER / f"{name}.csv").open("rb") as file:
         table = pd.read_csv(
             file, index_col=index, dtype=kinds, keep_default_na=False, na_values=["NA"]
@@ -69,12 +71,17 @@ def load_dataset(name: str) -> pd.DataFrame:
     return table.rename_axis(None)
 
 
+@cache
+def _header(name: str) -> list[str]:
+    with (_FOLDER / f"{name}.csv").open(encoding="utf-8") as file:
+        return next(csv.reader(file))[_index()[name]["row_names"] :]
+
+
 def name_in_r(table: pd.DataFrame) -> str | None:
     """How R gets this table, if it is a bundled one unchanged."""
+    columns = list(table.columns)
     for name, entry in _index().items():
-        with (_FOLDER / f"{name}.csv").open(encoding="utf-8") as file:
-            header = next(csv.reader(file))[entry["row_names"] :]
-        if header == list(table.columns) and entry["source"] in ("datasets", "MASS"):
+        if _header(name) == columns and entry["source"] in ("datasets", "MASS"):
             own = load_dataset(name)
             if own.equals(table.set_axis(own.index) if len(table) == len(own) else table):
                 return f"{entry['source']}::{name}"

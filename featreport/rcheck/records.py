@@ -3,14 +3,14 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from featreport.core.errors import FeatreportError, spoken
-from featreport.core.files import write_whole
+from featreport.core.files import locked, write_whole
 from featreport.rcheck.checksums import Checksums, checksums, differences, is_reordered
 from featreport.rcheck.live.messages import fingerprint
 from featreport.rcheck.live.session import Answer
@@ -127,6 +127,10 @@ def _entry(check: dict[str, Any], r_version: str) -> _Entry:
     return _Entry(str(check["title"]), answer, about)
 
 
+def _renamed(answer: Answer, rename: Callable[[str], str]) -> Answer:
+    return replace(answer, values={rename(name): value for name, value in answer.values.items()})
+
+
 def answers_to_keep(path: str | os.PathLike[str]) -> list[_Entry]:
     """What a record at this path already holds. Any other file there is an error."""
     target = _path(path)
@@ -148,7 +152,16 @@ def write_record(
     path: str | os.PathLike[str], questions: Sequence[Question], answers: Sequence[Answer]
 ) -> None:
     """Add the answers to the file. Only one to the same question on the same data is replaced."""
-    entries = answers_to_keep(path)
+    try:
+        with locked(_path(path)):  # or another process could add an answer between these two
+            write_whole(_path(path), _with_answers(answers_to_keep(path), questions, answers))
+    except OSError as error:
+        raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _with_answers(
+    entries: list[_Entry], questions: Sequence[Question], answers: Sequence[Answer]
+) -> str:
     for question, answer in zip(questions, answers, strict=True):
         data = _Data(question.request)
         same = (
@@ -157,8 +170,9 @@ def write_record(
             if entry.title == question.title and not data.differences(entry)
             if not data.is_reordered(entry)  # folds and lags give each order its own answer
         )
+        shared = _renamed(answer, question.ids.numbered)
         place = next(same, len(entries))
-        entries[place : place + 1] = [_Entry(question.title, answer, data.about)]
+        entries[place : place + 1] = [_Entry(question.title, shared, data.about)]
     r_version = entries[0].answer.r_version
     checks = [
         {
@@ -173,10 +187,7 @@ def write_record(
         for answer in [entry.answer]
     ]
     record = {"format": FORMAT, "version": VERSION, "r_version": r_version, "checks": checks}
-    try:
-        write_whole(_path(path), json.dumps(record, indent=1, ensure_ascii=False) + "\n")
-    except OSError as error:
-        raise FeatreportError(f"Cannot write {path}: {error.strerror}.") from error
+    return json.dumps(record, indent=1, ensure_ascii=False) + "\n"
 
 
 @dataclass(frozen=True)
@@ -204,7 +215,7 @@ def read_record(path: str | os.PathLike[str], questions: Sequence[Question]) -> 
             raise FeatreportError(_no_answer(path, question, data, entries))
         entry = min(fitting, key=data.is_reordered)
         found.questions.append(question)
-        found.answers.append(entry.answer)
+        found.answers.append(_renamed(entry.answer, question.ids.named))
         hashed |= {question.model} if entry.is_hashed else set()
         found.reordered.update([question.model] if data.is_reordered(entry) else [])
     return found

@@ -11,6 +11,7 @@ import pandas as pd
 from featreport.core.arrays import Floats
 from featreport.core.errors import spoken
 from featreport.formula.design.frame import ModelFrame
+from featreport.formula.identifiers import words_of
 from featreport.formula.language.deparse import quote_name, quote_text
 from featreport.formula.language.syntax import Name, names_in
 from featreport.formula.language.terms import Terms
@@ -102,10 +103,6 @@ def find_roles(
     return Roles((*reasons, *filter(None, [weights])), weights, groups, tuple(notes))
 
 
-def _words(name: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name).lower().strip()
-
-
 def _why_no_term(frame: ModelFrame, name: str) -> str | None:
     value = frame.values.get(quote_name(name))
     if isinstance(value, np.ndarray):
@@ -122,7 +119,7 @@ def _why_no_term(frame: ModelFrame, name: str) -> str | None:
 
 
 def _is_id(name: str, values: Floats) -> bool:
-    is_sure = bool(_SURE_ID.fullmatch(words := _words(name)))
+    is_sure = bool(_SURE_ID.fullmatch(words := words_of(name)))
     if not (is_sure or _LIKELY_ID.fullmatch(words)) or (values % 1).any():
         return False
     count, steps = len(np.unique(values)), np.diff(values)
@@ -132,7 +129,7 @@ def _is_id(name: str, values: Floats) -> bool:
 
 def _counts_cases(frame: ModelFrame, kind: Kind, name: str) -> bool:
     counts = frame.values.get(quote_name(name))
-    if frame.weights is not None or not _FREQUENCY.fullmatch(_words(name)):
+    if frame.weights is not None or not _FREQUENCY.fullmatch(words_of(name)):
         return False
     if not (isinstance(counts, np.ndarray) and (counts >= 0).all() and counts.any()):
         return False
@@ -143,7 +140,7 @@ def _counts_cases(frame: ModelFrame, kind: Kind, name: str) -> bool:
 def _grouping(frame: ModelFrame, names: list[str]) -> str | None:
     """Of the IDs that repeat, the one with the fewest values: schools, and not their pupils."""
     counts: dict[str, float] = {}
-    for name in (name for name in names if _SURE_ID.fullmatch(_words(name))):
+    for name in (name for name in names if _SURE_ID.fullmatch(words_of(name))):
         if isinstance(frame, ScannedFrame):  # in a sample, few IDs would seem to repeat
             least = frame.fold(partial(_least_hashes, name), _least_of_both, (), columns=[name])
             if least:
@@ -158,7 +155,7 @@ def _grouping(frame: ModelFrame, names: list[str]) -> str | None:
 
 def _labels(frame: ModelFrame, name: str) -> pd.Series | None:
     """The column, unless it has gaps or fractions."""
-    column = frame.data.table.iloc[frame.rows, frame.data.names.index(name)]
+    column = frame.data.series(name).iloc[frame.rows]
     is_measured = pd.api.types.is_float_dtype(column) and (column % 1).any()
     return None if column.hasnans or is_measured else column
 

@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from featreport.core.errors import FeatreportError, listing, suggestion
+from featreport.core.files import note_input
 from featreport.data.notes import SOURCE
 from featreport.data.readers.folders import files_at, format_of
 from featreport.data.readers.parquet_files import ParquetFiles, read_parquet
@@ -129,6 +130,7 @@ def read_table(
     )
     path = None if source == "-" else Path(os.path.expanduser(source))
     label = repr(os.fspath(source)) if path else "standard input"
+    note_input(source)
     kind = "a file"
     try:
         if path and (path.is_dir() or (not path.exists() and re.search(r"[*?[]", str(path)))):

@@ -8,9 +8,11 @@ from threading import RLock
 from typing import Any, ClassVar
 
 import pyarrow as pa
+from pyarrow import dataset
 lazy import polars
 
 from featreport.core.errors import FeatreportError
+from featreport.core.files import note_input
 from featreport.data.arrow_tables import (
     polars_for_arrow,
     saved_columns,
@@ -28,6 +30,8 @@ class QuerySource(LocalSource):
     def __init__(self, query: Any, block_rows: int | None) -> None:
         super().__init__(self.label, id(query), block_rows)
         self._query = query
+        if isinstance(query, dataset.FileSystemDataset):  # other queries do not tell their files
+            note_input(*query.files)
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_query": None, "key": object()}
