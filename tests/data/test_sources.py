@@ -240,7 +240,7 @@ def test_whole_numbers_in_one_part_and_decimals_in_another_are_one_column(data, 
 def test_a_late_word_among_numbers_is_named_with_its_remedy(tmp_path):
     lines = ["y,x", *(f"{i % 7}.25,{i}.5" for i in range(90_000)), "1,?"]
     (path := tmp_path / "a.csv").write_text("\n".join(lines))
-    with pytest.raises(fr.FeatreportError, match=r"x does not go on as it began.*'\?'.*na_values"):
+    with pytest.raises(fr.FeatreportError, match=r"'x' has '\?' in row 90,002.*na_values"):
         fr.lm("y ~ x", fr.scan(path, block_rows=50_000))
     assert fr.lm("y ~ x", fr.scan(path, block_rows=50_000, na_values="?")).nobs == 90_000
 
@@ -250,15 +250,14 @@ def test_a_row_of_totals_is_not_taken_for_data(data, tmp_path):
     pd.concat([table, table.sum(numeric_only=True).to_frame().T.assign(group="All")]).to_csv(
         path := tmp_path / "a.csv", index=False
     )
-    with pytest.raises(fr.FeatreportError, match="holds the totals of the others"):
-        fr.lm("y ~ count", fr.scan(path, block_rows=99))
+    with pytest.warns(fr.FeatreportWarning, match="Left out for summing up other rows"):
+        fit = fr.lm("y ~ count", fr.scan(path, block_rows=99))
+    pd.testing.assert_series_equal(fit.coef, fr.lm("y ~ count", table).coef, rtol=1e-9)
 
 
 def test_decimal_commas_are_never_misread(data, tmp_path):
     data.to_csv(path := tmp_path / "a.csv", sep=";", decimal=",", index=False)
-    with pytest.raises(fr.FeatreportError, match="For decimal commas"):
-        fr.lm(FORMULA, fr.scan(path, block_rows=99))
-    fit = fr.lm(FORMULA, fr.scan(path, block_rows=99, decimal=","))
+    fit = fr.lm(FORMULA, fr.scan(path, block_rows=99))
     pd.testing.assert_series_equal(fit.coef, fr.lm(FORMULA, data).coef, rtol=1e-9)
 
 

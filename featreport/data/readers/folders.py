@@ -3,22 +3,27 @@
 import glob
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile
 
 from featreport.core.errors import FeatreportError, suggestion
+from featreport.data.readers.unpacking import COMPRESSED, inner_suffix
 
 _FORMATS = {".parquet": "Parquet", ".pq": "Parquet", ".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
-COMPRESSED = (".gz", ".bz2", ".zst")
+_OTHERS = ".xlsx .xlsm .xlsb .xls .ods .rda .rdata .rds .sav .zsav .dta".split()  # noqa: SIM905
 
 
-def format_of(file: Path) -> str | None:
+def format_of(file: Path, is_named: bool = True) -> str | None:
+    """A file that the user names is text, unless it is of another format."""
     suffix = file.suffix.lower()
-    if suffix in COMPRESSED:
-        return "CSV" if _FORMATS.get(Path(file.stem).suffix.lower()) == "CSV" else None
-    if suffix in _FORMATS:
-        return _FORMATS[suffix]
-    with file.open("rb") as opened:  # Hive and Spark may write Parquet with no suffix
-        return "Parquet" if opened.read(4) == b"PAR1" else None
+    with suppress(BadZipFile):
+        suffix = inner_suffix(file)
+    found = _FORMATS.get(suffix)
+    if found is None and suffix not in _OTHERS:
+        with file.open("rb") as opened:  # Hive and Spark may write Parquet with no suffix
+            found = "Parquet" if opened.read(4) == b"PAR1" else "CSV" if is_named else None
+    return None if found == "Parquet" and file.suffix.lower() in COMPRESSED else found
 
 
 def files_at(name: str) -> tuple[list[Path], Path]:
@@ -50,7 +55,7 @@ def files_at(name: str) -> tuple[list[Path], Path]:
     if not (files := sorted([*files, *doubtful], key=_natural_key)):
         hint = suggestion(path.name, [file.name for file in root.glob("*")])
         raise FeatreportError(f"There is no file at {name!r}.{'' if path.exists() else hint}")
-    formats = {format_of(file): file for file in files}
+    formats = {format_of(file, is_named=not path.is_dir()): file for file in files}
     if None in formats:
         raise FeatreportError(
             f"A scan, a folder or a pattern is of Parquet or CSV, but {str(formats[None])!r} is "

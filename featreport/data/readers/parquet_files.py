@@ -24,7 +24,7 @@ from featreport.data.arrow_tables import (
 from featreport.data.notes import CONTRASTS, KEY, LABELS, SOURCE
 from featreport.data.readers.partitions import partition_columns
 from featreport.data.readers.settings import Settings
-from featreport.data.readers.text.grid import checked_names
+from featreport.data.readers.text.names import checked_names
 from featreport.data.readers.typed_files import as_text, standardised
 
 _OPTIONS = {"buffer_size": 2**16, "pre_buffer": False, "page_checksum_verification": True}

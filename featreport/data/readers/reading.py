@@ -1,7 +1,5 @@
 """Read a user's file into a DataFrame, or say what about it is ambiguous."""
 
-import io
-import lzma
 import os
 import re
 import sys
@@ -9,20 +7,19 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Literal
-from zipfile import ZipFile
 
 import pandas as pd
-import pyarrow as pa
 
-from featreport.core.errors import FeatreportError, listing, suggestion
+from featreport.core.errors import FeatreportError, suggestion
 from featreport.core.files import note_input
 from featreport.data.notes import SOURCE
 from featreport.data.readers.folders import files_at, format_of
 from featreport.data.readers.parquet_files import ParquetFiles, read_parquet
 from featreport.data.readers.r_files import read_r_file
 from featreport.data.readers.settings import Settings, checked_settings, option
-from featreport.data.readers.text.delimited import read_delimited
+from featreport.data.readers.text.files import TextFiles, read_delimited
 from featreport.data.readers.typed_files import read_labelled
+from featreport.data.readers.unpacking import inner_suffix, unpacked
 from featreport.data.readers.workbooks import read_workbook
 
 _FORMATS: dict[str, tuple[str, Callable[[bytes, Settings], pd.DataFrame]]] = {
@@ -63,7 +60,8 @@ def read_table(
     Parameters
     ----------
     source : str or path
-        A file, a folder of Parquet files, or "-" for standard input.
+        A file, a folder of Parquet or text files, a pattern such as "sales/*.csv",
+        or "-" for standard input.
     sheet : str or int, optional
         A workbook's sheet or an RData file's data frame, by name or by number from 1.
     encoding : str, default "utf-8"
@@ -135,7 +133,9 @@ def read_table(
     try:
         if path and (path.is_dir() or (not path.exists() and re.search(r"[*?[]", str(path)))):
             files, root = files_at(os.fspath(source))
-            kind = format_of(files[0]) or kind
+            if (kind := format_of(files[0]) or kind) == "CSV":
+                kind = "text"
+                return TextFiles.at(files, settings).read()
             return ParquetFiles(files, root, settings).read()
         content, suffix = _content(path)
         if not content:
@@ -166,15 +166,5 @@ def _content(path: Path | None) -> tuple[bytes, str]:
     if not path.exists():
         hint = suggestion(path.name, [file.name for file in path.parent.glob("*")])
         raise FeatreportError(f"There is no file {str(path)!r}.{hint}")
-    content, suffix = path.read_bytes(), path.suffix.lower()
-    if suffix == ".zip":
-        with ZipFile(io.BytesIO(content)) as archive:
-            names = [x for x in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", x)]
-            if len(names) != 1:
-                held = listing(map(repr, names)) or "no file"
-                raise FeatreportError(f"{str(path)!r} holds {held}. Unpack it, and name one table.")
-            return archive.read(names[0]), Path(names[0]).suffix.lower()
-    inner = Path(path.stem).suffix.lower()
-    if codec := {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}.get(suffix):
-        return pa.input_stream(pa.py_buffer(content), compression=codec).read(), inner
-    return (lzma.decompress(content), inner) if suffix == ".xz" else (content, suffix)
+    with unpacked(path) as stream:
+        return stream.read(), inner_suffix(path)

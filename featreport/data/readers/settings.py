@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     drop_rows: tuple[int, ...]
     keep_rows: bool
     from_csv2: bool = False  # no option: whether the file is quoted as `write.csv2` does it
+    files: tuple[str, ...] = ()  # no option: their names, if the table is in several
 
     @property
     def numeric_codes(self) -> list[float]:

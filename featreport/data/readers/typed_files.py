@@ -12,7 +12,7 @@ import pyarrow as pa
 from featreport.core.errors import FeatreportError, import_extra, warn
 from featreport.data.notes import CONTRASTS, KEY, LABELS, Note, as_attrs, contrasts_of
 from featreport.data.readers.settings import Settings, option
-from featreport.data.readers.text.grid import checked_names
+from featreport.data.readers.text.names import checked_names
 
 
 def read_labelled(content: bytes, settings: Settings, *, stata: bool) -> pd.DataFrame:

@@ -11,8 +11,10 @@ import python_calamine as calamine
 
 from featreport.core.errors import FeatreportError, listing, warn
 from featreport.data.readers.settings import SAMPLE_ROWS, Settings, named_part, option
+from featreport.data.readers.text.cells import Grid
 from featreport.data.readers.text.grid import columns_of, to_frame
 from featreport.data.readers.text.layout import check_header, find_layout
+from featreport.data.readers.text.margins import data_rows
 from featreport.data.readers.xlsx import inspect_xlsx
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
@@ -49,7 +51,9 @@ def read_workbook(content: bytes, settings: Settings) -> pd.DataFrame:
         columns = [column for column in columns if column.null_count < len(column)]
         names = [f"V{j + 1}" for j in range(len(columns))]
     numbers = np.array(numbering.get(name) or range(1, len(rows) + 1))[first : len(rows)]
-    return to_frame(names, columns, numbers, settings)
+    grid = Grid(columns, numbers)
+    grid = grid.where(data_rows(names, grid, settings))
+    return to_frame(names, numbers[0] - 1 if len(numbers) else first, grid, settings)
 
 
 def _first_table(book: calamine.CalamineWorkbook, faults: dict[str, str]) -> str:

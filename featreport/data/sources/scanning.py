@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -15,8 +15,9 @@ lazy from pyarrow import parquet
 from featreport.core.errors import FeatreportError, check_integer, counted, listing
 from featreport.core.files import note_input
 from featreport.core.inputs import LazyTable
-from featreport.data.readers.folders import COMPRESSED, files_at, format_of
+from featreport.data.readers.folders import files_at, format_of
 from featreport.data.readers.settings import checked_settings
+from featreport.data.readers.unpacking import COMPRESSED
 from featreport.data.sources.source import Source, as_frame
 lazy from featreport.data.sources.files import ParquetSource
 lazy from featreport.data.sources.text_files import TextSource
@@ -67,8 +68,16 @@ def scan(
     decimal: str | None = None,
     encoding: str | None = None,
     skip: int | None = None,
+    header: bool | None = None,
+    thousands: str | None = None,
+    dates: Literal["dmy", "mdy", "ymd"] | None = None,
+    years_from: int | None = None,
     na_values: str | float | Iterable[str | float] | None = None,
     text: str | Iterable[str] | None = None,
+    drop_rows: int | Iterable[int] | None = None,
+    keep_rows: bool | None = None,
+    fill: bool | None = None,
+    make_unique: bool | None = None,
     block_rows: int | None = None,
 ) -> Scan:
     """Use data that is too large for memory, by reading it a block at a time.
@@ -82,8 +91,10 @@ def scan(
         A Parquet or CSV file, a folder of them, or a pattern such as "sales/2024-*.csv". A Dask
         DataFrame, Arrow dataset, Polars LazyFrame or DuckDB relation serves too, with or without
         `scan`.
-    sep, decimal, encoding, skip, na_values, text : optional
-        For CSV, as in `read_table`.
+    sep, decimal, encoding, skip, header, thousands, dates, years_from : optional
+        For text files, as in `read_table`.
+    na_values, text, drop_rows, keep_rows, fill, make_unique : optional
+        Likewise.
     block_rows : int, optional
         The most rows in a block. By default a block has about two million cells.
 
@@ -103,9 +114,9 @@ def scan(
     """
     block_rows = None if block_rows is None else check_integer("block_rows", block_rows, 1)
     given: dict[str, Any] = {"sep": sep, "decimal": decimal, "encoding": encoding, "skip": skip}
-    for name, values in (("na_values", na_values), ("text", text)):
-        is_many = isinstance(values, Iterable) and not isinstance(values, str)
-        given[name] = list(values) if is_many else values  # type: ignore[arg-type]
+    given |= {"header": header, "thousands": thousands, "dates": dates, "years_from": years_from}
+    given |= {"na_values": na_values, "text": text, "drop_rows": drop_rows, "keep_rows": keep_rows}
+    given |= {"fill": fill, "make_unique": make_unique}
     options = {name: value for name, value in given.items() if value is not None}
     if not isinstance(source, str | os.PathLike):
         if (found := source_of(source, block_rows)) is None:
@@ -119,7 +130,7 @@ def scan(
     note_input(name := os.fspath(source))
     files, root = files_at(name)
     if format_of(files[0]) == "CSV":
-        return Scan(TextSource(name, files, options, block_rows))
+        return Scan(TextSource(name, files, checked_settings(**options), block_rows))
     _refuse({k: v for k, v in options.items() if k not in ("na_values", "text")}, "Parquet")
     return Scan(ParquetSource(name, files, root, checked_settings(**options), block_rows))
 

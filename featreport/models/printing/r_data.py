@@ -111,17 +111,21 @@ def _scanning_lines(source: Source) -> Iterator[str]:
         named = any("=" in name for name in names)  # folders that give a column
         yield f"data <- as.data.frame(arrow::open_dataset({'getwd()' if named else 'files'}))"
         return
-    given = {"sep": source.separator, "dec": source.options.get("decimal", ".")}
-    given |= {"fileEncoding": source.options.get("encoding", "UTF-8-BOM")}
+    settings, survey = source.text.settings, source.survey
+    given = {"sep": (settings.sep or "").strip(" "), "dec": survey.decimal_mark}
+    given |= {"fileEncoding": "UTF-8-BOM" if settings.encoding == "utf-8" else settings.encoding}
     arguments = [f"{name} = {deparse(Text(value))}" for name, value in given.items()]
     arguments += [
-        f"skip = {source.options.get('skip', 0)}",
-        f"na.strings = {_texts(source.missing)}",
+        f"skip = {source.text.header_row - (settings.header is not False)}",
+        f"header = {str(settings.header is not False).upper()}",
+        "strip.white = TRUE",
+        f"na.strings = {_texts(['', 'NA', '#N/A', *settings.na_values])}",
     ]
     if text := [field.name for field in source.schema if pa.types.is_string(field.type)]:
         arguments.append(f'colClasses = sapply({_texts(text)}, function(name) "character")')
     yield f"read <- function(file) read.csv(file, check.names = FALSE, {', '.join(arguments)})"
     yield "data <- do.call(rbind, lapply(files, read))"
+    yield f"stopifnot(nrow(data) == {len(source)})  # or else take out any totals and footnotes"
 
 
 def _texts(texts: Iterable[str]) -> str:

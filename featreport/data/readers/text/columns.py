@@ -11,18 +11,29 @@ import pyarrow.compute as pc
 from featreport.core.errors import FeatreportError
 from featreport.data.notes import Note
 from featreport.data.readers.settings import NOT_AVAILABLE, Settings
-from featreport.data.readers.text.cells import HEAD, Column, blanked, joined, matching, trimmed
-from featreport.data.readers.text.dates import as_times
+from featreport.data.readers.text.cells import (
+    HEAD,
+    MANY,
+    Column,
+    blanked,
+    joined,
+    matching,
+    trimmed,
+)
+from featreport.data.readers.text.dates import as_times, iso_times
 from featreport.data.readers.text.numerals import NUMERAL, Marks, Numerals, as_floats, undecorated
 
 _MEASURE = r"^[-+<>~]?\p{Sc}? ?\d[\d.,]* ?[\pL°%/²³\p{Sc}]*$"
+_AS_NUMBERS = "For numbers, write as.numeric() round it in the formula."
 _FEW_LEVELS = 20
 _LONG = 20_000
 _MOST_TOGETHER = 64  # since one column of text sends its whole batch the slow way
 
 
-def convert_columns(columns: list[Column], settings: Settings) -> tuple[list[Any], dict[str, Note]]:
-    """Each column's values, and a note on each that is text."""
+def convert_columns(
+    columns: list[Column], settings: Settings, marks: Marks | None = None
+) -> tuple[list[Any], dict[str, Note], Marks]:
+    """Each column's values, a note on each that is text, and what they show of the decimal mark."""
     questions: dict[str, str] = {}
 
     def guarded(column: Column, step: Any, *arguments: Any) -> Any:
@@ -41,21 +52,21 @@ def convert_columns(columns: list[Column], settings: Settings) -> tuple[list[Any
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         each = pool.map if rows > _LONG else map
         values = [value for batch in each(classified, batches) for value in batch]
-    marks = Marks([v for v in values if isinstance(v, Numerals)], settings)
+    marks = marks or Marks([v for v in values if isinstance(v, Numerals)], settings)
     notes: dict[str, Note] = {}
     for j, column in enumerate(columns):
         if isinstance(values[j], Numerals):
             values[j] = guarded(column, _numbers, values[j], marks, settings.numeric_codes)
         if values[j] is None:
-            cells = _present(column, settings).cells
+            cells = present(column, settings).cells
             values[j], notes[column.name] = cells.to_pandas().array, {}
             if question := questions.get(column.name):
                 sample = cells.unique().drop_null()[:_FEW_LEVELS].to_pylist()
                 notes[column.name] = {"question": question, "levels": sample}
-    return values, notes
+    return values, notes, marks
 
 
-def _present(column: Column, settings: Settings) -> Column:
+def present(column: Column, settings: Settings) -> Column:
     return column.holding(blanked(trimmed(column.cells), "NA", "#N/A", *settings.na_values))
 
 
@@ -67,22 +78,21 @@ def _plain(cells: pa.ChunkedArray, settings: Settings) -> tuple[pa.ChunkedArray,
 
 def _all_plain(batch: list[Column], settings: Settings) -> list[Any] | None:
     """As `_classified` would give, if every column is the usual case."""
-    if any(column.name in settings.text for column in batch):
+    rows = len(batch[0].cells)
+    if any(column.name in settings.text or len(column.cells) != rows for column in batch):
         return None
     cells, floats = _plain(joined(column.cells for column in batch), settings)
     if floats is None:
         return None
-    padded, rows = _padded(cells), len(batch[0].cells)
+    padded = padded_cells(cells)
     is_counted = padded is not None and not pc.any(padded).as_py()
     return [
-        Numerals(Column(name, cells.slice(j * rows, rows), numbering), values, True, is_counted)
-        for j, ((name, _, numbering), values) in enumerate(
-            zip(batch, floats.reshape(-1, rows), strict=True)
-        )
+        Numerals(column.holding(cells.slice(j * rows, rows)), values, True, is_counted)
+        for j, (column, values) in enumerate(zip(batch, floats.reshape(-1, rows), strict=True))
     ]
 
 
-def _padded(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+def padded_cells(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Which have a leading zero; or None unless all are whole numbers."""
     digits = pc.ascii_ltrim(cells, "+-")
     if not pc.all(pc.ascii_is_decimal(digits)).as_py():
@@ -97,7 +107,9 @@ def _classified(column: Column, settings: Settings) -> Any:
     bare, values = _plain(column.cells, settings)
     if values is not None:
         return Numerals(column.holding(bare), values, plain=True)
-    column = _present(column, settings)
+    if (times := iso_times(bare)) is not None:
+        return times
+    column = present(column, settings)
     if (values := as_floats(column.cells, ",")) is not None:
         return Numerals(column, values, plain=not column.has(","))
     distinct = column.cells.unique().drop_null()
@@ -136,14 +148,15 @@ def _check_labels(column: Column, distinct: pa.Array, numeric: pa.Array) -> None
     # Counts with an open top class or ranges are labels: 0, 1, 2, 3-5, 6+.
     classes = pc.all(matching(distinct, r"^\d+ ?(\+|(or )?more|[-–] ?\d+)?$")).as_py()
     if len(numbers) and not (classes and len(numbers) <= 10):
-        share = pc.sum(pc.is_in(column.cells, numbers)).as_py() / pc.count(column.cells).as_py()
+        masks = (pc.is_in(column.cells, numbers), column.cells.is_valid())
+        share = np.divide(*(column.weights @ np.asarray(mask) for mask in masks))
         wordy = pc.any(matching(others, r"\pL")).as_py()
         if share >= 0.5 or len(numbers) > min(len(others), _FEW_LEVELS) or not wordy:
             raise column.stray_question(others, "numbers")
-    many = len(distinct) > min(_FEW_LEVELS, max(4, len(column.cells) / 2))
-    if many and pc.all(matching(distinct, _MEASURE)).as_py():
+    many = len(distinct) > min(_FEW_LEVELS, max(4, column.weights.sum() / 2))
+    if many and pc.all(matching(distinct := distinct[:MANY], _MEASURE)).as_py():
         units = pc.replace_substring_regex(distinct, r"[-+<>~\d., ]", "").unique()
-        if len(units) <= 2 and column.has(r"[., \p{Sc}]|\pL\pL"):
+        if len(units) <= 2 and pc.any(matching(distinct, r"[., \p{Sc}]|\pL\pL")).as_py():
             rest = ", a number with a unit. Move the unit to the header."
             raise column.question(matching(column.cells, r"[^-+0-9.,]"), rest)
 
@@ -156,15 +169,20 @@ def _numbers(numerals: Numerals, marks: Marks, missing_codes: list[float]) -> An
     padded = None
     if not numerals.is_counted:
         has_fraction = (values[:HEAD] > np.floor(values[:HEAD])).any()
-        if has_fraction or (padded := _padded(column.cells)) is None:
+        if has_fraction or (padded := padded_cells(column.cells)) is None:
             return values
     is_padded = padded is not None and pc.any(padded).as_py()
     missing, largest = np.isnan(values), np.fmax.reduce(np.abs(values), initial=0)
     if is_padded or largest >= 2**63:
-        if len(np.unique(values[~missing])) < len(column.cells.filter(~missing).unique()):
+        # Whether numbers would merge any two can be known only of a few, on a scan.
+        count = len(column.cells.filter(~missing).unique())
+        if len(np.unique(values[~missing])) < count <= MANY:
             return None
+        if count > MANY and not is_padded:
+            rest = f", too long to keep every digit. {_AS_NUMBERS}"
+            raise column.question(pa.chunked_array([abs(values) >= 2**63]), rest)
         if is_padded:
-            rest = ", with a leading zero. For numbers, write as.numeric() round it in the formula."
+            rest = f", with a leading zero. {_AS_NUMBERS}"
             raise column.question(padded, rest)
         return values
     if largest < 2**53:

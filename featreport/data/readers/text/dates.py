@@ -1,6 +1,8 @@
 """Dates as people write them, and which of day, month and year comes first."""
 
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from featreport.data.readers.settings import DATE_ORDERS, Settings, option
-from featreport.data.readers.text.cells import Column, matching
+from featreport.data.readers.text.cells import HEAD, MANY, Column, matching
 
 _NAMES = "january february march april may june july august september october november december"
 _MONTHS = {s: i for i, name in enumerate(_NAMES.split(), 1) for s in (name, name[:3], name[:4])}
@@ -19,23 +21,59 @@ _YEAR = r"(?:\d{4}|\d\d)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 # A two-digit year counts only where the cell could hardly be a code or a version number.
 _NUMERIC = rf"\d\d?/\d\d?/{_YEAR}|\d\d?-\d\d?-\d{{4}}|\d\d?\. ?\d\d?\. ?\d{{4}}|\d\d\.\d\d\.\d\d"
-_DATE = (
+DATE = (
     rf"(?i)^(\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_NUMERIC}"
     rf"|{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?{_YEAR}|{_MONTH}\.? {_DAY},? \d{{4}}){_TIME}$"
 )
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$"
-_DURATION = r"^-?\d{1,5} days \+?\d\d:\d\d:\d\d(\.\d+)?$"  # as pandas writes it
+DURATION = r"^-?\d{1,5} days \+?\d\d:\d\d:\d\d(\.\d+)?$"  # as pandas writes it
+
+
+def iso_times(cells: pa.ChunkedArray) -> np.ndarray | None:
+    """The usual case, which Arrow reads: all are ISO dates, and all or none have a zone."""
+    if all(pc.all(matching(part, _ISO)).as_py() for part in (cells[:HEAD], cells)):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                cells[:HEAD].cast(kind := pa.timestamp("us", zone))  # a long column is slow to fail
+                return np.asarray(cells.cast(kind).cast(pa.timestamp("us")))
+    return None
+
+
+def date_traits(cells: pa.Array, settings: Settings) -> list[np.ndarray]:
+    """All that the rules ask of each cell's value: in each order, is it a time, and which?"""
+    is_date, is_duration = (np.asarray(matching(cells, each)) for each in (DATE, DURATION))
+    readings = np.full((len(DATE_ORDERS), len(cells)), np.datetime64("NaT", "us"))
+    if is_date.any():
+        readings[:, is_date] = [*_readings(cells.filter(is_date), DATE_ORDERS, settings).values()]
+    is_span = is_duration.copy()
+    is_span[is_duration] = ~np.isnat(_durations(cells.filter(is_duration)))
+    alike = (first == second for first, second in combinations(readings, 2))
+    return [*np.isnat(readings), *_is_ahead(readings), *alike, is_span]
+
+
+def _durations(cells: pa.Array) -> np.ndarray:
+    return pd.to_timedelta(cells.to_pylist(), errors="coerce").as_unit("us").to_numpy()
+
+
+def _readings(cells: pa.Array, orders: Iterable[str], settings: Settings) -> dict[str, np.ndarray]:
+    texts, years_from = cells.to_pylist(), settings.years_from or 1969  # as R's %y has it
+    return {each: _moments([_iso(text, each, years_from) for text in texts]) for each in orders}
+
+
+def _is_ahead(moments: np.ndarray) -> np.ndarray:
+    return np.asarray(moments > np.datetime64("today") + np.timedelta64(366, "D"))
 
 
 def as_times(column: Column, distinct: pa.Array, settings: Settings) -> np.ndarray | None:
     """The column as durations, or as dates (in UTC where it names a zone); or None."""
-    for kind, pattern in (("dates", _DATE), ("durations", _DURATION)):
-        if 2 * pc.sum(fits := matching(distinct, pattern)).as_py() <= len(distinct):
+    for kind, pattern in (("dates", DATE), ("durations", DURATION)):
+        count = pc.sum(fits := matching(distinct, pattern)).as_py()
+        if min(count, MANY) <= len(distinct) - count:
             continue
         if not pc.all(fits).as_py():
             raise column.stray_question(distinct.filter(pc.invert(fits)), kind)
         if kind == "durations":
-            times = pd.to_timedelta(distinct.to_pylist(), errors="coerce").as_unit("us").to_numpy()
+            times = _durations(distinct)
         elif pc.all(matching(distinct, _ISO)).as_py():
             times = _moments(distinct.to_pylist())
         else:
@@ -50,8 +88,7 @@ def as_times(column: Column, distinct: pa.Array, settings: Settings) -> np.ndarr
 def _in_order(column: Column, distinct: pa.Array, settings: Settings) -> np.ndarray:
     """The dates under the one order that fits them all, or else under that which fits most."""
     orders = [settings.dates] if settings.dates else list(DATE_ORDERS)
-    texts, years_from = distinct.to_pylist(), settings.years_from or 1969  # as R's %y has it
-    readings = {each: _moments([_iso(text, each, years_from) for text in texts]) for each in orders}
+    readings = _readings(distinct, orders, settings)
     valid = [order for order in orders if not np.isnat(readings[order]).any()]
     if {"dmy", "mdy"} <= {*valid} and pc.all(matching(distinct, r"^\d+\.|^\d{4}")).as_py():
         valid.remove("mdy")  # Nobody puts the month first between points.
@@ -60,8 +97,10 @@ def _in_order(column: Column, distinct: pa.Array, settings: Settings) -> np.ndar
             choices = "; or ".join(f"{option('dates', o)} for {DATE_ORDERS[o]}" for o in valid)
             rest = f", which can be read in more than one way. Give {choices}."
             raise column.question(pc.is_in(column.cells, doubtful), rest)
-    moments = min((readings[order] for order in valid or orders), key=lambda x: np.isnat(x).sum())
-    ahead = distinct.filter(moments > np.datetime64("today") + np.timedelta64(366, "D"))
+    moments = min(
+        (readings[each] for each in valid or orders), key=lambda x: np.isnat(x[:MANY]).sum()
+    )
+    ahead = distinct.filter(_is_ahead(moments))
     if len(ahead := ahead.filter(pc.invert(matching(ahead, r"\d{4}")))) and not settings.years_from:
         raise column.question(
             pc.is_in(column.cells, ahead),
@@ -72,7 +111,7 @@ def _in_order(column: Column, distinct: pa.Array, settings: Settings) -> np.ndar
 
 
 def _iso(text: str, order: str, years_from: int) -> str:
-    match = re.match(_DATE, text)
+    match = re.match(DATE, text)
     assert match
     date, hour, minute, second, half, zone = match.groups()
     parts = re.findall(rf"\d+|{_MONTH}", date.lower())

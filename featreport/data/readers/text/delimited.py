@@ -3,23 +3,27 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice, takewhile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
+from itertools import chain, takewhile, tee
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
-from featreport.core.errors import FeatreportError, counted, warn
+from featreport.core.errors import FeatreportError, counted, silenced, warn
 from featreport.data.readers.settings import SAMPLE_ROWS, Settings, option, shown
-from featreport.data.readers.text.grid import columns_of, to_frame
+from featreport.data.readers.text.cells import Grid, trimmed
+from featreport.data.readers.text.chunks import Opener, Text
+from featreport.data.readers.text.grid import columns_of
 from featreport.data.readers.text.layout import Layout, check_header, find_layout, is_number
-from featreport.data.readers.text.margins import first_note
-from featreport.data.readers.text.regular_text import regular_columns
+from featreport.data.readers.text.margins import data_rows, first_note
+from featreport.data.readers.text.regular_text import parsed, regular_columns
 
 _SEPARATORS = "\t;|,"
 _SAMPLE_BYTES = 200_000
+CHUNK_BYTES = 2**23
 _SINGLE_QUOTED = re.compile(r"'(?<!\S')([^']*)'(?!\S)")  # which read.table also takes
 
 
@@ -34,68 +38,147 @@ class _Sample(NamedTuple):
     quoted: bool  # whether the header starts and ends in quotes, as R writes it
 
 
-def read_delimited(content: bytes, settings: Settings) -> pd.DataFrame:
-    content = _as_utf8(content, settings.encoding)
-    # `write.table` puts a backslash before a quote inside quotes, where CSV doubles it.
-    if b"\\" in content and re.search(rb'\\"(?:[^\s,;|"]|"(?:[\s,;|]|$))', content):
-        content = content.replace(b'\\"', b'""')
-    sample = _sample(content, settings.sep, settings) if settings.sep else _best(content, settings)
-    layout, has_header = sample.layout, settings.header is not False
-    below = "".join(sample.texts[layout.start + 1 :])
-    # Quotes mark the names only where the numbers below go without.
-    marked = sample.quoted and any(map(is_number, re.split(r"[\s,;|]", below[:10_000])))
-    check_header(sample.rows, layout, settings, quoted=marked)
-    first = layout.start + has_header
-    names = sample.names if has_header else [f"V{j + 1}" for j in range(layout.width)]
-    while len(names) > layout.width and not names[-1]:
-        names = names[:-1]
-    width = max(len(names), layout.width)
-    offset = len("".join(sample.texts[:first]).encode())
-    if (columns := regular_columns(content, offset, sample.sep, width)) is None:
-        rows = [row for row, _ in islice(_records(content, sample.sep), first, None)]
-        columns = columns_of(_evened(rows, first + 1, names, width, settings), width)
-    while len(columns) > len(names) and columns[-1].null_count == len(columns[-1]):
-        columns.pop()
-    if len(columns) > len(names):
-        _check_row_names(columns, names, sample)
-        names = ["", *names]
-    found = settings._replace(sep=sample.sep, from_csv2=sample.sep == ";" and marked)
-    return to_frame(names, columns, np.arange(len(columns[0])) + first + 1, found)
+class _Chunk(NamedTuple):
+    """What the first reading found, so that another can go straight to the cells."""
+
+    end: int  # of its last whole row. The rest goes with the next chunk.
+    first_row: int
+    is_regular: bool
+    is_data: bytes  # a bit for each row; empty if all are
 
 
-def _as_utf8(content: bytes, encoding: str) -> bytes:
-    try:
-        if encoding != "utf-8" or not content.isascii():
-            content = content.decode(encoding).removeprefix("\ufeff").encode()
-        if b"\0" not in content:
-            return content
-        cause = f"The file holds NUL bytes, so is not {encoding} text."
-    except LookupError, TypeError:
-        cause = f"No text encoding is named {encoding!r}."
-    except UnicodeError as error:
-        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        cause = f"Line {line:,} is not {encoding} text."
-    raise FeatreportError(
-        f"{cause} Name its encoding, such as {option('encoding', 'cp1252')} for Excel's CSV on "
-        f"Windows or {option('encoding', 'utf-16')} for its Unicode text."
-    )
+class Delimited:
+    """One file. Its first rows give the layout, and every later row must fit that."""
+
+    def __init__(self, open: Opener, settings: Settings, name: str = "") -> None:
+        self._text, self._name = Text(open, settings.encoding), name
+        [head] = tee((text for text, _ in self._text.chunks(_SAMPLE_BYTES)), 1)
+
+        def start() -> Iterator[bytes]:
+            return tee(head, 1)[0]
+
+        sample = (
+            _sample(start(), settings.sep, settings) if settings.sep else _best(start, settings)
+        )
+        layout, has_header = sample.layout, settings.header is not False
+        below = "".join(sample.texts[layout.start + 1 :])
+        # Quotes mark the names only where the numbers below go without.
+        marked = sample.quoted and any(map(is_number, re.split(r"[\s,;|]", below[:10_000])))
+        check_header(sample.rows, layout, settings, quoted=marked)
+        self.header_row = layout.start + has_header
+        names = sample.names if has_header else [f"V{j + 1}" for j in range(layout.width)]
+        while len(names) > layout.width and not names[-1]:
+            names = names[:-1]
+        self._names, self._width = names, max(len(names), layout.width)
+        self._offset = len("".join(sample.texts[: self.header_row]).encode())
+        self._sep, self._quoted = sample.sep, sample.quoted
+        self.settings = settings._replace(sep=sample.sep, from_csv2=sample.sep == ";" and marked)
+        # Beyond the names there may be empty columns, or one more if the first holds row names.
+        full = (row for row in sample.rows[self.header_row :] if len(row) == self._width)
+        used = max(
+            (j + 1 for row in full for j in range(len(names), len(row)) if row[j]), default=0
+        )
+        self.header = [""] * max(used - len(names), 0) + names
+        self._chunks: list[_Chunk] = []
+
+    def _texts(self) -> Iterator[tuple[bytes, bool]]:
+        """Below the header."""
+        offset = self._offset
+        for text, is_last in self._text.chunks(max(CHUNK_BYTES, 4000 * self._width)):
+            if len(text) > offset or is_last:
+                yield text[offset:], is_last
+            offset = max(offset - len(text), 0)
+
+    def read(self) -> Iterator[Grid]:
+        """The rows of data, with every check."""
+        rest, row, chunks = b"", self.header_row + 1, []
+        for text, is_last in self._texts():
+            text, end = rest + text, len(rest) + len(text)
+            columns = regular_columns(text, self._sep, self._width)
+            if not (is_regular := columns is not None):
+                columns, end = self._irregular(text, row, is_last)
+            assert columns is not None
+            grid = self._checked(Grid(columns, np.arange(len(columns[0])) + row))
+            # A warning is given once, on the first reading.
+            with silenced() if self._chunks else nullcontext():
+                is_data = data_rows(self.header, grid, self.settings, is_last, self._name)
+            bits = b"" if is_data.all() else np.packbits(is_data).tobytes()
+            chunks.append(_Chunk(end, row, is_regular, bits))
+            rest, row = text[end:], row + len(is_data)
+            yield grid.where(is_data)
+        self._chunks = chunks
+
+    def reread(self, places: Sequence[int]) -> Iterator[Callable[[], Grid]]:
+        """The same blocks of these columns, each to be parsed by whichever thread takes it."""
+        rest = b""
+        for (text, is_last), chunk in zip(self._texts(), self._chunks, strict=False):
+            text = rest + text
+            yield partial(self._again, text[: chunk.end], is_last, chunk, places)
+            rest = text[chunk.end :]
+
+    def _again(self, text: bytes, is_last: bool, chunk: _Chunk, places: Sequence[int]) -> Grid:
+        if chunk.is_regular:
+            columns = parsed(text, self._sep, self._width, places)
+        else:
+            every = self._irregular(text, chunk.first_row, is_last)[0]
+            columns = [every[place] for place in places]
+        grid = Grid(columns, np.arange(len(columns[0])) + chunk.first_row)
+        bits = np.unpackbits(np.frombuffer(chunk.is_data, np.uint8), count=len(grid.rows))
+        return grid.where(bits.astype(bool)) if chunk.is_data else grid
+
+    def _irregular(self, text: bytes, row: int, is_last: bool) -> tuple[list[pa.ChunkedArray], int]:
+        """The columns, and where their last row ends."""
+        rows, end = [], 0
+        for cells, line in _records([text], self._sep, row, may_go_on=not is_last):
+            rows.append(cells)
+            end += len(line) if line.isascii() else len(line.encode())
+        even = _evened(rows, row, self._names, self._width, self.settings, is_last)
+        return columns_of(even, self._width), end
+
+    def _checked(self, grid: Grid) -> Grid:
+        """Without the empty columns beyond the names."""
+        for cells in grid.columns[len(self.header) :]:
+            is_filled = np.asarray(trimmed(cells).is_valid()) & ~np.isin(
+                grid.rows, self.settings.drop_rows
+            )
+            for at in np.flatnonzero(is_filled)[:1]:
+                raise _too_wide(
+                    grid.rows[at], self._width, len(self.header), cells[at].as_py(), self._names
+                )
+        columns = grid.columns[: len(self.header)]
+        if len(columns) > len(self._names):
+            is_first = not self._chunks and grid.rows[:1].tolist() == [self.header_row + 1]
+            _check_row_names(columns, self._names, self.header_row, self._sep, self._quoted)
+            if is_first and not self._quoted and self._sep in ",;":
+                warn(
+                    f"The header in row {self.header_row}{self._name} is one name short, so the "
+                    f"first column was taken as row names and the second as {self._names[0]!r}, "
+                    "as R does."
+                )
+        return Grid(columns, grid.rows)
 
 
-def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
+def _records(
+    chunks: Iterable[bytes], sep: str, number: int = 1, may_go_on: bool = False
+) -> Iterator[tuple[list[str], str]]:
     """Each row's stripped cells, with its text."""
     taken: list[str] = []
+    ended: list[bool] = []
 
     def lines() -> Iterator[str]:
-        for line in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
+        texts = (io.TextIOWrapper(io.BytesIO(text), "utf-8", newline="") for text in chunks)
+        for line in chain.from_iterable(texts):
             taken.append(line)
             if sep == " ":
                 line = line.replace("\t", " ").strip() + "\n"
                 line = line if '"' in line else _SINGLE_QUOTED.sub(r'"\1"', line)
             yield line
+        ended.append(True)
 
-    number = 1
     try:
         for row in csv.reader(lines(), delimiter=sep, skipinitialspace=True):
+            if ended and may_go_on:  # only a quote that is open reads past the last line
+                return
             if len(taken) > 1:
                 # A quote left open would swallow the rows below it without a word.
                 tight = [line if sep == " " else re.sub(r'" +', '"', line) for line in taken]
@@ -110,9 +193,9 @@ def _records(content: bytes, sep: str) -> Iterator[tuple[list[str], str]]:
         ) from None
 
 
-def _sample(content: bytes, sep: str, settings: Settings) -> _Sample:
+def _sample(chunks: Iterable[bytes], sep: str, settings: Settings) -> _Sample:
     rows, texts, size, filled = [], [], 0, 0
-    for row, text in _records(content, sep):
+    for row, text in _records(chunks, sep):
         rows.append(row)
         texts.append(text)
         if len(rows) > (settings.skip or 0) and any(row):
@@ -124,19 +207,19 @@ def _sample(content: bytes, sep: str, settings: Settings) -> _Sample:
     return _Sample(sep, rows, texts, layout, rows[layout.start], line[0] == line[-1] == '"')
 
 
-def _best(content: bytes, settings: Settings) -> _Sample:
+def _best(start: Callable[[], Iterator[bytes]], settings: Settings) -> _Sample:
     """The separator under which the rows agree best with a header."""
-    samples, failures = [], []
+    samples, failures, top = [], [], next(start(), b"")[:_SAMPLE_BYTES]
     for sep in _SEPARATORS + " ":
-        if any(blank.encode() in content[:_SAMPLE_BYTES] for blank in sep.replace(" ", " \t")):
+        if any(blank.encode() in top for blank in sep.replace(" ", " \t")):
             try:
-                samples.append(_sample(content, sep, settings))
+                samples.append(_sample(start(), sep, settings))
             except FeatreportError as failure:
                 failures.append(failure)
     if not (samples := list(filter(_splits, samples))):
         if failures:
             raise failures[0]
-        return _sample(content, "\x1f", settings)  # a lone column, with no separator
+        return _sample(start(), "\x1f", settings)  # a lone column, with no separator
 
     def merit(sample: _Sample) -> tuple[float, ...]:
         layout = sample.layout
@@ -168,11 +251,16 @@ def _splits(sample: _Sample) -> bool:
 
 
 def _evened(
-    rows: list[list[str]], first_row: int, names: list[str], width: int, settings: Settings
+    rows: list[list[str]],
+    first_row: int,
+    names: list[str],
+    width: int,
+    settings: Settings,
+    is_last: bool,
 ) -> list[list[str]]:
     """Rows of one width. A row of another width may have its cells in the wrong columns."""
     tail = ["".join(row) for row in takewhile(lambda row: not any(row[1:]), reversed(rows))][::-1]
-    note = first_note(tail)
+    note = first_note(tail) if is_last else None
     end = len(rows) if note is None else len(rows) - len(tail) + note
     for i, row in enumerate(rows):
         row = [] if first_row + i in settings.drop_rows else row
@@ -182,42 +270,42 @@ def _evened(
         needed = len(names) if width > len(names) + 1 else width
         if width == len(names) + 1 and len(row) == len(names):
             needed -= not any(other[-1] for other in rows if len(other) == width)
-        has = f"Row {first_row + i:,} has {counted(len(row), 'cell')} where the table has {width}"
         if extra := next(filter(None, row[width:]), None):
-            raise FeatreportError(
-                f"{has}: {shown(extra)} lies beyond the last column, {names[-1]!r}. Put quotes "
-                "round a cell that holds the separator; or if that is another character, name "
-                f"it as in {option('sep', ';')}."
-            )
+            raise _too_wide(first_row + i, len(row), width, extra, names)
         if any(row) and len(row) < needed and i < end and not settings.fill:
             lacking = names[len(row) - (width == len(names) + 1)]
             raise FeatreportError(
-                f"{has}: it ends before column {lacking!r}. If the cells that it lacks are its "
+                f"Row {first_row + i:,} has {counted(len(row), 'cell')} where the table has "
+                f"{width}: it ends before column {lacking!r}. If the cells that it lacks are its "
                 f"last ones and are missing values, give {option('fill', True)}."
             )
         rows[i] = row[:width] + [""] * (width - len(row))
     return rows
 
 
-def _check_row_names(columns: list[pa.ChunkedArray], names: list[str], sample: _Sample) -> None:
+def _too_wide(row: int, count: int, width: int, extra: str, names: list[str]) -> FeatreportError:
+    return FeatreportError(
+        f"Row {row:,} has {counted(count, 'cell')} where the table has {width}: {shown(extra)} "
+        f"lies beyond the last column, {names[-1]!r}. Put quotes round a cell that holds the "
+        f"separator; or if that is another character, name it as in {option('sep', ';')}."
+    )
+
+
+def _check_row_names(
+    columns: list[pa.ChunkedArray], names: list[str], row: int, sep: str, quoted: bool
+) -> None:
     """A header one cell short means row names, as `write.table` leaves it; or a lost name."""
-    row = sample.layout.start + 1
     labels = columns[0].drop_null()
     numbers = [label for label in labels[:SAMPLE_ROWS].to_pylist() if is_number(label)]
     # An unquoted 1,234 in every row also leaves the header short.
     measured = not all(map(str.isdecimal, numbers)) or (
-        sample.sep == "," and numbers != sorted(numbers, key=float)
+        sep == "," and numbers != sorted(numbers, key=float)
     )
     repeated = len(labels.unique()) < len(labels)
-    if len(columns) > len(names) + 1 or repeated or (measured and not sample.quoted):
+    if len(columns) > len(names) + 1 or repeated or (measured and not quoted):
         raise FeatreportError(
             f"The header in row {row} has {counted(len(names), 'name')}, ending in "
             f"{names[-1]!r}, but row {row + 1} has {len(columns)} cells, and the first column "
             f"does not hold row names. Add the missing name, or give {option('skip', row)} "
             f"and {option('header', False)}."
-        )
-    if not sample.quoted and sample.sep in ",;":
-        warn(
-            f"The header in row {row} is one name short, so the first column was taken as row "
-            f"names and the second as {names[0]!r}, as R does."
         )

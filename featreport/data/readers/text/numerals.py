@@ -26,7 +26,7 @@ def _numeral(decimal: str) -> str:
 NUMERAL = f"{_numeral('.')}|{_numeral(',')}"
 
 
-def _proof(mark: str) -> str:
+def proof(mark: str) -> str:
     """Numerals that are numbers only if this is the decimal mark."""
     m = f"[{mark}]"
     grouped = rf"[{OTHER_MARK[mark]}]\d+[.,]|{_GAP}\d{{3}}{m}"
@@ -82,9 +82,13 @@ class Marks:
 
     @cached_property
     def _proved(self) -> set[str]:
-        proofs = [{m for m in ".," if each.column.has(_proof(m))} for each in self.columns]
+        proofs = [{m for m in ".," if each.column.has(proof(m))} for each in self.columns]
         proved = {min(marks) for marks in proofs if len(marks) == 1}
         return proved or ({","} if self.settings.from_csv2 else set())
+
+    @property
+    def usual(self) -> str:
+        return self.settings.decimal or ("," if self._proved == {","} else ".")
 
     @cached_property
     def _are_plain(self) -> bool:
@@ -95,14 +99,14 @@ class Marks:
         if self.settings.decimal:
             return mark == self.settings.decimal
         if mark == ".":
-            if (sep != ";" and self._are_plain) or column.has(_proof(".")):
+            if (sep != ";" and self._are_plain) or column.has(proof(".")):
                 return True
             if "." in self._proved:
                 return sep == "," or "," not in self._proved
             return sep != ";" and not self._proved
         if self._proved != {","}:  # Beside decimal points, "1,2" may be a list.
             return column.has(r"\.\d{3}[.,]")
-        return sep != "," or column.has(_proof(","))
+        return sep != "," or column.has(proof(","))
 
     def resolve(self, numerals: Numerals) -> tuple[Column, np.ndarray]:
         """The column without thousands marks, and its values."""
@@ -120,7 +124,7 @@ class Marks:
             if fits and (given or other not in used or any(groups)):
                 digits = pc.replace_substring_regex(column.cells, f"[{other}]|{_GAP}", "")
                 return column.holding(digits), np.asarray(as_floats(digits, ","))
-        mark = given or ("," if self._proved == {","} else ".")
+        mark = self.usual
         if pc.any(misfit := pc.invert(matching(column.cells, _numeral(mark)))).as_py():
             rest = f", which is no number under {option('decimal', mark)}."
             raise column.question(misfit, f"{rest} Correct it, or name the other mark.")
