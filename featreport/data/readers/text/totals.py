@@ -46,7 +46,8 @@ class _Moments:
         gaps = gaps if known is True else gaps * known
         low = numbers.min(axis=1, initial=np.inf, where=known)
         high = numbers.max(axis=1, initial=-np.inf, where=known)
-        return cls(count, total, np.vecdot(gaps, gaps), low, high, (numbers != 0).sum(axis=1))
+        squares = np.einsum("ij,ij->i", gaps, gaps)  # BLAS would leave its threads spinning
+        return cls(count, total, squares, low, high, (numbers != 0).sum(axis=1))
 
     @property
     def mean(self) -> Floats:

@@ -21,6 +21,8 @@ from featreport.data.readers.text.numerals import NUMERAL, as_floats, proof
 
 _KEPT = MANY + 24  # distinct cells of each broad kind, since rules count them up to MANY
 _FIGURE = r"^[^\pL]{0,40}([eE][+-]?\d+\PL?)?$"  # what could be a number, with its signs
+_KINDS = (NUMERAL, DATE, DURATION, _FIGURE)
+_MAY_BE_FIGURE = r"^(\PL|$|(?i:inf|nan|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec|e))"
 _ALL_NINES = bytes.maketrans(b"012345678", b"9" * 9)
 _LEAST_LONG = ("9007199254740992", "9223372036854775296")  # as floats, 2**53 and 2**63
 
@@ -104,7 +106,10 @@ def _forms(distinct: pa.Array, settings: Settings) -> tuple[Ints, Ints]:
     def has(pattern: str, cells: pa.Array = distinct) -> np.ndarray:
         return np.asarray(matching(cells, pattern))
 
-    kinds = np.select([has(NUMERAL), has(DATE), has(DURATION), has(_FIGURE)], [1, 2, 3, 4])
+    kinds = np.zeros(len(distinct), np.int64)
+    if (may_be := has(_MAY_BE_FIGURE)).any():  # one search spares four, for a column of words
+        cells = distinct.filter(may_be)
+        kinds[may_be] = np.select([has(kind, cells) for kind in _KINDS], range(1, len(_KINDS) + 1))
     codes = ["NA", "#N/A", *settings.na_values, *(f"{code:.0f}" for code in settings.numeric_codes)]
     traits = np.asarray(pc.is_in(distinct, pa.array(codes)), np.int64)
     if (is_figure := kinds > 0).any():
