@@ -171,16 +171,7 @@ def test_a_pickled_selector_has_no_rows(name):
         assert whole.result_.fit.nobs == len(data)
 
 
-@pytest.mark.parametrize(
-    "suffix",
-    [
-        "parquet",
-        pytest.param(
-            "csv",
-            marks=pytest.mark.xfail(reason="The scan holds the head of its file", strict=True),
-        ),
-    ],
-)
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
 @pytest.mark.parametrize("formula", [FORMULA, "y ~ . - pid - note - salary - w"])
 def test_a_scanned_result_keeps_no_text_of_its_file(tmp_path, suffix, formula):
     data, path = study(), tmp_path / f"study.{suffix}"

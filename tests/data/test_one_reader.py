@@ -36,7 +36,7 @@ def whole(path, options):
 
 def scanned(path, options, block_rows):
     rows = fr.scan(path, block_rows=block_rows, **options)
-    fields = (field for field in rows.source.schema if field.metadata)
+    fields = (field for field in rows.source.schema if field.metadata and field.metadata[QUESTION])
     return rows.sample(), {field.name: field.metadata[QUESTION].decode() for field in fields}
 
 
@@ -126,6 +126,19 @@ def test_a_late_cell_can_settle_what_earlier_ones_meant(read, table):
 def test_a_late_escaped_quote_settles_an_early_one(read, table):
     rows = read(table[:1], '"5\\" disk",1,1,1', *["a,1,1,1"] * 9000, '"a \\"b\\"",1,1,1')
     assert set(fr.lm("y ~ 0 + note", rows).coef.index) == {"notea", 'note5" disk', 'notea "b"'}
+
+
+def test_levels_that_differ_only_in_case_are_pointed_out(read, table):
+    with pytest.warns(fr.FeatreportWarning, match="'a' and 'A'|'A' and 'a'"):
+        fr.lm("y ~ note", read(table, "A,1,1,1", "A,2,1,1"))
+
+
+def test_a_file_that_has_gone_is_named(table, tmp_path):
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    rows = fr.scan(path, block_rows=1000)
+    path.unlink()
+    with pytest.raises(fr.FeatreportError, match="has gone since it was scanned"):
+        fr.lm("y ~ x", rows)
 
 
 def test_a_pickled_scan_holds_no_cell(table, tmp_path):

@@ -63,7 +63,13 @@ class TextSource(FileSource):
         for place, name in survey.names.items():
             note = survey.notes.get(name)
             kind = pa.array(survey.values[place][:0]).type if note is None else pa.string()
-            fields.append(pa.field(name, kind, metadata=note and {QUESTION: note["question"]}))
+            fields.append(
+                pa.field(
+                    name,
+                    kind,
+                    metadata=None if note is None else {QUESTION: note.get("question", "")},
+                )
+            )
         return pa.schema(fields)
 
     def count(self) -> int:

@@ -12,7 +12,7 @@ from featreport.core.arrays import Ints
 from featreport.core.errors import FeatreportError
 from featreport.core.unloaded import needs_memory
 from featreport.data.arrow_tables import saved_as_categories
-from featreport.data.notes import variable_labels
+from featreport.data.notes import QUESTION, variable_labels
 from featreport.data.sources.source import Block, Source, as_frame
 from featreport.formula.columns import Columns, Unshared
 from featreport.formula.language.syntax import Name, Node, names_in
@@ -120,6 +120,9 @@ class BlockColumns(Unshared):
         if is_plain and pa.types.is_integer(column.type) and not column.null_count:
             return integers(column.to_numpy())
         return Columns(as_frame(self.arrow.select([name])).set_axis(self.index))[name]
+
+    def is_text_from_file(self, name: str) -> bool:
+        return QUESTION in (self.arrow.field(name).metadata or {})
 
     def has_no_gap(self, node: Node) -> bool:
         """A quick test, for a plain column that is not of floats."""

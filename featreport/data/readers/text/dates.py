@@ -57,6 +57,8 @@ def _durations(cells: pa.Array) -> np.ndarray:
 
 def _readings(cells: pa.Array, orders: Iterable[str], settings: Settings) -> dict[str, np.ndarray]:
     texts, years_from = cells.to_pylist(), settings.years_from or 1969  # as R's %y has it
+    if pc.all(matching(cells, _ISO)).as_py():
+        return dict.fromkeys(orders, _moments(texts))
     return {each: _moments([_iso(text, each, years_from) for text in texts]) for each in orders}
 
 
