@@ -17,6 +17,7 @@ from featreport.models.inference.robust.clusters import rests_on_few
 from featreport.numerics.distributions import critical_value, f_p, ratio, two_sided_p
 lazy from featreport.models.fit import Fit
 
+_MOST_SOLVES = 32
 _FLAT = 20  # a standard error on the link's scale, which spans every probability or rate
 
 
@@ -34,6 +35,7 @@ class Coefficients:
     conf_high: Floats
     is_jackknifed: Bools
     is_unbounded: Bools  # by separation: the estimate is only where the iteration stopped
+    is_lone: Bools  # it rests on a row whose residual is 0 by force, so has no robust error
     is_profiled: bool = False
 
     @property
@@ -66,7 +68,7 @@ class Coefficients:
         is_scaled = self.fit.other_covariance and not self.fit.covariance.recipe
         return bool(
             is_scaled
-            or (self.is_jackknifed | self.is_unbounded).any()
+            or (self.is_jackknifed | self.is_unbounded | self.is_lone).any()
             or self.fit.aliasing.is_arbitrary.any()
         )
 
@@ -95,7 +97,10 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
     fit = fit.allowing_for_dispersion() if corrected else fit
     estimates, errors = np.where(is_arbitrary, np.nan, [fit.estimates, fit.standard_errors])
     is_unbounded = _unbounded(fit)
-    errors[is_unbounded] = np.nan
+    recipe = fit.covariance.recipe
+    is_robust = corrected and recipe is not None and not recipe.cluster
+    is_lone = _rest_on_lone_rows(fit) if is_robust else np.zeros(len(errors), bool)
+    errors[is_unbounded | is_lone] = np.nan
     statistics = ratio(estimates, errors)
     p_values = two_sided_p(statistics, fit.covariance.df)
     half_widths = critical_value(level, fit.covariance.df) * errors
@@ -111,8 +116,38 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
         half_widths[is_few] = critical[which] * errors[is_few]
     low, high = estimates - half_widths, estimates + half_widths
     return Coefficients(
-        fit, level, estimates, errors, statistics, p_values, low, high, is_few, is_unbounded
+        fit,
+        level,
+        estimates,
+        errors,
+        statistics,
+        p_values,
+        low,
+        high,
+        is_few,
+        is_unbounded,
+        is_lone,
     )
+
+
+def _rest_on_lone_rows(fit: Fit) -> Bools:
+    """Whether rows of leverage 1 give an estimate over a hundredth of its variance."""
+    shares = fit.total(_variances_of_lone_rows) / fit.solution.spread(
+        fit.solution.unscaled_variances
+    )
+    return np.asarray(shares > 0.01)
+
+
+def _variances_of_lone_rows(fit: Fit) -> Floats:
+    rows, variances = np.flatnonzero(fit.leverages == 1), np.zeros(len(fit.estimates))
+    # Past a few such rows, sums with random signs stand for them, so that the work stays bounded.
+    signs = np.random.default_rng(0).choice([-1, 1], len(rows))
+    roots = 1 if fit.working_weights is None else np.sqrt(fit.working_weights[rows])
+    for part in range(min(len(rows), _MOST_SOLVES)):
+        weights = (signs * roots)[part::_MOST_SOLVES]
+        pull = weights @ fit.design.stored[rows[part::_MOST_SOLVES]]
+        variances += fit.solution.solve(pull[None])[0] ** 2
+    return variances
 
 
 def _unbounded(fit: Fit) -> Bools:

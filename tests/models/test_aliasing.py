@@ -105,6 +105,9 @@ def test_an_average_and_a_hypothesis_draw_no_conclusion_about_it():
         mean = fr.average(source)
         assert list(mean.coef.dropna().index) == [name for name in ("x", "w") if name in mean.coef]
         assert "z is not estimable" in mean.verdict and mean.verdict.endswith("zero for x.")
+    later = fr.average(fr.compare(["y ~ z + x", "y ~ x + factor(firm) + z"], data))
+    assert np.isnan(later.coef["z"]) and not later.as_in_r()[0].isna().any(axis=None)
+    assert "adds z" not in fr.step(fit).verdict
     with pytest.warns(fr.FeatreportWarning, match="The data do not determine z, "):
         test = fit.hypothesis("z = 0")
     assert "reject" not in verdict(test) and "reject" in fit.hypothesis("x = 0").verdict
@@ -121,3 +124,11 @@ def test_with_empty_cells_every_figure_shown_is_a_contrast_of_cells_with_rows(se
     crossed = means[1:, 1:] - means[1:, :1] - by_b
     expected = np.array([means[0, 0], *by_a, *by_b, *crossed.T.ravel()])
     assert shown(fr.lm("y ~ a * b", data)).to_numpy() == pytest.approx(expected, nan_ok=True)
+
+
+def test_an_average_minds_only_the_aliasing_of_the_models_that_it_keeps():
+    data = panel().query("not (region == 'b' and grade == 'u')")
+    subsets = fr.best_subsets("x ~ region * grade + y", data)
+    assert fr.average(subsets).coef.isna().any()
+    near = fr.average(subsets, delta=12)
+    assert near.coef.notna().all() and "regionb" in near.coef and not near.notes

@@ -196,3 +196,31 @@ def test_the_chart_of_leverage_gives_the_distance_that_the_check_does():
     fit = fr.glm("Days ~ Eth + Sex + Age + Lrn", fr.load_dataset("quine"), "poisson")
     largest = float(fit.plot("leverage").texts[-1].get_text().split()[-1].rstrip("."))
     assert largest == pytest.approx(fit.diagnose().table["statistic"]["influence"], abs=1e-3)
+
+
+def test_r_s_print_outs_keep_the_name_of_r_s_errors():
+    fit = shuffled_fit(0)[0].with_vcov(cluster="site")
+    test, means = fit.hypothesis("a = 0"), fit.emmeans("g")
+    for result in (test, means, means.pairs(), fit.avg_slopes(), fr.drop1(fit, test="F")):
+        assert "(8 clusters), HC1" in str(result) and "jackknife" not in str(result)
+    [corrected] = test.to_dict()["corrected"]
+    assert corrected["conf_low"] == pytest.approx(fr.table(fit, keep="a").table["conf_low"].item())
+
+
+def test_a_level_of_one_row_has_no_robust_error():
+    _, data = shuffled_fit(0)
+    data.loc[0, "g"] = "z"
+    fit = fr.lm("y ~ a + g", data).with_vcov("HC1")
+    made = fr.table(fit)
+    assert list(made.table["term"][made.table["p_value"].isna()]) == ["gz"]
+    assert "no robust error for gz" in made.block.note
+    assert fr.table(fit, corrected=False).table["p_value"].notna().all()
+
+
+def test_a_plot_of_a_separated_fit_s_pairs_has_no_intervals():
+    _, data = shuffled_fit(0, "binomial")
+    fit = fr.glm("y ~ g", data.assign(y=data["y"] * (data["g"] != "q")), "binomial")
+    figure = fit.with_vcov("HC0").emmeans("g").pairs().plot()
+    bars = [line for line in figure.axes[0].lines if line.get_solid_capstyle() == "butt"]
+    assert all(np.isnan(line.get_xdata()).all() for line in bars)
+    assert "not finite" in " ".join(figure.texts[-1].get_text().split())

@@ -89,9 +89,13 @@ def misread_bar(node: Chain) -> FeatreportError:
     else:
         effects = [each for each in _addends(second) if not isinstance(each, Number)]  # lfe's 0
         right = deparse(joined("+", [*_addends(first), *map(_as_factor, effects)]))
+        fixed = (
+            f"For fixed effects, write them as factors: {right}." if effects else f"Write {right}."
+        )
         lead = (
-            "Here '|' would be a logical \"or\", as in R's lm. For fixed effects, write them as "
-            f"factors: {right}. Instruments and two-part models are not supported."
+            "Here '|' would be a logical \"or\", as in R's lm. "
+            f"{fixed} For clusters, use with_vcov(cluster=...). "
+            "Instruments and two-part models are not supported."
         )
     if any(isinstance(each, Number | Chain) for each in node.operands):
         return node.error(lead)

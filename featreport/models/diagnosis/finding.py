@@ -34,8 +34,10 @@ def among(tests: int, p_value: float) -> str:
     """The end of a sentence that passes over a small p-value as chance."""
     if p_value >= LEVEL:
         return f": the checks go by the {LEVEL:.0%} level."
+    adjusted = min(tests * p_value, 1)
     return (
-        f": as the least of {tests:,} tests, its p-value counts as {min(tests * p_value, 1):.2g}."
+        f": the checks go by the {LEVEL:.0%} level, and as the least of {tests:,} tests, its "
+        f"p-value counts as {adjusted:.2g}."
     )
 
 

@@ -112,10 +112,14 @@ class AnovaTable(Result):
 
     @property
     def _covariance(self) -> str:
+        """For the verdict. R's print-out has R's figures."""
+        return self._errors(self.model.covariance.trusted_name)
+
+    def _errors(self, name: str) -> str:
         if not self.model.covariance.recipe:
             return ""
         if self.is_wald:
-            return f"Standard errors are {self.model.covariance.trusted_name}."
+            return f"Standard errors are {name}."
         return "AIC takes no account of the robust covariance; the tests of drop1() and add1() do."
 
     @property
@@ -150,7 +154,7 @@ class AnovaTable(Result):
 
     def __str__(self) -> str:
         lines = [*self.heading, *print_tests(printed_names(self.row_names), self.columns)]
-        return "\n".join([*lines, *filter(None, [self._covariance])])
+        return "\n".join([*lines, *filter(None, [self._errors(self.model.covariance.name)])])
 
     def _record(self) -> dict[str, Any]:
         return {

@@ -57,10 +57,10 @@ def ask_average(average: Average) -> Iterator[Question | Unasked]:
     )
     counts = next(measured, None)
     columns, terms = _r_names(fits)
-    table, importance = average.table, average.importance.sort_index()
+    (table, conditional), importance = average.as_in_r(), average.importance.sort_index()
     names = tuple(columns[name] for name in table["term"])
     ours = {"n_models": relative(average.n_models), "best": relative(average.scores[0], 1)}
-    for form, frame in (("full", table), ("conditional", average.conditional)):
+    for form, frame in (("full", table), ("conditional", conditional)):
         for key in ("estimate", "std_error", "adjusted_se"):
             ours |= {
                 f"{form} {key}: {name}": relative(value)

@@ -50,23 +50,26 @@ def _interval_charts(
         figures[key].to_numpy() * units for key in ("estimate", "conf_low", "conf_high")
     )
     is_filled = (figures["p_value"].to_numpy() < 1 - effects.level) | (null is None)
-    reach = np.concatenate([centres[shown], lows[shown], highs[shown]])
 
     def draw(panel: list[int | str], axes: Axes) -> None:
         lines = np.flatnonzero([not isinstance(line, str) for line in panel])
         rows = np.array([panel[line] for line in lines])
         if null is not None:
             axes.axvline(null, color=MUTED, lw=0.6, ls=":")
+        reach = np.concatenate([centres[shown], lows[shown], highs[shown]])
         axes.update_datalim([(x, 0) for x in reach[np.isfinite(reach)]])
         marks.intervals(axes, centres[rows], lows[rows], highs[rows], is_filled[rows], lines)
 
-    if effects.doubt:
+    if effects.are_void:
+        lows = highs = np.full(len(centres), np.nan)
+        is_filled[:], footnote = False, f"{footnote} {effects.verdict} No interval is drawn."
+    elif effects.doubt:
         footnote += f" {effects.doubt} The intervals allow for that."
     if lost := len(names) - len(known):
         footnote += f" Not estimable, and so left out: {lost:,} of {len(names):,} rows."
     which = "rows, the first" if null is None else "rows, the strongest"
     footnote += marks.top_of(len(shown), len(known), which)
-    title = f"{title}, with {100 * effects.level:.4g}% intervals"
+    title += "" if effects.are_void else f", with {100 * effects.level:.4g}% intervals"
     return [
         Chart(
             name,

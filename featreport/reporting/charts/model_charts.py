@@ -68,9 +68,9 @@ def slope_charts(table: Coefficients) -> list[Chart]:
         axes.axvline(0, color=MUTED, lw=0.6, ls=":")
         marks.intervals(axes, centres, lows, highs, table.is_clear[shown])
 
-    unbounded = listing(
-        (shorten(fit.coefficient_names[j], 40) for j in np.flatnonzero(table.is_unbounded)), 3
-    )
+    is_many = np.resize(fit.design.is_many_levels, len(table.estimate))
+    infinite = np.flatnonzero(table.is_unbounded & (fit.coefficient_terms > 0) & ~is_many)
+    unbounded = listing((shorten(fit.coefficient_names[j], 40) for j in infinite), 3)
     notes = [
         "Each is the change for one standard deviation of its column, or from 0 to 1 for an "
         "indicator, so that they share a scale."

@@ -251,7 +251,7 @@ def leverage_chart(fit: Fit) -> Chart:
         "leverage",
         "Residuals against leverage",
         f"{finding} Dashed curves, if in range, mark 0.5 and 1.",
-        finding,
+        f"{finding} {loose}".strip(),
         draw,
         "Leverage",
         "Standardised residual" if fit.family.is_linear else "Std. Pearson residual",

@@ -238,7 +238,7 @@ def table(
     if exponentiate and not any(column.ratio_name for column in columns):
         raise FeatreportError(
             "exponentiate needs a logit or log link, or a response under log(): the coefficients "
-            f"of this {columns[0].fit.kind.title} are not natural logarithms of ratios."
+            f"of this {columns[0].fit.kind.title} are not logarithms of ratios, to base e."
         )
     terms = merged_terms(columns)
     _check_labels(labels or {}, terms, [fit for column in columns for fit in column.fits])

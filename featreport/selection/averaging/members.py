@@ -1,8 +1,7 @@
 """The models that go into an average, in one shape wherever they came from."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -59,16 +58,11 @@ class Members:
     df_residual: Ints
     counts: FullModel | None  # what measures overdispersion, if the family can show it
     predict: Callable[[Ints, Request], Predictions]
-    notes: tuple[str, ...] = ()
+    term_keys: tuple[frozenset[str], ...]  # empty if the candidates are columns
+    is_aliased: Bools  # by model
+    fits_of: Callable[[Ints], Sequence[Fit]]  # these models, or one that has all their terms
     covariance: str = ""  # its name, if the user chose one
     correction: Correction | None = None
-    aliased: tuple[Fit, ...] = ()  # models, or the one of every term, that have aliased columns
-
-    @property
-    def arbitrary(self) -> set[str]:
-        """The columns whose estimates in some model only reflect which column R left out."""
-        pairs = ((fit.design.columns, fit.aliasing.is_arbitrary) for fit in self.aliased)
-        return {name for pair in pairs for name in compress(*pair)}
 
     def scores(self, criterion: str, counts: FullModel | None) -> Floats:
         """Given `counts`, the criterion is a quasi form."""
@@ -78,7 +72,7 @@ class Members:
         return np.asarray(information(criterion, *figures))
 
 
-def mixing_notes(terms: list[frozenset[str]], held: Bools, is_aliased: bool) -> tuple[str, ...]:
+def mixing_notes(terms: Sequence[frozenset[str]], held: Bools, is_aliased: bool) -> tuple[str, ...]:
     """Where one coefficient means different things in different models."""
     notes = []
     for wide in (at for at, term in enumerate(terms) if len(term) > 1):

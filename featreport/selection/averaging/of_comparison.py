@@ -18,7 +18,6 @@ from featreport.selection.averaging.members import (
     Members,
     Predictions,
     Request,
-    mixing_notes,
 )
 
 
@@ -67,11 +66,16 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
         df_residual=np.array([fit.df_residual for fit in fits]),
         counts=comparison.counts,
         predict=partial(_predict, fits),
-        notes=mixing_notes(list(terms), held, any(fit.rank < len(fit.estimates) for fit in fits)),
+        term_keys=tuple(terms),
+        is_aliased=np.array([fit.rank < len(fit.estimates) for fit in fits]),
+        fits_of=partial(_fits_at, fits),
         covariance=" or ".join(names),
         correction=correction,
-        aliased=tuple(fit for fit in fits if fit.rank < len(fit.estimates)),
     )
+
+
+def _fits_at(fits: list[Fit], numbers: Ints) -> list[Fit]:
+    return [fits[number] for number in numbers]
 
 
 def _check_averageable(named: dict[str, Fit], criterion: str) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,14 @@ from featreport.core.progress import progress_bar
 from featreport.formula.design.frame import ModelFrame
 from featreport.formula.design.matrix import Design
 from featreport.formula.design.new_data import code_new_rows, own_rows
+from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
+from featreport.models.kinds.kind import Kind
 from featreport.models.submodels import Submodels
 from featreport.numerics.distributions import ratio
 from featreport.numerics.linear.least_squares import Solution, solve_columns
 from featreport.numerics.subsets.leaders import Units
-from featreport.selection.averaging.members import Members, Predictions, Request, mixing_notes
+from featreport.selection.averaging.members import Members, Predictions, Request
 from featreport.selection.subsets.candidates import column_candidates, term_candidates
 from featreport.selection.subsets.every_subset import allowed_subsets, by_projection
 from featreport.selection.subsets.result import BestSubsets
@@ -63,7 +66,7 @@ def members_of_subsets(search: BestSubsets) -> Members:
     everything = np.ones((len(held), len(optional)), bool)
     everything[:, optional] = held
     keys = [term.key for term in frame.terms.terms] if by_term else []
-    is_aliased = (figures.ranks < held @ units.widths + len(units.columns(()))).any()
+    is_aliased = figures.ranks < held @ units.widths + len(units.columns(()))
     return Members(
         frame=frame,
         dropped=frame.dropped,
@@ -80,9 +83,17 @@ def members_of_subsets(search: BestSubsets) -> Members:
         df_residual=response.nobs - figures.ranks,
         counts=scoring.full if response.family.has_quasi_form else None,
         predict=partial(subsets.predict, figures.coefs),
-        notes=mixing_notes(keys, everything, bool(is_aliased)),
-        aliased=(fit_frame(search.frame, response.kind, quiet=True),) if is_aliased else (),
+        term_keys=tuple(keys),
+        is_aliased=is_aliased,
+        fits_of=partial(_fit_of_all, frame, search.kind, everything if by_term else None),
     )
+
+
+def _fit_of_all(frame: ModelFrame, kind: Kind, held: Bools | None, numbers: Ints) -> list[Fit]:
+    if held is not None:
+        terms = compress(frame.terms.terms, held[numbers].any(axis=0))
+        frame = frame.with_terms(frame.terms.keep(terms))
+    return [fit_frame(frame, kind, quiet=True)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,7 @@ from featreport.core.results import Result
 from featreport.core.tables import Table
 from featreport.models.cautions import overdispersed, rows_used
 from featreport.numerics.distributions import critical_value, ratio, two_sided_p
-from featreport.selection.averaging.members import Members, Request
+from featreport.selection.averaging.members import Members, Request, mixing_notes
 from featreport.selection.subsets.result import BestSubsets
 
 _NEGLIGIBLE = 1e-14  # the total weight of the models that a prediction passes over
@@ -128,15 +128,40 @@ class Average(Result):
     @property
     def notes(self) -> tuple[str, ...]:
         """What a reader of the coefficients must know."""
-        return self.members.notes
+        members, kept = self.members, self.kept
+        is_aliased = bool(members.is_aliased[kept].any())
+        return mixing_notes(members.term_keys, members.held[kept], is_aliased)
+
+    @cached_property
+    def _not_estimable(self) -> tuple[frozenset[str], tuple[str, ...]]:
+        """The columns that some model of the average cannot estimate, and the first such cause."""
+        numbers = self.kept[self.members.is_aliased[self.kept]]
+        names, causes = set[str](), tuple[str, ...]()
+        for fit in self.members.fits_of(numbers) if len(numbers) else ():
+            if (is_lost := fit.aliasing.is_arbitrary | fit.aliasing.is_absorbed).any():
+                names.update(compress(fit.design.columns, is_lost))
+                causes = causes or fit.aliasing.sentences
+        return frozenset(names), causes
+
+    @cached_property
+    def _tables(self) -> tuple[pd.DataFrame, ...]:
+        tables = self.as_in_r()
+        for table in tables:
+            table.loc[table["term"].isin(self._not_estimable[0]), "estimate":] = np.nan
+        return tables
 
     @cached_property
     def _inflation(self) -> Floats:
         """Of each member's variances."""
         return np.where(self.members.is_own_variance, self.dispersion or 1.0, 1.0)
 
-    @cached_property
-    def _tables(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def as_in_r(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """`table` and `conditional`, with MuMIn's figures even for what is not estimable.
+
+        Returns
+        -------
+        tuple of DataFrame
+        """
         members, kept = self.members, self.kept
         variances = members.variances[kept] * self._inflation[kept, None]
         used = np.asarray((present := variances > 0).any(axis=0))
@@ -169,7 +194,7 @@ class Average(Result):
             p_values = two_sided_p(size, np.inf)
             if correction:
                 p_values = _dual_p(abs(estimate), guarded, between, own_dfs)
-            found = pd.DataFrame(
+            return pd.DataFrame(
                 {
                     "term": list(compress(members.columns, used)),
                     "estimate": estimate,
@@ -181,8 +206,6 @@ class Average(Result):
                     "conf_high": estimate + normal * for_level,
                 }
             )
-            found.loc[found["term"].isin(members.arbitrary), "estimate":] = np.nan
-            return found
 
         # From each column's own best model, since a hopeless term's weights can all underflow.
         behind = np.where(present, self.scores[:, None], np.inf)
@@ -256,8 +279,7 @@ class Average(Result):
             if not name:
                 return " ".join([f"{lead} As asked, nothing here allows for that.", *sentences])
             sentences.insert(0, f"{lead} As asked, the weights do not allow for that.")
-        if members_lost := [fit for fit in self.members.aliased if fit.aliasing.is_arbitrary.any()]:
-            sentences += members_lost[0].aliasing.sentences
+        sentences += self._not_estimable[1]
         slopes = self._tables[0].query("term != '(Intercept)'").dropna(subset="estimate")
         slopes = slopes.sort_values("p_value")
         clear = slopes["term"][(slopes["conf_low"] > 0) | (slopes["conf_high"] < 0)].tolist()

@@ -82,14 +82,15 @@ class Stepwise(Searched):
     def _nearest_rival(self) -> str:
         """A move that was weighed at the end, or the model one step back."""
         last, rivals = self.rounds[-1], {}
-        if len(self._table) > 1:
+        # A move that changes no degree of freedom gives the same model again.
+        if len(self._table) > 1 and self._table["Df"].iloc[-1]:
             sign, _, term = self._table["Step"].iloc[-1].partition(" ")
             rivals["-" if sign == "+" else "+", term] = self.rounds[len(self._table) - 2].value
         for move, figures in zip(
             last.moves, () if last.figures is None else last.figures, strict=False
         ):
             sign, _, term = move.partition(" ")
-            if term:
+            if term and figures[0]:
                 rivals[sign, term] = figures[3]
         gaps = {
             move: np.diff(as_loss(self.criterion, [last.value, value]))[0]

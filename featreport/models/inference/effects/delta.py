@@ -73,6 +73,12 @@ class Effects(Result):
         return f"R's z tests overstate the evidence, with {left:,} residual degrees of freedom."
 
     @property
+    def are_void(self) -> bool:
+        """Whether the fit leaves the errors without meaning. The verdict then says why."""
+        fit = self.fit
+        return fit.is_separated or fit.has_diverged or fit.is_exact or fit.was_searched
+
+    @property
     def verdict(self) -> str:
         """The outcome in plain sentences."""
         fit = self.fit
@@ -85,7 +91,9 @@ class Effects(Result):
         found = self._finding() if self.is_estimable.any() else ""
         if self.doubt and found:
             found = f"{self.doubt} Allowing for that, {found[0].lower()}{found[1:]}"
-        return " ".join(filter(None, [found, *self._gaps(), *self._covariance]))
+        name = fit.covariance.trusted_name
+        errors = [f"Standard errors are {name}."] if name else []
+        return " ".join(filter(None, [found, *self._gaps(), *errors]))
 
     def with_warning(self) -> Self:
         """Warn with the verdict, if R's print-out would mislead.
@@ -94,8 +102,7 @@ class Effects(Result):
         -------
         Effects
         """
-        fit = self.fit
-        if fit.is_separated or fit.has_diverged or fit.is_exact or fit.was_searched or self.doubt:
+        if self.are_void or self.doubt:
             warn(self.verdict)
         return self
 
@@ -140,7 +147,8 @@ class Effects(Result):
 
     @property
     def _covariance(self) -> list[str]:
-        name = self.fit.covariance.trusted_name
+        """For R's print-out, which has R's figures."""
+        name = self.fit.covariance.name
         return [f"Standard errors are {name}."] if name else []
 
     @cached_property

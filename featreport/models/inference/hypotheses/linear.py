@@ -13,6 +13,7 @@ from featreport.core.errors import FeatreportError, listing, spoken, warn
 from featreport.core.formatting import format_number
 from featreport.core.tables import format_statistic
 from featreport.formula.language.deparse import deparse_lines
+from featreport.models.coefficients import coefficients_of
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import Covariance, check_one_equation
 from featreport.models.inference.hypotheses.equations import (
@@ -46,6 +47,9 @@ class Hypothesis(AnovaTable):
     def trusted_estimates(self) -> pd.DataFrame:
         """Likewise, allowing for overdispersed counts or few clusters where the verdict does."""
         table = self._estimates(self.model.trusted_covariance)
+        if self.model.is_separated:
+            is_infinite = self.rows[:, coefficients_of(self.model).is_unbounded].any(axis=1)
+            table.loc[is_infinite, "std_error":] = np.nan
         table.loc[self._is_arbitrary, "estimate":] = np.nan
         return table
 
@@ -96,7 +100,9 @@ class Hypothesis(AnovaTable):
         return f"{found} The estimate is {format_statistic('estimate', sides['estimate'][0])}."
 
     def _record(self) -> dict[str, Any]:
-        return super()._record() | {"estimates": self.estimates}
+        as_in_r, shown = self.estimates, self.trusted_estimates
+        corrected = None if shown.equals(as_in_r) else shown
+        return super()._record() | {"estimates": as_in_r, "corrected": corrected}
 
 
 def linear_hypothesis(
