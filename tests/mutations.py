@@ -105,8 +105,13 @@ MUTATIONS = [
     Mutation(
         "check counts rounding error", "skipped = noise | outdated", "skipped = outdated", CHECKS
     ),
-    Mutation("recording erases answers", "entries = answers_to_keep(path)", "entries = []", CHECKS),
-    Mutation("output may be the input", "else os.path.expanduser(data))", "else data)", CHECKS),
+    Mutation(
+        "recording erases answers",
+        "_with_answers(answers_to_keep(path),",
+        "_with_answers([],",
+        CHECKS,
+    ),
+    Mutation("output may be the input", "and is_input(path):", "and False:", "test_files.py"),
 ]
 
 

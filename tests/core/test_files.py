@@ -134,3 +134,13 @@ def test_processes_that_record_to_one_file_lose_no_answer():
             assert process.wait() == 0
     assert len(json.loads(Path("r.json").read_bytes())["checks"]) == 3 * 15 * 2
     assert sorted(os.listdir()) == ["link.json", "parts", "r.json"]
+
+
+@pytest.mark.parametrize("read", [fr.read_table, fr.scan])
+def test_a_pattern_with_brackets_guards_its_files(read, mtcars, tmp_path):
+    (folder := tmp_path / "study [2024]").mkdir()
+    mtcars.to_csv(part := folder / "a.csv", index=False)
+    made, before = fr.table(fr.lm("mpg ~ wt", read(folder / "*.csv"))), part.read_bytes()
+    with pytest.raises(fr.FeatreportError, match="is the input file"):
+        made.save(part)
+    assert part.read_bytes() == before

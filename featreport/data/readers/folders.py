@@ -8,6 +8,7 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 from featreport.core.errors import FeatreportError, suggestion
+from featreport.core.files import note_input
 from featreport.data.readers.unpacking import COMPRESSED, inner_suffix
 
 _FORMATS = {".parquet": "Parquet", ".pq": "Parquet", ".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
@@ -66,6 +67,7 @@ def files_at(name: str) -> tuple[list[Path], Path]:
             f'{name!r} has both Parquet and CSV files. Choose with a pattern, such as "*.parquet".'
         )
     _refuse_copies(files)
+    note_input(*files)
     return files, root
 
 

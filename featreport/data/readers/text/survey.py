@@ -33,12 +33,8 @@ class Survey:
         settings: Settings,
         is_whole: bool,
     ) -> None:
-        self.header, self.settings, self._blocks, self._is_whole = (
-            header,
-            settings,
-            blocks,
-            is_whole,
-        )
+        self.header, self.settings = header, settings
+        self._blocks, self._is_whole = blocks, is_whole
         self.summaries = np.empty(0, np.int64)  # the rows that sum up others
         totals = self._pass(has_totals=not settings.keep_rows)
         if not self.count:
