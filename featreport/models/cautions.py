@@ -6,6 +6,7 @@ from featreport.core.errors import counted, listing
 from featreport.formula.design.frame import DroppedRows, ModelFrame
 from featreport.models.aliasing import lost_to_origin
 from featreport.models.coefficients import coefficients_of
+from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
 from featreport.models.kinds.events import Event
 from featreport.models.kinds.families import Family
 from featreport.models.many_levels import cautions_of_levels
@@ -23,6 +24,7 @@ def cautions_of(fit: Fit) -> tuple[str, ...]:
         )
     if safer := fit.covariance.safer:
         cautions.append(f"{safer.doubt} {_by_jackknife(fit)}".strip())
+    cautions += caution_of_lone_rows(fit)
     # R's print-out shows which columns are aliased, but not that a term is absorbed.
     is_hidden = (fit.aliasing.is_absorbed & fit.aliasing.is_arbitrary).any()
     aliasing = fit.aliasing.sentences if is_hidden else lost_to_origin(fit)

@@ -14,10 +14,10 @@ import pandas as pd
 from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import silenced
 from featreport.models.inference.robust.clusters import rests_on_few
+from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
 from featreport.numerics.distributions import critical_value, f_p, ratio, two_sided_p
 lazy from featreport.models.fit import Fit
 
-_MOST_SOLVES = 32
 _FLAT = 20  # a standard error on the link's scale, which spans every probability or rate
 
 
@@ -97,9 +97,7 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
     fit = fit.allowing_for_dispersion() if corrected else fit
     estimates, errors = np.where(is_arbitrary, np.nan, [fit.estimates, fit.standard_errors])
     is_unbounded = _unbounded(fit)
-    recipe = fit.covariance.recipe
-    is_robust = corrected and recipe is not None and not recipe.cluster
-    is_lone = _rest_on_lone_rows(fit) if is_robust else np.zeros(len(errors), bool)
+    is_lone = rest_on_lone_rows(fit) & corrected
     errors[is_unbounded | is_lone] = np.nan
     statistics = ratio(estimates, errors)
     p_values = two_sided_p(statistics, fit.covariance.df)
@@ -128,26 +126,6 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
         is_unbounded,
         is_lone,
     )
-
-
-def _rest_on_lone_rows(fit: Fit) -> Bools:
-    """Whether rows of leverage 1 give an estimate over a hundredth of its variance."""
-    shares = fit.total(_variances_of_lone_rows) / fit.solution.spread(
-        fit.solution.unscaled_variances
-    )
-    return np.asarray(shares > 0.01)
-
-
-def _variances_of_lone_rows(fit: Fit) -> Floats:
-    rows, variances = np.flatnonzero(fit.leverages == 1), np.zeros(len(fit.estimates))
-    # Past a few such rows, sums with random signs stand for them, so that the work stays bounded.
-    signs = np.random.default_rng(0).choice([-1, 1], len(rows))
-    roots = 1 if fit.working_weights is None else np.sqrt(fit.working_weights[rows])
-    for part in range(min(len(rows), _MOST_SOLVES)):
-        weights = (signs * roots)[part::_MOST_SOLVES]
-        pull = weights @ fit.design.stored[rows[part::_MOST_SOLVES]]
-        variances += fit.solution.solve(pull[None])[0] ** 2
-    return variances
 
 
 def _unbounded(fit: Fit) -> Bools:

@@ -224,3 +224,24 @@ def test_a_plot_of_a_separated_fit_s_pairs_has_no_intervals():
     bars = [line for line in figure.axes[0].lines if line.get_solid_capstyle() == "butt"]
     assert all(np.isnan(line.get_xdata()).all() for line in bars)
     assert "not finite" in " ".join(figure.texts[-1].get_text().split())
+    assert set(column(fit.avg_slopes(), "95% interval").values()) == {"–"}
+
+
+def test_no_view_of_a_robust_fit_trusts_a_row_of_leverage_one():
+    _, data = shuffled_fit(0)
+    data.loc[0, "g"] = "z"
+    fit = fr.lm("y ~ a + g", data).with_vcov("HC1")
+    assert "too little to test" in fit.hypothesis("gz = 0").verdict
+    assert "too little" not in fit.hypothesis("gq = 0").verdict
+    for effects in (fit.emmeans("g"), fit.emmeans("g").pairs(), fit.avg_slopes()):
+        untested = effects.trusted_figures["conf_low"].isna()
+        assert list(untested) == ["z" in name for name in effects.row_names]
+        assert effects.figures["conf_low"].notna().all()  # as in R
+    for text in (str(fit.summary()), fr.drop1(fit, test="F").verdict):
+        assert "takes in gz is far too bold" in " ".join(text.split())
+
+
+def test_what_comes_from_a_fit_carries_its_caution_on_matched_sets():
+    fit = fr.glm("case ~ induced + factor(stratum)", fr.load_dataset("infert"), "binomial")
+    for result in (fit.hypothesis("induced = 0"), fit.avg_slopes("induced"), fr.anova(fit)):
+        assert "biased away from zero" in result.verdict

@@ -13,7 +13,9 @@ from featreport.core.results import Result
 from featreport.core.unloaded import Unloaded, needs_memory
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.fit import Fit
+from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
 from featreport.models.kinds.kind import Estimate
+from featreport.models.many_levels import cautions_of_levels
 from featreport.models.printing.printouts import printed_names
 from featreport.models.printing.starred_tables import Column, print_tests
 from featreport.numerics.distributions import f_p, ratio
@@ -51,13 +53,15 @@ class AnovaTable(Result):
             return "These rows also chose the model's terms, so its tests are no evidence for them."
         if self.is_wald and (self.model.is_separated or self.model.has_diverged):
             return "Some of the model's estimates are not finite, so its Wald tests mean nothing."
+        lead = [*cautions_of_levels(self.model), self.meaning]
+        lead += caution_of_lone_rows(self.model) if self.is_wald else []
         if self.corrected is not None:
             found = self._significant(self.corrected)
             found = f"Allowing for that, {found[0].lower()}{found[1:]}"
-            return " ".join(filter(None, [self.meaning, self._doubt, found, self._covariance]))
+            return " ".join(filter(None, [*lead, self._doubt, found, self._covariance]))
         if self._p_values is not None:
             found = self._significant(self._p_values)
-            return " ".join(filter(None, [self.meaning, found, self._covariance]))
+            return " ".join(filter(None, [*lead, found, self._covariance]))
         if (values := self.table.get("AIC")) is None or values.isna().all():
             return ""
         verb = "Dropping" if "deletion" in self.heading[0] else "Adding"
@@ -100,7 +104,11 @@ class AnovaTable(Result):
         """
         if self.overdispersion:
             warn(f"{self.verdict} {remedy(self.model)}")
-        elif self.corrected is not None or self.meaning:
+        elif (
+            self.corrected is not None
+            or self.meaning
+            or (self.is_wald and caution_of_lone_rows(self.model))
+        ):
             warn(self.verdict)
         return self
 

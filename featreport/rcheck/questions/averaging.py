@@ -41,6 +41,11 @@ def ask_average(average: Average) -> Iterator[Question | Unasked]:
         raise FeatreportError(
             f"MuMIn averages subsets of whole terms, and is asked for at most {_MOST_DREDGED:,}."
         )
+    elif average.coef.isna().any():
+        raise FeatreportError(
+            "Some terms are not estimable, and MuMIn's own order of terms gives them other "
+            "arbitrary figures. Leave out what a factor absorbs, or average a comparison."
+        )
     else:
         fits = yardsticks = [fit_frame(source.frame, source.kind, quiet=True)]
         include = np.flatnonzero(np.isin(source.candidates, source.include)) + 1

@@ -62,6 +62,7 @@ def _interval_charts(
 
     if effects.are_void:
         lows = highs = np.full(len(centres), np.nan)
+        caption = ""
         is_filled[:], footnote = False, f"{footnote} {effects.verdict} No interval is drawn."
     elif effects.doubt:
         footnote += f" {effects.doubt} The intervals allow for that."

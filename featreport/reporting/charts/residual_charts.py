@@ -10,6 +10,7 @@ lazy from matplotlib.axes import Axes
 lazy from statsmodels.nonparametric.smoothers_lowess import lowess
 
 from featreport.core.arrays import Floats, Ints
+from featreport.core.errors import counted
 from featreport.core.tables import format_statistic
 from featreport.models.inference.influence import residuals
 from featreport.reporting.charts.marks import binned_means, brief, segments
@@ -246,7 +247,7 @@ def leverage_chart(fit: Fit) -> Chart:
         allowed = format_statistic("cooks_distance", distances.max() / excess)
         loose = f"Allowing for overdispersion, the largest Cook's distance is {allowed}."
     if alone := int((influence.leverage == 1).sum()):
-        finding += f" Rows of leverage 1 ({alone:,}) cannot be drawn."
+        finding += f" {counted(alone, 'row')} of leverage 1 cannot be drawn."
     return Chart(
         "leverage",
         "Residuals against leverage",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from featreport.core.errors import spoken
@@ -59,7 +60,10 @@ def _section(effects: Effects, heading: str, key: str, note: str, charts: list[C
     fit, is_tested = effects.fit, "p_value" in effects.table
     if effects.doubt:
         note += " Errors, intervals and tests are corrected as above; R's own are in its print-out."
-    table = _table(effects.labels, effects.trusted_figures, key, effects.level, is_tested)
+    figures = effects.trusted_figures
+    if effects.are_void:
+        figures.loc[:, "std_error":] = np.nan
+    table = _table(effects.labels, figures, key, effects.level, is_tested)
     answer = (
         Paragraph(shorten(effects.verdict, 900), "verdict"),
         formula_line(fit.formula),

@@ -120,7 +120,7 @@ def _corrections(layout: Layout, table: Coefficients) -> Iterator[str]:
         if names := _shown(layout, table, table.is_jackknifed & ~is_tested):
             yield f"Too few clusters bear on {names} for any test."
     if names := _shown(layout, table, table.is_lone):
-        yield f"There is no robust error for {names}: it rests on a row of leverage 1."
+        yield f"A row of leverage 1 leaves no robust error for {names}."
     has_tests = layout.stars or "p_value" in layout.statistics
     if has_tests and (names := _shown(layout, table, table.is_disputed)):
         yield (

@@ -63,6 +63,7 @@ class Members:
     fits_of: Callable[[Ints], Sequence[Fit]]  # these models, or one that has all their terms
     covariance: str = ""  # its name, if the user chose one
     correction: Correction | None = None
+    cautions: tuple[str, ...] = ()  # those of the models' own estimates
 
     def scores(self, criterion: str, counts: FullModel | None) -> Floats:
         """Given `counts`, the criterion is a quasi form."""

@@ -13,6 +13,8 @@ from featreport.core.errors import FeatreportError, listing
 from featreport.formula.design.coding import Coding, column_names
 from featreport.models.cautions import doubt_about
 from featreport.models.fit import Fit
+from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
+from featreport.models.many_levels import cautions_of_levels
 from featreport.selection.averaging.members import (
     Correction,
     Members,
@@ -71,6 +73,13 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
         fits_of=partial(_fits_at, fits),
         covariance=" or ".join(names),
         correction=correction,
+        cautions=tuple(
+            dict.fromkeys(
+                text
+                for fit in fits
+                for text in (*cautions_of_levels(fit), *caution_of_lone_rows(fit))
+            )
+        ),
     )
 
 

@@ -156,7 +156,7 @@ class Average(Result):
         return np.where(self.members.is_own_variance, self.dispersion or 1.0, 1.0)
 
     def as_in_r(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """`table` and `conditional`, with MuMIn's figures even for what is not estimable.
+        """`table` and `conditional`, with the arbitrary figures of what is not estimable.
 
         Returns
         -------
@@ -279,7 +279,7 @@ class Average(Result):
             if not name:
                 return " ".join([f"{lead} As asked, nothing here allows for that.", *sentences])
             sentences.insert(0, f"{lead} As asked, the weights do not allow for that.")
-        sentences += self._not_estimable[1]
+        sentences += [*self._not_estimable[1], *self.members.cautions]
         slopes = self._tables[0].query("term != '(Intercept)'").dropna(subset="estimate")
         slopes = slopes.sort_values("p_value")
         clear = slopes["term"][(slopes["conf_low"] > 0) | (slopes["conf_high"] < 0)].tolist()

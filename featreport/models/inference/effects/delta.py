@@ -15,6 +15,8 @@ from featreport.models.cautions import doubt_about
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import Covariance
 from featreport.models.inference.effects.scales import Scale
+from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
+from featreport.models.many_levels import cautions_of_levels
 from featreport.numerics.distributions import critical_value, ratio, two_sided_p
 from featreport.numerics.levels.regression import inestimable_rows
 
@@ -66,6 +68,8 @@ class Effects(Result):
         """What is wrong with R's tests and intervals here, if anything."""
         if doubt := doubt_about(self.fit):
             return doubt
+        if self._is_lone.any():
+            return "Some robust errors are far too small, as a row has leverage 1."
         as_in_r, safer = (self._is_clear(each) for each in (self._as_in_r, self._safer))
         if "p_value" not in self._columns or as_in_r.equals(safer):
             return ""
@@ -93,7 +97,7 @@ class Effects(Result):
             found = f"{self.doubt} Allowing for that, {found[0].lower()}{found[1:]}"
         name = fit.covariance.trusted_name
         errors = [f"Standard errors are {name}."] if name else []
-        return " ".join(filter(None, [found, *self._gaps(), *errors]))
+        return " ".join(filter(None, [*cautions_of_levels(fit), found, *self._gaps(), *errors]))
 
     def with_warning(self) -> Self:
         """Warn with the verdict, if R's print-out would mislead.
@@ -156,9 +160,14 @@ class Effects(Result):
         return self._figures(self.fit.covariance, np.full(len(self.values), float(self.df)))
 
     @cached_property
+    def _is_lone(self) -> Bools:
+        return rest_on_lone_rows(self.fit, np.nan_to_num(self.gradients)) & self.is_estimable
+
+    @cached_property
     def _safer(self) -> pd.DataFrame:
         covariance = self.fit.trusted_covariance
         dfs = np.minimum(covariance.df_of(np.nan_to_num(self.gradients)), self.df)
+        dfs[self._is_lone] = np.nan
         if covariance is self.fit.covariance and (dfs == self.df).all():
             return self._as_in_r
         return self._figures(covariance, dfs)
@@ -166,6 +175,7 @@ class Effects(Result):
     def _figures(self, covariance: Covariance, dfs: Floats) -> pd.DataFrame:
         errors = np.sqrt(covariance.variances(np.nan_to_num(self.gradients)))
         values, errors, dfs = np.where(self.is_estimable, [self.values, errors, dfs], np.nan)
+        errors = np.where(np.isnan(dfs), np.nan, errors)
         statistics = ratio(values, errors)
         ends = values + np.outer([-1, 1], self._critical_values(dfs) * errors)
         if scale := self._back:

@@ -27,6 +27,7 @@ from featreport.models.inference.hypotheses.wald_tables import (
     wald_table,
     wald_test_name,
 )
+from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
 from featreport.models.inference.term_tests import AnovaTable
 from featreport.models.printing.starred_tables import Column
 
@@ -50,6 +51,7 @@ class Hypothesis(AnovaTable):
         if self.model.is_separated:
             is_infinite = self.rows[:, coefficients_of(self.model).is_unbounded].any(axis=1)
             table.loc[is_infinite, "std_error":] = np.nan
+        table.loc[rest_on_lone_rows(self.model, self.rows), "std_error":] = np.nan
         table.loc[self._is_arbitrary, "estimate":] = np.nan
         return table
 
@@ -88,7 +90,8 @@ class Hypothesis(AnovaTable):
         sides = self.estimates
         pairs = zip(sides["term"], self.values, strict=True)
         claim = spoken([f"{term} = {format_number(value)}" for term, value in pairs], 4)
-        if (p := p_values[1]) is None or np.isnan(p):
+        is_lone = rest_on_lone_rows(self.model, self.rows).any()
+        if (p := p_values[1]) is None or np.isnan(p) or is_lone:
             return f"The standard errors rest on too little to test that {claim}."
         shown = format_statistic("p_value", p)
         found = (
