@@ -133,6 +133,46 @@ def test_levels_that_differ_only_in_case_are_pointed_out(read, table):
         fr.lm("y ~ note", read(table, "A,1,1,1", "A,2,1,1"))
 
 
+@pytest.mark.parametrize("between", [0, 500, 20_000])
+def test_a_stray_quote_that_an_inch_mark_closes_is_refused(read, table, between):
+    with pytest.raises(fr.FeatreportError, match=r"Row 6,002 .* opens a quote"):
+        fr.lm("y ~ x", read(table, '"a,1,1,1', *["a,1,1,1"] * between, 'pipe 5",1,1,1'))
+
+
+def test_an_address_of_two_lines_is_one_cell(read, table):
+    assert fr.lm("y ~ x", read(table, '"12, Main St\nSalem, Marion, OR",1,1,1')).nobs == ROWS + 1
+
+
+def test_one_late_cell_does_not_change_a_column_in_silence(read, table):
+    written = table.assign(x=[f"{x + 5:.3f}" for x in table.x], note=table.x > 0)
+    with pytest.raises(fr.FeatreportError, match=r"'1\.234\.567' in row 6,002"):
+        fr.lm("y ~ x", read(written, "True,1,1.234.567,1"))
+    with pytest.raises(fr.FeatreportError, match="'1' in row 6,002 among TRUE and FALSE"):
+        fr.lm("y ~ note", read(written, "1,1,1.234,1"))
+
+
+@pytest.mark.parametrize("more", [[], ["2040-01-01 10:00:00+01:00,1,1,1"]])
+def test_midnights_with_a_zone_count_as_they_do_in_memory(read, table, more):
+    days = table.assign(note=pd.date_range("2001-03-01", periods=ROWS, tz="Europe/Berlin"))
+    rows = read(days, *more)
+    for line in more:
+        days.loc[ROWS] = [pd.Timestamp(line[:25]).tz_convert("Europe/Berlin"), 1, 1, 1]
+    expected = fr.lm("y ~ note", days).coef.to_numpy()
+    assert fr.lm("y ~ note", rows).coef.to_numpy() == pytest.approx(expected, rel=1e-7, abs=0)
+
+
+@pytest.mark.parametrize("reader", [fr.read_table, fr.scan])
+def test_a_folder_counts_no_row_twice_and_advises_no_loss(reader, table, tmp_path):
+    table.to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "b.csv").write_text("note,y,x,g\na,1,?,1\na,2,3,1\n")
+    with pytest.raises(fr.FeatreportError, match=r"row 2 of .*b\.csv") as caught:
+        fr.lm("y ~ x", reader(tmp_path))
+    assert "drop_rows" not in str(caught.value)
+    table.to_csv(tmp_path / "a.zip", compression={"method": "zip", "archive_name": "a.csv"})
+    with pytest.raises(fr.FeatreportError, match="look like copies"):
+        reader(tmp_path)
+
+
 def test_a_file_that_has_gone_is_named(table, tmp_path):
     table.to_csv(path := tmp_path / "a.csv", index=False)
     rows = fr.scan(path, block_rows=1000)

@@ -9,7 +9,7 @@ from zipfile import BadZipFile
 
 from featreport.core.errors import FeatreportError, suggestion
 from featreport.core.files import note_input
-from featreport.data.readers.unpacking import COMPRESSED, inner_suffix
+from featreport.data.readers.unpacking import COMPRESSED, inner_name, inner_suffix
 
 _FORMATS = {".parquet": "Parquet", ".pq": "Parquet", ".csv": "CSV", ".tsv": "CSV", ".txt": "CSV"}
 _OTHERS = ".xlsx .xlsm .xlsb .xls .ods .rda .rdata .rds .sav .zsav .dta".split()  # noqa: SIM905
@@ -106,7 +106,10 @@ def _refuse_logged_tables(files: list[Path]) -> None:
 def _refuse_copies(files: list[Path]) -> None:
     seen: dict[Path, Path] = {}
     for file in files:
+        # Archives of different names often hold files of one name, which are no copies.
         unpacked = file.with_suffix("") if file.suffix.lower() in COMPRESSED else file
+        if file.suffix.lower() == ".zip" and (inner := file.with_name(inner_name(file))) in files:
+            unpacked = inner
         if (first := seen.setdefault(unpacked, file)) != file:
             raise FeatreportError(
                 f"{str(first)!r} and {file.name!r} look like copies, whose rows would count twice. "

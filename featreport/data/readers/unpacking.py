@@ -30,12 +30,16 @@ def unpacked(path: Path) -> Iterator[BinaryIO]:
             yield pa.input_stream(file, compression=_CODECS[suffix]) if suffix in _CODECS else file
 
 
-def inner_suffix(path: Path) -> str:
-    """The suffix that the file would have, unpacked."""
+def inner_name(path: Path) -> str:
+    """The name that the file would have, unpacked."""
     suffix = path.suffix.lower()
     if suffix not in COMPRESSED:
-        return suffix
-    return Path(_member(path) if suffix == ".zip" else path.stem).suffix.lower()
+        return path.name
+    return Path(_member(path)).name if suffix == ".zip" else path.stem
+
+
+def inner_suffix(path: Path) -> str:
+    return Path(inner_name(path)).suffix.lower()
 
 
 def _member(path: Path) -> str:

@@ -79,11 +79,13 @@ class Column(NamedTuple):
         first, *others = strays[:4].to_pylist()
         also = f" (and elsewhere {listing(map(shown, others), 3)})" if others else ""
         mask = pc.equal(self.cells, first)
+        row = self.where(self.rows[pc.index(mask, True).as_py()])[0]
+        # In a folder, drop_rows would take that row out of every file.
+        dropping = "" if self.files else f"; or if its row is no data, {option('drop_rows', row)}"
         return self.question(
             mask,
             f"{also} among {kind}. Correct it; or if it means missing, give "
-            f"{option('na_values', first)}; or if its row is no data, "
-            f"{option('drop_rows', self.where(self.rows[pc.index(mask, True).as_py()])[0])}.",
+            f"{option('na_values', first)}{dropping}.",
         )
 
 

@@ -77,7 +77,11 @@ class Text:
             return 1 + sum(stream.read(size).count(b"\n") for size in sizes)
 
 
-def count_of(sign: bytes, text: bytes, end: int = -1) -> int:
+def count_lines(text: bytes) -> int:
+    return _count_of(b"\n", text) + (not text.endswith(b"\n"))
+
+
+def _count_of(sign: bytes, text: bytes, end: int = -1) -> int:
     """Ten times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(text, np.uint8, end) == ord(sign)))
 
@@ -86,7 +90,7 @@ def _last_line_end(text: bytes) -> int:
     """If it is near, one that leaves the quotes paired, since a cell may hold line ends."""
     ending = b"\n" if b"\n" in text else b"\r"
     last = end = text.rfind(ending, 0, len(text) - (ending == b"\r")) + 1
-    quotes = count_of(b'"', text, end) if b'"' in text else 0
+    quotes = _count_of(b'"', text, end) if b'"' in text else 0
     for _ in range(100):
         if not quotes % 2:
             return end or last

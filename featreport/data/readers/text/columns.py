@@ -135,11 +135,19 @@ def _booleans(column: Column, distinct: pa.Array) -> Any:
     if not pc.any(known).as_py() or distinct[:2].to_pylist() in (["F"], ["T"]):
         return None
     if len(strays := distinct.filter(pc.invert(known))):
-        if column.has("(?i)^(true|false)$") and not pc.any(matching(strays, r"[\pL\d]")).as_py():
+        is_mostly = _share(column, distinct.filter(known)) > 0.5
+        unlike = r"\pL" if is_mostly else r"[\pL\d]"
+        if column.has("(?i)^(true|false)$") and not pc.any(matching(strays, unlike)).as_py():
             raise column.stray_question(strays, "TRUE and FALSE")
         return None
     truth = matching(column.cells, "^[Tt]")
     return pd.array(truth.to_pandas(), "boolean") if truth.null_count else truth.to_numpy()
+
+
+def _share(column: Column, some: pa.Array) -> float:
+    """Of the cells that are not missing."""
+    masks = (pc.is_in(column.cells, some), column.cells.is_valid())
+    return float(np.divide(*(column.weights[np.asarray(mask)].sum() for mask in masks)))
 
 
 def _check_labels(column: Column, distinct: pa.Array, numeric: pa.Array) -> None:
@@ -148,8 +156,7 @@ def _check_labels(column: Column, distinct: pa.Array, numeric: pa.Array) -> None
     # Counts with an open top class or ranges are labels: 0, 1, 2, 3-5, 6+.
     classes = pc.all(matching(distinct, r"^\d+ ?(\+|(or )?more|[-–] ?\d+)?$")).as_py()
     if len(numbers) and not (classes and len(numbers) <= 10):
-        masks = (pc.is_in(column.cells, numbers), column.cells.is_valid())
-        share = np.divide(*(column.weights @ np.asarray(mask) for mask in masks))
+        share = _share(column, numbers)
         wordy = pc.any(matching(others, r"\pL")).as_py()
         if share >= 0.5 or len(numbers) > min(len(others), _FEW_LEVELS) or not wordy:
             raise column.stray_question(others, "numbers")

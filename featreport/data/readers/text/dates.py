@@ -26,17 +26,25 @@ DATE = (
     rf"|{_DAY}\.?[- /]?{_MONTH}\.?,?[- /]?{_YEAR}|{_MONTH}\.? {_DAY},? \d{{4}}){_TIME}$"
 )
 _ISO = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?$"
+MIDNIGHT = r"^.{10}([T ]00:00(:00(\.0+)?)?(Z|[+-]\d\d:?\d\d)?)?$"
 DURATION = r"^-?\d{1,5} days \+?\d\d:\d\d:\d\d(\.\d+)?$"  # as pandas writes it
 
 
 def iso_times(cells: pa.ChunkedArray) -> np.ndarray | None:
     """The usual case, which Arrow reads: all are ISO dates, and all or none have a zone."""
     if all(pc.all(matching(part, _ISO)).as_py() for part in (cells[:HEAD], cells)):
+        cells = _as_days(cells)
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 cells[:HEAD].cast(kind := pa.timestamp("us", zone))  # a long column is slow to fail
                 return np.asarray(cells.cast(kind).cast(pa.timestamp("us")))
     return None
+
+
+def _as_days[Cells: (pa.Array, pa.ChunkedArray)](cells: Cells) -> Cells:
+    """Midnights are days, which a change to UTC would turn into times."""
+    are_days = all(pc.all(matching(part, MIDNIGHT)).as_py() for part in (cells[:HEAD], cells))
+    return pc.utf8_slice_codeunits(cells, 0, 10) if are_days else cells
 
 
 def date_traits(cells: pa.Array, settings: Settings) -> list[np.ndarray]:
@@ -48,7 +56,13 @@ def date_traits(cells: pa.Array, settings: Settings) -> list[np.ndarray]:
     is_span = is_duration.copy()
     is_span[is_duration] = ~np.isnat(_durations(cells.filter(is_duration)))
     alike = (first == second for first, second in combinations(readings, 2))
-    return [*np.isnat(readings), *_is_ahead(readings), *alike, is_span]
+    return [
+        *np.isnat(readings),
+        *_is_ahead(readings),
+        *alike,
+        is_span,
+        np.asarray(matching(cells, MIDNIGHT)),
+    ]
 
 
 def _durations(cells: pa.Array) -> np.ndarray:
@@ -77,7 +91,7 @@ def as_times(column: Column, distinct: pa.Array, settings: Settings) -> np.ndarr
         if kind == "durations":
             times = _durations(distinct)
         elif pc.all(matching(distinct, _ISO)).as_py():
-            times = _moments(distinct.to_pylist())
+            times = _moments(_as_days(distinct).to_pylist())
         else:
             times = _in_order(column, distinct, settings)
         if np.isnat(times).any():

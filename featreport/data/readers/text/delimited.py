@@ -6,16 +6,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from functools import partial
-from itertools import chain, takewhile, tee
+from itertools import chain, compress, takewhile, tee
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from featreport.core.errors import FeatreportError, counted, silenced, warn
 from featreport.data.readers.settings import SAMPLE_ROWS, Settings, option, shown
 from featreport.data.readers.text.cells import Grid, trimmed
-from featreport.data.readers.text.chunks import Opener, Text
+from featreport.data.readers.text.chunks import Opener, Text, count_lines
 from featreport.data.readers.text.grid import columns_of
 from featreport.data.readers.text.layout import Layout, check_header, find_layout, is_number
 from featreport.data.readers.text.margins import data_rows, first_note
@@ -98,6 +99,8 @@ class Delimited:
             if not (is_regular := columns is not None):
                 columns, end = self._irregular(text, row, is_last)
             assert columns is not None
+            if b'"' in text and len(columns[0]) != count_lines(text):
+                _check_no_row_is_quoted(columns, row, self._sep)
             grid = self._checked(Grid(columns, np.arange(len(columns[0])) + row))
             # A warning is given once, on the first reading.
             with silenced() if self._chunks else nullcontext():
@@ -187,10 +190,30 @@ def _records(
             taken.clear()
             number += 1
     except csv.Error:
-        raise FeatreportError(
-            f"Row {number:,} ({shown(taken[0].strip())}) opens a quote that is not closed at the "
-            'end of a cell. Close it, and write a quote inside quotes twice: "5"" disk".'
-        ) from None
+        raise _open_quote(number, taken[0]) from None
+
+
+def _open_quote(row: int, line: str) -> FeatreportError:
+    return FeatreportError(
+        f"Row {row:,} ({shown(line.strip())}) opens a quote that is not closed at the "
+        'end of a cell. Close it, and write a quote inside quotes twice: "5"" disk".'
+    )
+
+
+def _check_no_row_is_quoted(columns: list[pa.ChunkedArray], first_row: int, sep: str) -> None:
+    """A later inch mark can close a stray quote. The cell's lines are then rows like its own."""
+    for cells in columns if len(columns) > 1 else ():
+        ends = pc.count_substring_regex(cells, "\r\n?|\n")
+        are_full = pc.equal(pc.count_substring(cells, sep), pc.multiply(ends, len(columns) - 1))
+        for at in pc.indices_nonzero(pc.and_(are_full, pc.greater(ends, 0))).to_pylist():
+            first, second, *_ = re.split(
+                r"\r\n?|\n", sep.join(c[at].as_py() or "" for c in columns)
+            )
+            own, next_ = (
+                [bool(is_number(x.strip())) for x in line.split(sep)] for line in (first, second)
+            )
+            if any(own) and len(own) == len(next_) and all(compress(next_, own)):
+                raise _open_quote(first_row + at, first)
 
 
 def _sample(chunks: Iterable[bytes], sep: str, settings: Settings) -> _Sample:

@@ -104,8 +104,10 @@ class Marks:
             if "." in self._proved:
                 return sep == "," or "," not in self._proved
             return sep != ";" and not self._proved
+        if sep == "," and not column.has(","):  # one slip, such as 1.234.567, must not decide
+            return False
         if self._proved != {","}:  # Beside decimal points, "1,2" may be a list.
-            return column.has(r"\.\d{3}[.,]")
+            return column.has(r"\.\d{3}," if "." in self._proved else r"\.\d{3}[.,]")
         return sep != "," or column.has(proof(","))
 
     def resolve(self, numerals: Numerals) -> tuple[Column, np.ndarray]:
@@ -126,8 +128,10 @@ class Marks:
                 return column.holding(digits), np.asarray(as_floats(digits, ","))
         mark = self.usual
         if pc.any(misfit := pc.invert(matching(column.cells, _numeral(mark)))).as_py():
-            rest = f", which is no number under {option('decimal', mark)}."
-            raise column.question(misfit, f"{rest} Correct it, or name the other mark.")
+            rest = f", which is no number if {mark!r} is the decimal mark. Correct it, or give"
+            raise column.question(
+                misfit, f"{rest} {option('decimal', OTHER_MARK[mark])} for the other."
+            )
         mark = OTHER_MARK[mark] if len(used) > 1 else used[0]
         raise column.question(
             pc.match_substring(column.cells, mark),

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from featreport.data.readers.text.chunks import count_of
+from featreport.data.readers.text.chunks import count_lines
 
 _PART_BYTES = 2**21  # for each of Arrow's threads
 
@@ -56,7 +56,7 @@ def parsed(
 
 def _are_closed(text: bytes, sep: str, last: pa.ChunkedArray) -> bool:
     """Arrow lets a quote that is left open swallow the rows below it."""
-    if len(last) == count_of(b"\n", text) + (not text.endswith(b"\n")):
+    if len(last) == count_lines(text):
         return not (last[-1].as_py() or "").endswith(("\n", "\r"))
     end = rf"\x{ord(sep):02x}\r\n"
     cell = rf'(?:"(?:[^"]|"")*"|[^"{end}][^{end}]*)?'

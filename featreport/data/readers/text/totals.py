@@ -158,9 +158,10 @@ class Totals:
                 proved |= {trial.position: trial.number for trial in trials}
             elif (sums >= _SURE and (hinted or lead.share >= 0.5)) or (agrees and hinted and signs):
                 row, file = where(lead.number)
+                remedy = "delete it" if file else f"give {option('drop_rows', row)}"
                 raise FeatreportError(
                     f"Row {row:,}{file} may sum up other rows, though its figures do not prove it. "
-                    f"To leave it out, give {option('drop_rows', row)}; if it is data, {KEEP}."
+                    f"To leave it out, {remedy}; if it is data, {KEEP}."
                 )
         if numbers := sorted(proved.values()):
             named = listing(f"{where(number)[0]:,}" for number in numbers) + where(numbers[0])[1]

@@ -16,7 +16,7 @@ from featreport.core.arrays import Floats, Ints
 from featreport.data.readers.settings import Settings
 from featreport.data.readers.text.cells import MANY, Column, blanked, matching, trimmed
 from featreport.data.readers.text.columns import padded_cells
-from featreport.data.readers.text.dates import DATE, DURATION, date_traits, iso_times
+from featreport.data.readers.text.dates import DATE, DURATION, MIDNIGHT, date_traits, iso_times
 from featreport.data.readers.text.numerals import NUMERAL, as_floats, proof
 
 _KEPT = MANY + 24  # distinct cells of each broad kind, since rules count them up to MANY
@@ -73,7 +73,13 @@ class Witnesses:
             return True
         cells = blanked(cells, "NA", *self.settings.na_values)
         if floats is None:
-            return self._has_many[DATE] and iso_times(cells) is not None
+            if not self._has_many[DATE] or iso_times(cells) is None:
+                return False
+            own = self.column.cells.filter(matching(self.column.cells, DATE))
+            return (
+                not pc.all(matching(own, MIDNIGHT)).as_py()
+                or pc.all(matching(cells, MIDNIGHT)).as_py()
+            )
         if self._mark or not self._has_many[NUMERAL]:
             return self._has_many[NUMERAL]
         padded, own = padded_cells(cells), self.floats(self.column.cells)
