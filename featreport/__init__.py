@@ -45,7 +45,7 @@ lazy from featreport.selection.study.select import select
 lazy from featreport.selection.subsets.best_subsets import best_subsets
 lazy from featreport.selection.subsets.result import BestSubsets
 
-__version__ = "0.2.0"
+__version__ = "0.3.0.dev0"
 __all__ = [
     "AIC",
     "BIC",
