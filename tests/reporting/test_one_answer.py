@@ -237,11 +237,35 @@ def test_no_view_of_a_robust_fit_trusts_a_row_of_leverage_one():
         untested = effects.trusted_figures["conf_low"].isna()
         assert list(untested) == ["z" in name for name in effects.row_names]
         assert effects.figures["conf_low"].notna().all()  # as in R
-    for text in (str(fit.summary()), fr.drop1(fit, test="F").verdict):
-        assert "takes in gz is far too bold" in " ".join(text.split())
+    assert "leverage" not in fit.hypothesis("gq = gr").verdict
+    assert "Too little is left to test g." in verdict(fr.drop1(fit, test="F"))
+    both = fr.compare([fit, fit.update(". ~ . + b")])
+    for result in (fit.summary(), both, fr.step(fit, criterion="p")):
+        assert "errors and tests of gz are far too bold" in " ".join(
+            str(result).split() + list(getattr(result, "notes", ()))
+        )
+    mean = fr.average(both).table
+    assert list(mean["term"][mean["p_value"].isna()]) == ["gz"]
+    footnote = " ".join(fit.emmeans("g").plot().texts[-1].get_text().split())
+    assert "No interval can be drawn for g = z." in footnote
 
 
 def test_what_comes_from_a_fit_carries_its_caution_on_matched_sets():
     fit = fr.glm("case ~ induced + factor(stratum)", fr.load_dataset("infert"), "binomial")
     for result in (fit.hypothesis("induced = 0"), fit.avg_slopes("induced"), fr.anova(fit)):
         assert "biased away from zero" in result.verdict
+    subsets = fr.best_subsets(
+        fit.formula, fr.load_dataset("infert"), family="binomial", include="factor(stratum)"
+    )
+    assert "biased away from zero" in fr.average(subsets).verdict
+
+
+def test_under_separation_a_finite_estimate_keeps_its_test_and_its_caution():
+    data = fr.load_dataset("infert")
+    data.loc[data["stratum"] > 75, "case"] = 0
+    fit = fr.glm("case ~ induced + spontaneous + factor(stratum)", data, "binomial")
+    assert "biased away from zero" in fit.avg_slopes("induced").verdict
+    assert "biased away from zero" in (text := fit.hypothesis("spontaneous = 0").verdict)
+    assert "The data reject" in text
+    assert "mean nothing" in fit.hypothesis("factor(stratum)80 = 0").verdict
+    assert fit.avg_slopes("induced").to_dict()["corrected"][0]["p_value"] is None

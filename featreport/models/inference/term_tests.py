@@ -13,7 +13,7 @@ from featreport.core.results import Result
 from featreport.core.unloaded import Unloaded, needs_memory
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.fit import Fit
-from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
+from featreport.models.inference.robust.lone_rows import LONE_ROW
 from featreport.models.kinds.kind import Estimate
 from featreport.models.many_levels import cautions_of_levels
 from featreport.models.printing.printouts import printed_names
@@ -51,10 +51,10 @@ class AnovaTable(Result):
         """The outcome in plain sentences. It is empty if the table has no test and no AIC."""
         if self.model.was_searched and self._p_values is not None:
             return "These rows also chose the model's terms, so its tests are no evidence for them."
-        if self.is_wald and (self.model.is_separated or self.model.has_diverged):
-            return "Some of the model's estimates are not finite, so its Wald tests mean nothing."
         lead = [*cautions_of_levels(self.model), self.meaning]
-        lead += caution_of_lone_rows(self.model) if self.is_wald else []
+        if self._is_void:
+            void = "Some of the model's estimates are not finite, so its Wald tests mean nothing."
+            return " ".join([void, *lead[:-1]])
         if self.corrected is not None:
             found = self._significant(self.corrected)
             found = f"Allowing for that, {found[0].lower()}{found[1:]}"
@@ -104,18 +104,26 @@ class AnovaTable(Result):
         """
         if self.overdispersion:
             warn(f"{self.verdict} {remedy(self.model)}")
-        elif (
-            self.corrected is not None
-            or self.meaning
-            or (self.is_wald and caution_of_lone_rows(self.model))
-        ):
+        elif self.corrected is not None or self.meaning:
             warn(self.verdict)
         return self
+
+    @property
+    def _is_void(self) -> bool:
+        return self.is_wald and (self.model.is_separated or self.model.has_diverged)
+
+    @property
+    def has_lone_row(self) -> bool:
+        """Whether a row of leverage 1, and not few clusters, is why `corrected` is there."""
+        recipe = self.model.covariance.recipe
+        return self.corrected is not None and recipe is not None and not recipe.cluster
 
     @property
     def _doubt(self) -> str:
         if self.overdispersion:
             return overdispersed(self.model.family, self.overdispersion)
+        if self.has_lone_row:
+            return LONE_ROW
         return self.model.trusted_covariance.doubt or "Some estimates rest on few clusters."
 
     @property
@@ -148,7 +156,8 @@ class AnovaTable(Result):
             verdict = f"Significant at the 5% level: {listing(named)}."
         pairs = zip(self.row_names, p_values, strict=True)
         if self.is_wald and (unknown := [n for n, p in pairs if p is not None and np.isnan(p)]):
-            verdict += f" The clusters are too few to test {listing(unknown)}."
+            cause = "Too little is left" if self.has_lone_row else "The clusters are too few"
+            verdict += f" {cause} to test {listing(unknown)}."
         terms = self.model.frame.terms.terms
         crossed = [t.label for t in terms if t.label in named and any(t.key > u.key for u in terms)]
         if self.type and crossed:

@@ -8,11 +8,12 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 
 from featreport.core.arrays import Floats, Ints
-from featreport.core.errors import spoken
+from featreport.core.errors import listing, spoken
 from featreport.models.inference.effects.delta import Effects
 from featreport.models.inference.effects.means import MarginalMeans
 from featreport.models.inference.effects.pairs import Pairs
 from featreport.models.inference.effects.slopes import AverageSlopes
+from featreport.models.many_levels import cautions_of_levels
 from featreport.models.printing.effect_tables import level_text, setting
 from featreport.reporting.charts import marks
 from featreport.reporting.charts.palette import MUTED
@@ -49,7 +50,8 @@ def _interval_charts(
     centres, lows, highs = (
         figures[key].to_numpy() * units for key in ("estimate", "conf_low", "conf_high")
     )
-    is_filled = (figures["p_value"].to_numpy() < 1 - effects.level) | (null is None)
+    is_bare = np.isnan(lows)
+    is_filled = ((figures["p_value"].to_numpy() < 1 - effects.level) | (null is None)) & ~is_bare
 
     def draw(panel: list[int | str], axes: Axes) -> None:
         lines = np.flatnonzero([not isinstance(line, str) for line in panel])
@@ -61,16 +63,20 @@ def _interval_charts(
         marks.intervals(axes, centres[rows], lows[rows], highs[rows], is_filled[rows], lines)
 
     if effects.are_void:
-        lows = highs = np.full(len(centres), np.nan)
-        caption = ""
-        is_filled[:], footnote = False, f"{footnote} {effects.verdict} No interval is drawn."
-    elif effects.doubt:
-        footnote += f" {effects.doubt} The intervals allow for that."
+        caption, footnote = "", f"{footnote} {effects.verdict} No interval is drawn."
+    else:
+        footnote += "".join(f" {text}" for text in cautions_of_levels(effects.fit))
+        if effects.doubt:
+            footnote += f" {effects.doubt}" + " The intervals allow for that." * (
+                not is_bare[shown].all()
+            )
+        if bare := list(np.array(effects.row_names)[shown[is_bare[shown]]]):
+            footnote += f" No interval can be drawn for {listing(bare, 3)}."
     if lost := len(names) - len(known):
         footnote += f" Not estimable, and so left out: {lost:,} of {len(names):,} rows."
     which = "rows, the first" if null is None else "rows, the strongest"
     footnote += marks.top_of(len(shown), len(known), which)
-    title += "" if effects.are_void else f", with {100 * effects.level:.4g}% intervals"
+    title += "" if is_bare[shown].all() else f", with {100 * effects.level:.4g}% intervals"
     return [
         Chart(
             name,

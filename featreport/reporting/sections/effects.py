@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from featreport.core.errors import spoken
@@ -58,12 +57,9 @@ def _table(
 
 def _section(effects: Effects, heading: str, key: str, note: str, charts: list[Chart]) -> Section:
     fit, is_tested = effects.fit, "p_value" in effects.table
-    if effects.doubt:
+    if effects.doubt and not effects.are_void:
         note += " Errors, intervals and tests are corrected as above; R's own are in its print-out."
-    figures = effects.trusted_figures
-    if effects.are_void:
-        figures.loc[:, "std_error":] = np.nan
-    table = _table(effects.labels, figures, key, effects.level, is_tested)
+    table = _table(effects.labels, effects.trusted_figures, key, effects.level, is_tested)
     answer = (
         Paragraph(shorten(effects.verdict, 900), "verdict"),
         formula_line(fit.formula),
@@ -90,7 +86,8 @@ def pairs_section(pairs: Pairs) -> Section:
 
 
 def slopes_section(slopes: AverageSlopes) -> Section:
-    note = f"dY/dX is a slope, per unit of the variable. {slopes.averaging}"
+    has_slope = "dY/dX" in slopes.labels["contrast"]
+    note = "dY/dX is a slope, per unit of the variable. " * has_slope + slopes.averaging
     heading = f"Average effects: {slopes.fit.frame.terms.response}"
     return _section(slopes, heading, "average_effect", note, slope_charts(slopes))
 

@@ -251,7 +251,10 @@ def anova_section(anova: AnovaTable) -> Section:
         keys.append("p_value")
         frame["Corrected p"] = np.array(anova.corrected, float)
         cause = "overdispersion" if anova.overdispersion else "few clusters"
-        notes.append(f"Go by the corrected p-values: they are F tests that allow for {cause}.")
+        how = f"they are F tests that allow for {cause}"
+        if anova.has_lone_row:
+            how = "a test that rests on a row of leverage 1 has none"
+        notes.append(f"Go by the corrected p-values: {how}.")
     columns = [_anova_cells(key, frame[name]) for key, name in zip(keys, frame, strict=True)]
     table = Table(
         headers=("Model" if anova.row_names[0].isdigit() else "Term", *frame.columns),

@@ -63,6 +63,7 @@ class Members:
     fits_of: Callable[[Ints], Sequence[Fit]]  # these models, or one that has all their terms
     covariance: str = ""  # its name, if the user chose one
     correction: Correction | None = None
+    untested: frozenset[str] = frozenset()  # columns that have no valid error in some model
     cautions: tuple[str, ...] = ()  # those of the models' own estimates
 
     def scores(self, criterion: str, counts: FullModel | None) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import combinations, product
+from itertools import combinations, compress, product
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from featreport.core.errors import FeatreportError, listing
 from featreport.formula.design.coding import Coding, column_names
 from featreport.models.cautions import doubt_about
 from featreport.models.fit import Fit
-from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
+from featreport.models.inference.robust.lone_rows import caution_of_lone_rows, rest_on_lone_rows
 from featreport.models.many_levels import cautions_of_levels
 from featreport.selection.averaging.members import (
     Correction,
@@ -73,6 +73,9 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
         fits_of=partial(_fits_at, fits),
         covariance=" or ".join(names),
         correction=correction,
+        untested=frozenset(
+            name for fit in fits for name in compress(fit.design.columns, rest_on_lone_rows(fit))
+        ),
         cautions=tuple(
             dict.fromkeys(
                 text

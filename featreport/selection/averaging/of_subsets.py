@@ -17,6 +17,7 @@ from featreport.formula.design.new_data import code_new_rows, own_rows
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame
 from featreport.models.kinds.kind import Kind
+from featreport.models.many_levels import cautions_of_levels
 from featreport.models.submodels import Submodels
 from featreport.numerics.distributions import ratio
 from featreport.numerics.linear.least_squares import Solution, solve_columns
@@ -56,7 +57,8 @@ def members_of_subsets(search: BestSubsets) -> Members:
         )
     subsets = _Subsets(frame, candidates.design, models, units)
     held = subsets.held
-    if not response.family.is_linear and fit_frame(frame, search.kind, quiet=True).is_separated:
+    full = None if response.family.is_linear else fit_frame(frame, search.kind, quiet=True)
+    if full and full.is_separated:
         raise FeatreportError(
             "The model with every term predicts some rows perfectly, so some estimates are really "
             "infinite, and so is any average of them. Merge or drop what separates those rows."
@@ -83,6 +85,7 @@ def members_of_subsets(search: BestSubsets) -> Members:
         df_residual=response.nobs - figures.ranks,
         counts=scoring.full if response.family.has_quasi_form else None,
         predict=partial(subsets.predict, figures.coefs),
+        cautions=tuple(cautions_of_levels(full)) if full else (),
         term_keys=tuple(keys),
         is_aliased=is_aliased,
         fits_of=partial(_fit_of_all, frame, search.kind, everything if by_term else None),

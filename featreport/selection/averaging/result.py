@@ -148,6 +148,7 @@ class Average(Result):
         tables = self.as_in_r()
         for table in tables:
             table.loc[table["term"].isin(self._not_estimable[0]), "estimate":] = np.nan
+            table.loc[table["term"].isin(self.members.untested), "std_error":] = np.nan
         return tables
 
     @cached_property
@@ -294,7 +295,8 @@ class Average(Result):
             noun = "testable slope" if untested else "slope"
             sentences.append(f"Every {noun}'s {interval} includes zero.")
         if untested:
-            sentences.append(f"Too few clusters are left to test {spoken(untested)}.")
+            cause = "Too few clusters are" if correction else "Too little is"
+            sentences.append(f"{cause} left to test {spoken(untested)}.")
         sentences += errors
         return " ".join(sentences)
 

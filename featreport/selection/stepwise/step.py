@@ -22,6 +22,7 @@ from featreport.models.aliasing import lost_to_origin
 from featreport.models.criteria import QUASI_FORMS, Scoring, as_loss, check_criterion, equivalent_df
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
+from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
 from featreport.models.inference.single_terms import addable_terms, droppable_terms
 from featreport.models.kinds.kind import Kind
 from featreport.models.submodels import Submodel
@@ -154,7 +155,7 @@ def _with_notes[Result: (Stepwise, StepwiseByP)](
     result: Result, fit: Fit, more: list[str]
 ) -> Result:
     frame: ModelFrame = result.frame
-    notes: list[str] = [*lost_to_origin(fit), *result.notes, *more]
+    notes: list[str] = [*lost_to_origin(fit), *caution_of_lone_rows(fit), *result.notes, *more]
     if len(frame) < len(fit.frame):
         notes.append(
             f"Using the {len(frame):,} of the fit's {len(fit.frame):,} rows that have every "

@@ -15,7 +15,7 @@ from featreport.models.cautions import doubt_about
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import Covariance
 from featreport.models.inference.effects.scales import Scale
-from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
+from featreport.models.inference.robust.lone_rows import LONE_ROW, rest_on_lone_rows
 from featreport.models.many_levels import cautions_of_levels
 from featreport.numerics.distributions import critical_value, ratio, two_sided_p
 from featreport.numerics.levels.regression import inestimable_rows
@@ -45,7 +45,10 @@ class Effects(Result):
     @property
     def trusted_figures(self) -> pd.DataFrame:
         """Those that the verdict and the plot go by: R's, unless there is a `doubt` about them."""
-        return (self._safer if self.doubt else self._as_in_r).copy()
+        figures = (self._safer if self.doubt else self._as_in_r).copy()
+        if self.are_void:
+            figures.loc[:, "std_error":] = np.nan
+        return figures
 
     @property
     def row_names(self) -> list[str]:
@@ -69,7 +72,7 @@ class Effects(Result):
         if doubt := doubt_about(self.fit):
             return doubt
         if self._is_lone.any():
-            return "Some robust errors are far too small, as a row has leverage 1."
+            return LONE_ROW
         as_in_r, safer = (self._is_clear(each) for each in (self._as_in_r, self._safer))
         if "p_value" not in self._columns or as_in_r.equals(safer):
             return ""
@@ -87,11 +90,15 @@ class Effects(Result):
         """The outcome in plain sentences."""
         fit = self.fit
         if fit.is_separated or fit.has_diverged:
-            return "Some of the model's estimates are not finite, so these errors mean nothing."
+            void = (
+                "Some of the model's estimates are not finite, so R's errors mean nothing, and a "
+                "figure here may be only where the iteration stopped."
+            )
+            return " ".join([void, *cautions_of_levels(fit)])
         if fit.is_exact:
-            return "The model fits exactly, so these errors and tests mean nothing."
+            return "The model fits exactly, so R's errors and tests mean nothing."
         if fit.was_searched:
-            return "These rows also chose the model's terms, so these errors are too small."
+            return "These rows also chose the model's terms, so R's errors are too small."
         found = self._finding() if self.is_estimable.any() else ""
         if self.doubt and found:
             found = f"{self.doubt} Allowing for that, {found[0].lower()}{found[1:]}"
@@ -204,5 +211,7 @@ class Effects(Result):
             "covariance": self.fit.covariance.name or None,
             "level": self.level,
             "table": self.table,
-            "corrected": self._labelled(self._safer) if self.doubt else None,
+            "corrected": self._labelled(self.trusted_figures)
+            if self.doubt or self.are_void
+            else None,
         }

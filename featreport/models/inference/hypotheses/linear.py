@@ -48,12 +48,21 @@ class Hypothesis(AnovaTable):
     def trusted_estimates(self) -> pd.DataFrame:
         """Likewise, allowing for overdispersed counts or few clusters where the verdict does."""
         table = self._estimates(self.model.trusted_covariance)
-        if self.model.is_separated:
-            is_infinite = self.rows[:, coefficients_of(self.model).is_unbounded].any(axis=1)
-            table.loc[is_infinite, "std_error":] = np.nan
+        table.loc[self._is_infinite, "std_error":] = np.nan
         table.loc[rest_on_lone_rows(self.model, self.rows), "std_error":] = np.nan
         table.loc[self._is_arbitrary, "estimate":] = np.nan
         return table
+
+    @property
+    def _is_infinite(self) -> Bools:
+        """For each equation, whether it takes in an estimate that separation leaves unbounded."""
+        if not self.model.is_separated:
+            return np.zeros(len(self.rows), bool)
+        return np.asarray(self.rows[:, coefficients_of(self.model).is_unbounded].any(axis=1))
+
+    @property
+    def _is_void(self) -> bool:
+        return self.model.has_diverged or bool(self._is_infinite.any())
 
     @cached_property
     def _is_arbitrary(self) -> Bools:
@@ -90,8 +99,7 @@ class Hypothesis(AnovaTable):
         sides = self.estimates
         pairs = zip(sides["term"], self.values, strict=True)
         claim = spoken([f"{term} = {format_number(value)}" for term, value in pairs], 4)
-        is_lone = rest_on_lone_rows(self.model, self.rows).any()
-        if (p := p_values[1]) is None or np.isnan(p) or is_lone:
+        if (p := p_values[1]) is None or np.isnan(p):
             return f"The standard errors rest on too little to test that {claim}."
         shown = format_statistic("p_value", p)
         found = (

@@ -6,6 +6,7 @@ from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import spoken
 lazy from featreport.models.fit import Fit
 
+LONE_ROW = "Some robust errors are far too small, as a row has leverage 1."
 _MOST_SOLVES = 32
 _LEAST_SHARE = 0.01  # of an estimate's variance
 
@@ -47,4 +48,4 @@ def caution_of_lone_rows(fit: Fit) -> list[str]:
     if not (lone := np.flatnonzero(rest_on_lone_rows(fit) & is_slope)).size:
         return []
     names = spoken([fit.design.columns[column] for column in lone], 4)
-    return [f"Any robust test that takes in {names} is far too bold, as a row has leverage 1."]
+    return [f"A row has leverage 1, so the robust errors and tests of {names} are far too bold."]
