@@ -34,7 +34,7 @@ from featreport.models.fit import Fit
 from featreport.models.fitting import fit_frame, fit_like
 from featreport.models.frequencies import is_table_of_frequencies
 from featreport.models.inference.anova import nested_test
-from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
+from featreport.models.inference.robust.lone_rows import LONE_ROW, rest_on_lone_rows
 from featreport.models.inference.robust.sandwich import with_sandwich
 from featreport.models.kinds.events import EventLabel
 from featreport.models.kinds.linear import Linear
@@ -198,7 +198,7 @@ def _covariance_notes(fits: list[Fit]) -> list[str]:
         f"Standard errors are {'; '.join(names)}. Nested models get Wald tests that use them, "
         "but AIC and its kin take no account of them.",
         *(f"{doubt} Jackknife tests allow for that." for doubt in doubts),
-        *dict.fromkeys(text for fit in fits for text in caution_of_lone_rows(fit)),
+        *([LONE_ROW] if any(rest_on_lone_rows(fit).any() for fit in fits) else []),
     ]
 
 

@@ -240,10 +240,14 @@ def test_no_view_of_a_robust_fit_trusts_a_row_of_leverage_one():
     assert "leverage" not in fit.hypothesis("gq = gr").verdict
     assert "Too little is left to test g." in verdict(fr.drop1(fit, test="F"))
     both = fr.compare([fit, fit.update(". ~ . + b")])
-    for result in (fit.summary(), both, fr.step(fit, criterion="p")):
+    for result in (fit.summary(), fr.step(fit, criterion="p")):
         assert "errors and tests of gz are far too bold" in " ".join(
             str(result).split() + list(getattr(result, "notes", ()))
         )
+    smaller = fit.update(". ~ a")
+    nested = fr.compare([smaller, fit])
+    assert nested.table["p_value"].isna().all() and "leverage 1" in str(nested)
+    assert fr.step(smaller, scope="~ . + g", criterion="p").selected == ["a"]
     mean = fr.average(both).table
     assert list(mean["term"][mean["p_value"].isna()]) == ["gz"]
     footnote = " ".join(fit.emmeans("g").plot().texts[-1].get_text().split())
@@ -269,3 +273,20 @@ def test_under_separation_a_finite_estimate_keeps_its_test_and_its_caution():
     assert "The data reject" in text
     assert "mean nothing" in fit.hypothesis("factor(stratum)80 = 0").verdict
     assert fit.avg_slopes("induced").to_dict()["corrected"][0]["p_value"] is None
+
+
+@pytest.mark.parametrize("baseline", ["p", "q"])
+def test_under_separation_tests_are_withheld_one_by_one(baseline):
+    _, data = shuffled_fit(0, "binomial")
+    data = data.assign(y=data["y"] * (data["g"] != "q"))
+    data["g"] = pd.Categorical(data["g"], list(dict.fromkeys([baseline, *"pqr"])))
+    fit = fr.glm("y ~ g + a", data, "binomial").with_vcov("HC0")
+    sound = fr.glm("y ~ g + a", data[data["g"] != "q"].astype({"g": str}), "binomial").with_vcov(
+        "HC0"
+    )
+    test = fit.hypothesis("gr = 0" if baseline == "p" else "gr = gp")
+    expected = sound.hypothesis("gr = 0").verdict
+    assert test.verdict.partition("level")[2] == expected.partition("level")[2] != ""
+    terms = fr.drop1(fit, test="Chisq")
+    assert column(terms, "Corrected p")["g"] == "" != column(terms, "Corrected p")["a"]
+    assert fr.compare([fit.update(". ~ a"), fit]).table["p_value"].isna().all()

@@ -12,6 +12,7 @@ from featreport.formula.language.deparse import deparse_lines
 from featreport.models.fit import Fit
 from featreport.models.fitting import check_fit
 from featreport.models.inference.hypotheses.by_type import anova_by_type
+from featreport.models.inference.hypotheses.validity import why_void
 from featreport.models.inference.hypotheses.wald import joint_p, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import (
     between_fits,
@@ -100,6 +101,8 @@ def nested_test(
         larger, rows, gaps = nested_restriction(smaller, larger, sandwich)
         covariance = larger.trusted_covariance
         name = "Jackknife F" if covariance.doubt else "Wald F"
+        if why_void(larger, rows):
+            return name, np.nan, np.nan
         return (
             name,
             wald_statistic(covariance, rows, gaps) / len(rows),

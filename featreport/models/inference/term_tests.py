@@ -13,7 +13,6 @@ from featreport.core.results import Result
 from featreport.core.unloaded import Unloaded, needs_memory
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.fit import Fit
-from featreport.models.inference.robust.lone_rows import LONE_ROW
 from featreport.models.kinds.kind import Estimate
 from featreport.models.many_levels import cautions_of_levels
 from featreport.models.printing.printouts import printed_names
@@ -37,6 +36,7 @@ class AnovaTable(Result):
     corrected: Column | None = None  # also where clusters are few
     is_wald: bool = False  # if so, the tests use the model's `covariance`
     type: int | None = None  # 2 or 3, as in car
+    withheld: str = ""  # why some rows have no `corrected` p-value, unless it is few clusters
     meaning: str = ""  # what the rows test, where readers are apt to mistake it
 
     @property
@@ -52,12 +52,12 @@ class AnovaTable(Result):
         if self.model.was_searched and self._p_values is not None:
             return "These rows also chose the model's terms, so its tests are no evidence for them."
         lead = [*cautions_of_levels(self.model), self.meaning]
-        if self._is_void:
+        if self.is_wald and self.model.has_diverged:
             void = "Some of the model's estimates are not finite, so its Wald tests mean nothing."
             return " ".join([void, *lead[:-1]])
         if self.corrected is not None:
             found = self._significant(self.corrected)
-            found = f"Allowing for that, {found[0].lower()}{found[1:]}"
+            found = found if self.withheld else f"Allowing for that, {found[0].lower()}{found[1:]}"
             return " ".join(filter(None, [*lead, self._doubt, found, self._covariance]))
         if self._p_values is not None:
             found = self._significant(self._p_values)
@@ -109,21 +109,11 @@ class AnovaTable(Result):
         return self
 
     @property
-    def _is_void(self) -> bool:
-        return self.is_wald and (self.model.is_separated or self.model.has_diverged)
-
-    @property
-    def has_lone_row(self) -> bool:
-        """Whether a row of leverage 1, and not few clusters, is why `corrected` is there."""
-        recipe = self.model.covariance.recipe
-        return self.corrected is not None and recipe is not None and not recipe.cluster
-
-    @property
     def _doubt(self) -> str:
         if self.overdispersion:
             return overdispersed(self.model.family, self.overdispersion)
-        if self.has_lone_row:
-            return LONE_ROW
+        if self.withheld:
+            return self.withheld
         return self.model.trusted_covariance.doubt or "Some estimates rest on few clusters."
 
     @property
@@ -156,7 +146,7 @@ class AnovaTable(Result):
             verdict = f"Significant at the 5% level: {listing(named)}."
         pairs = zip(self.row_names, p_values, strict=True)
         if self.is_wald and (unknown := [n for n, p in pairs if p is not None and np.isnan(p)]):
-            cause = "Too little is left" if self.has_lone_row else "The clusters are too few"
+            cause = "Too little is left" if self.withheld else "The clusters are too few"
             verdict += f" {cause} to test {listing(unknown)}."
         terms = self.model.frame.terms.terms
         crossed = [t.label for t in terms if t.label in named and any(t.key > u.key for u in terms)]

@@ -4,7 +4,7 @@ import pandas as pd
 lazy from matplotlib.axes import Axes
 
 from featreport.core.errors import listing
-from featreport.core.tables import Table
+from featreport.core.tables import MISSING, Table
 from featreport.models.cautions import rows_used
 from featreport.reporting.charts import marks
 from featreport.reporting.content import (
@@ -59,7 +59,8 @@ def _coefficients(frame: pd.DataFrame, level: float, note: str) -> tuple[Block, 
     table = Table.from_frame(frame[["term", "estimate", "adjusted_se", "p_value"]])
     ends = Table.from_frame(pd.DataFrame({"estimate": [*frame["conf_low"], *frame["conf_high"]]}))
     intervals = (
-        f"{a} to {b}" for (a,), (b,) in zip(ends.rows, ends.rows[len(frame) :], strict=False)
+        a if a == MISSING else f"{a} to {b}"
+        for (a,), (b,) in zip(ends.rows, ends.rows[len(frame) :], strict=False)
     )
     wider = Table(
         (*table.headers, f"{level * 100:g}% interval"),

@@ -12,7 +12,6 @@ from featreport.core.glossary import statistic
 from featreport.core.tables import Table
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
-from featreport.models.inference.robust.lone_rows import caution_of_lone_rows
 from featreport.reporting.charts import model_charts
 from featreport.reporting.content import (
     Block,
@@ -160,8 +159,8 @@ def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
     note = "A small p-value says that the model fits better than the smaller one inside it."
     if comparison.overdispersion:
         note += " These F tests allow for overdispersion."
-    cautions = (text for fit in comparison.fits.values() for text in caution_of_lone_rows(fit))
-    note = " ".join([note, *dict.fromkeys(cautions)])
+    if tests["p_value"].isna().any():
+        note += " A dash means that the standard errors rest on too little for a test."
     return folded_table(Tabulation(Table.from_frame(tests), note), 10, "test")
 
 

@@ -252,8 +252,8 @@ def anova_section(anova: AnovaTable) -> Section:
         frame["Corrected p"] = np.array(anova.corrected, float)
         cause = "overdispersion" if anova.overdispersion else "few clusters"
         how = f"they are F tests that allow for {cause}"
-        if anova.has_lone_row:
-            how = "a test that rests on a row of leverage 1 has none"
+        if anova.withheld:
+            how = "a test that means nothing has none"
         notes.append(f"Go by the corrected p-values: {how}.")
     columns = [_anova_cells(key, frame[name]) for key, name in zip(keys, frame, strict=True)]
     table = Table(

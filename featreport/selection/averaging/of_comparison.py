@@ -13,7 +13,7 @@ from featreport.core.errors import FeatreportError, listing
 from featreport.formula.design.coding import Coding, column_names
 from featreport.models.cautions import doubt_about
 from featreport.models.fit import Fit
-from featreport.models.inference.robust.lone_rows import caution_of_lone_rows, rest_on_lone_rows
+from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
 from featreport.models.many_levels import cautions_of_levels
 from featreport.selection.averaging.members import (
     Correction,
@@ -76,13 +76,7 @@ def members_of_comparison(comparison: Comparison, criterion: str) -> Members:
         untested=frozenset(
             name for fit in fits for name in compress(fit.design.columns, rest_on_lone_rows(fit))
         ),
-        cautions=tuple(
-            dict.fromkeys(
-                text
-                for fit in fits
-                for text in (*cautions_of_levels(fit), *caution_of_lone_rows(fit))
-            )
-        ),
+        cautions=tuple(dict.fromkeys(text for fit in fits for text in cautions_of_levels(fit))),
     )
 
 

@@ -22,6 +22,7 @@ from featreport.formula.language.terms import Term, Terms
 from featreport.models.cautions import overdispersed
 from featreport.models.fit import Fit
 from featreport.models.fitting import fit_like
+from featreport.models.inference.hypotheses.validity import why_void
 from featreport.models.inference.hypotheses.wald import joint_p, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import Restriction, without_term
 from featreport.models.inference.single_terms import addable_terms, droppable_terms
@@ -273,7 +274,8 @@ class _WaldTests:
             return Move(sign, term, 0, 0.0, 1.0)
         covariance = fit.trusted_covariance
         self.doubt = self.doubt or covariance.doubt
-        if np.isnan(p_value := joint_p(covariance, rows, gaps)):
+        p_value = np.nan if why_void(fit, rows) else joint_p(covariance, rows, gaps)
+        if np.isnan(p_value):
             self.untested[term.label] = None
         statistic = wald_statistic(covariance, rows, gaps) / (df if fit.kind.has_exact_tests else 1)
         return Move(sign, term, df, statistic, p_value)

@@ -91,8 +91,8 @@ class Effects(Result):
         fit = self.fit
         if fit.is_separated or fit.has_diverged:
             void = (
-                "Some of the model's estimates are not finite, so R's errors mean nothing, and a "
-                "figure here may be only where the iteration stopped."
+                "Some of the model's estimates are not finite, so R's errors may mean nothing, and "
+                "a figure here may be only where the iteration stopped."
             )
             return " ".join([void, *cautions_of_levels(fit)])
         if fit.is_exact:

@@ -13,7 +13,6 @@ from featreport.core.errors import FeatreportError, listing, spoken, warn
 from featreport.core.formatting import format_number
 from featreport.core.tables import format_statistic
 from featreport.formula.language.deparse import deparse_lines
-from featreport.models.coefficients import coefficients_of
 from featreport.models.fit import Fit
 from featreport.models.inference.covariance import Covariance, check_one_equation
 from featreport.models.inference.hypotheses.equations import (
@@ -21,6 +20,7 @@ from featreport.models.inference.hypotheses.equations import (
     write_as_car,
     write_sum,
 )
+from featreport.models.inference.hypotheses.validity import are_infinite
 from featreport.models.inference.hypotheses.wald import values_of, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import (
     wald_columns,
@@ -48,21 +48,10 @@ class Hypothesis(AnovaTable):
     def trusted_estimates(self) -> pd.DataFrame:
         """Likewise, allowing for overdispersed counts or few clusters where the verdict does."""
         table = self._estimates(self.model.trusted_covariance)
-        table.loc[self._is_infinite, "std_error":] = np.nan
+        table.loc[are_infinite(self.model, self.rows), "std_error":] = np.nan
         table.loc[rest_on_lone_rows(self.model, self.rows), "std_error":] = np.nan
         table.loc[self._is_arbitrary, "estimate":] = np.nan
         return table
-
-    @property
-    def _is_infinite(self) -> Bools:
-        """For each equation, whether it takes in an estimate that separation leaves unbounded."""
-        if not self.model.is_separated:
-            return np.zeros(len(self.rows), bool)
-        return np.asarray(self.rows[:, coefficients_of(self.model).is_unbounded].any(axis=1))
-
-    @property
-    def _is_void(self) -> bool:
-        return self.model.has_diverged or bool(self._is_infinite.any())
 
     @cached_property
     def _is_arbitrary(self) -> Bools:

@@ -10,6 +10,7 @@ from featreport.core.errors import FeatreportError
 from featreport.formula.language.deparse import deparse_lines
 from featreport.formula.language.terms import Term
 from featreport.models.fit import Fit
+from featreport.models.inference.hypotheses.validity import why_void
 from featreport.models.inference.hypotheses.wald import (
     Rows,
     joint_p,
@@ -19,7 +20,6 @@ from featreport.models.inference.hypotheses.wald import (
     wald_statistic,
     zero_together,
 )
-from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
 from featreport.models.inference.robust.sandwich import Sandwich, with_sandwich
 from featreport.models.inference.term_tests import AnovaTable, where
 from featreport.models.printing.starred_tables import Column
@@ -59,10 +59,6 @@ def wald_columns(tests: Sequence[Restriction | None], name: str) -> dict[str, Co
     return {name: where(is_tested, statistic), f"Pr(>{name})": where(is_tested, p_values)}
 
 
-def _is_lone(fit: Fit, rows: Rows) -> bool:
-    return isinstance(rows, np.ndarray) and bool(rest_on_lone_rows(fit, rows).any())
-
-
 def wald_table(
     heading: Sequence[str],
     names: Sequence[str],
@@ -77,10 +73,11 @@ def wald_table(
             joint_p(test[0].trusted_covariance, *test[1:]) if test else np.nan for test in tests
         ]
         corrected = where(np.array([bool(test and len(test[1])) for test in tests]), p_values)
-    is_lone = [bool(test and _is_lone(*test[:2])) for test in tests]
-    if any(is_lone):
+    causes = [why_void(*test[:2]) if test and len(test[1]) else "" for test in tests]
+    if any(causes):
         [as_in_r] = (cells for name, cells in columns.items() if name.startswith("Pr("))
-        corrected = [np.nan if lone else p for lone, p in zip(is_lone, as_in_r, strict=True)]
+        pairs = zip(causes, corrected or as_in_r, strict=True)
+        corrected = [np.nan if cause else p_value for cause, p_value in pairs]
     return AnovaTable(
         tuple(heading),
         tuple(names),
@@ -89,6 +86,7 @@ def wald_table(
         overdispersion=None if model.other_covariance else model.overdispersion,
         corrected=corrected,
         is_wald=True,
+        withheld=next(filter(None, causes), ""),
     )
 
 
