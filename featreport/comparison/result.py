@@ -17,6 +17,8 @@ from featreport.models.fit import Fit
 from featreport.models.kinds.events import Event
 from featreport.models.submodels import FullModel
 
+NO_TEST = "A dash means that the standard errors rest on too little for a test."
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
@@ -182,6 +184,7 @@ class Comparison(Result):
         if "versus" in self._table:
             tests = self._table[["versus", "test", "statistic", "p_value"]].dropna(subset="versus")
             parts += ["", str(Table.from_frame(tests))]
+            parts += [NO_TEST] if tests["p_value"].isna().any() else []
         return "\n".join(parts)
 
     def _record(self) -> dict[str, Any]:

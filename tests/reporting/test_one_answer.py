@@ -159,7 +159,7 @@ def test_an_infinite_estimate_gets_no_interval_and_is_not_drawn():
     )
     made = fr.table(fit)
     assert list(made.table["conf_high"].isna()) == [False, True, False, False]
-    assert "The figure for rareTRUE is only where the iteration stopped" in made.block.note
+    assert "For rareTRUE, the table shows only where the iteration stopped" in made.block.note
     figure = fit.plot("coefficients")
     assert [text.get_text() for text in figure.axes[0].texts] == ["a", "b"]
     assert "rareTRUE" in figure.texts[-1].get_text()
@@ -290,3 +290,27 @@ def test_under_separation_tests_are_withheld_one_by_one(baseline):
     terms = fr.drop1(fit, test="Chisq")
     assert column(terms, "Corrected p")["g"] == "" != column(terms, "Corrected p")["a"]
     assert fr.compare([fit.update(". ~ a"), fit]).table["p_value"].isna().all()
+
+
+@pytest.mark.parametrize(("gear", "is_finite"), [(3.85, False), (3.99, False), (4, True)])
+def test_a_combination_near_the_boundary_of_separation_is_still_infinite(gear, is_finite, mtcars):
+    fit = fr.glm("am ~ gear", mtcars, "binomial").with_vcov("HC0")
+    assert ("The data" in fit.hypothesis(f"(Intercept) + {gear}*gear = 0").verdict) == is_finite
+
+
+def test_a_curve_found_in_clustered_rows_says_how_it_was_tested(air):
+    fit = fr.lm("Ozone ~ Temp + Wind", air)
+    for model, is_said in ((fit.with_vcov("HC3"), False), (fit.with_vcov(cluster="Month"), True)):
+        assert ("rows as independent" in model.diagnose().findings["curvature"].text) == is_said
+
+
+def test_a_comparison_withholds_the_statistic_with_the_p_value():
+    _, data = shuffled_fit(0)
+    data.loc[0, "g"] = "z"
+    found = fr.compare([fr.lm(f, data).with_vcov(cluster="site") for f in ("y ~ a", "y ~ a + g")])
+    assert found.table["statistic"].isna().all() and "too little for a test" in str(found)
+
+
+def test_crude_models_share_one_sentence_on_overdispersion():
+    fit, _ = shuffled_fit(0, "overdispersed")
+    assert note(fr.univariable(fit), fit).count("they vary") == 1

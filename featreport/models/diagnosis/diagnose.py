@@ -28,7 +28,7 @@ def diagnose(fit: Fit) -> Diagnosis:
         working = WorkingRegression(fit)
         is_robust = bool(fit.other_covariance)
         findings = (
-            check_curvature(working),
+            _as_if_independent(check_curvature(working), fit),
             _unless_allowed_for(check_variance(working), is_robust, fit),
             _unless_allowed_for(check_overdispersion(fit), is_robust, fit),
             check_zeros(fit),
@@ -112,6 +112,18 @@ def _unless_allowed_for(finding: Finding, is_allowed: bool, fit: Fit) -> Finding
         f"{finding.text} The standard errors allow for that: they are {fit.covariance.brief_name}."
     )
     return replace(finding, status="allowed for", text=text, advice="")
+
+
+def _as_if_independent(finding: Finding, fit: Fit) -> Finding:
+    recipe = fit.covariance.recipe
+    if (
+        finding.status != "problem"
+        or not recipe
+        or (recipe.type.startswith("HC") and not recipe.cluster)
+    ):
+        return finding
+    text = "This test takes the rows as independent. By the fit's own errors, it may not be clear."
+    return replace(finding, text=f"{finding.text} {text}")
 
 
 def _against_covariance(serial: Finding, fit: Fit) -> Finding:

@@ -145,7 +145,11 @@ def _change(fit: Fit, without: Fit) -> tuple[str, float, bool]:
     table = coefficients_of(fit)
     before, after = table.p_value, coefficients_of(without).p_value
     estimated = ~np.isnan(table.estimate)
-    choices = (table.is_slope, estimated & (fit.design.assign > 0))
+    choices = (
+        table.is_slope & ~np.isnan(table.std_error),
+        table.is_slope,
+        estimated & (fit.design.assign > 0),
+    )
     judged = next((each for each in choices if each.any()), estimated)
     # The jackknife gives no error for an estimate that rests on one cluster.
     errors = np.where(np.isnan(table.std_error), table.fit.standard_errors, table.std_error)
@@ -158,6 +162,8 @@ def _change(fit: Fit, without: Fit) -> tuple[str, float, bool]:
     text = (
         f"the estimate for {name} goes from {fit.estimates[j]:z.3g} to {without.estimates[j]:z.3g}"
     )
+    if not turned.any() and np.isnan(table.std_error[j]):
+        return text, shift, False
     if not turned.any():
         return f"{text}, by {times(shift)} standard errors", shift, False
     if flips[j]:

@@ -101,13 +101,9 @@ def nested_test(
         larger, rows, gaps = nested_restriction(smaller, larger, sandwich)
         covariance = larger.trusted_covariance
         name = "Jackknife F" if covariance.doubt else "Wald F"
-        if why_void(larger, rows):
+        if why_void(larger, rows) or np.isnan(p_value := joint_p(covariance, rows, gaps)):
             return name, np.nan, np.nan
-        return (
-            name,
-            wald_statistic(covariance, rows, gaps) / len(rows),
-            joint_p(covariance, rows, gaps),
-        )
+        return name, wald_statistic(covariance, rows, gaps) / len(rows), p_value
     df, gain = larger.rank - smaller.rank, max(smaller.common_deviance - larger.common_deviance, 0)
     if larger.family.estimates_dispersion:
         scale, df_scale = larger.dispersion, larger.df_residual

@@ -57,7 +57,9 @@ class AnovaTable(Result):
             return " ".join([void, *lead[:-1]])
         if self.corrected is not None:
             found = self._significant(self.corrected)
-            found = found if self.withheld else f"Allowing for that, {found[0].lower()}{found[1:]}"
+            opening = "Apart from those," if self.withheld else "Allowing for that,"
+            if not self.withheld or not np.isnan(np.array(self.corrected, float)).all():
+                found = f"{opening} {found[0].lower()}{found[1:]}"
             return " ".join(filter(None, [*lead, self._doubt, found, self._covariance]))
         if self._p_values is not None:
             found = self._significant(self._p_values)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from featreport.comparison.compare import compare
-from featreport.comparison.result import Comparison
+from featreport.comparison.result import NO_TEST, Comparison
 from featreport.core.errors import FeatreportError, counted, listing
 from featreport.core.glossary import statistic
 from featreport.core.tables import Table
@@ -160,7 +160,7 @@ def _tests(comparison: Comparison, labels: Mapping[str, str]) -> list[Block]:
     if comparison.overdispersion:
         note += " These F tests allow for overdispersion."
     if tests["p_value"].isna().any():
-        note += " A dash means that the standard errors rest on too little for a test."
+        note += f" {NO_TEST}"
     return folded_table(Tabulation(Table.from_frame(tests), note), 10, "test")
 
 

@@ -109,7 +109,9 @@ def _corrections(layout: Layout, table: Coefficients) -> Iterator[str]:
         return
     if fit.overdispersion and not fit.covariance.recipe:
         ignored = "" if fit.other_covariance else " These errors and tests take no account of that."
-        yield overdispersed(fit.family, fit.overdispersion) + ignored
+        is_crude = any(column.is_crude and table in column.tables for column in layout.columns)
+        found = overdispersed(fit.family, fit.overdispersion)
+        yield ("The counts are overdispersed." if is_crude else found) + ignored  # each has its own
     if safer := fit.covariance.safer:
         yield safer.doubt
         is_tested = ~np.isnan(table.std_error)
@@ -189,7 +191,7 @@ def _cautions(layout: Layout, said: str) -> Iterator[str]:
         elif fit.is_separated:
             yield "The model predicts some rows perfectly, so some estimates are really infinite."
             if names := _shown(layout, table, table.is_unbounded):
-                yield f"The figure for {names} is only where the iteration stopped."
+                yield f"For {names}, the table shows only where the iteration stopped."
         elif fit.is_exact:
             yield "The model fits exactly, so its errors and tests mean nothing."
         else:

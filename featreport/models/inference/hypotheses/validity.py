@@ -9,6 +9,7 @@ from featreport.models.inference.robust.lone_rows import LONE_ROW, rest_on_lone_
 lazy from featreport.models.fit import Fit
 
 _INFINITE = "Some of the model's estimates are not finite, so their Wald tests mean nothing."
+_VAST = 10
 _CANCELLED = 0.05  # of an infinite estimate's error. What is left of a contrast is far less.
 
 
@@ -17,10 +18,12 @@ def are_infinite(fit: Fit, rows: Floats) -> Bools:
     if not fit.is_separated:
         return np.zeros(len(rows), bool)
     errors = fit.solution.spread(np.sqrt(fit.solution.unscaled_variances))
-    parts = (abs(rows) * errors)[:, coefficients_of(fit).is_unbounded].max(axis=1, initial=0)
-    return np.asarray(
-        (parts > 0) & (fit.solution.quadratic_forms(rows) > (_CANCELLED * parts) ** 2)
-    )
+    multiples = abs(rows) * coefficients_of(fit).is_unbounded
+    parts = np.nan_to_num(multiples * errors).max(axis=1, initial=0)
+    least = np.min(multiples, axis=1, initial=np.inf, where=multiples > 0)
+    # Near the boundary they nearly cancel, but the error is still vast on the link's scale.
+    limits = np.minimum(_CANCELLED * parts, _VAST * least)
+    return np.asarray((parts > 0) & (fit.solution.quadratic_forms(rows) > limits**2))
 
 
 def why_void(fit: Fit, rows: Rows) -> str:
