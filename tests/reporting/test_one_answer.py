@@ -1,5 +1,7 @@
 """A table, a chart and a verdict of one model agree, and a saved table can stand alone."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -314,3 +316,16 @@ def test_a_comparison_withholds_the_statistic_with_the_p_value():
 def test_crude_models_share_one_sentence_on_overdispersion():
     fit, _ = shuffled_fit(0, "overdispersed")
     assert note(fr.univariable(fit), fit).count("they vary") == 1
+
+
+@pytest.mark.parametrize("unit", [1e-4, 1, 1e4])
+def test_a_finite_slope_beside_a_separated_baseline_is_tested_in_any_units(unit, tmp_path):
+    _, data = shuffled_fit(0, "binomial")
+    data = data.assign(y=data["y"] * data["flag"], x=data["a"] / data["a"].std() * unit)
+    data.to_parquet(path := tmp_path / "a.parquet")
+    expected = fr.glm("y ~ x", data.query("flag == 1"), "binomial").hypothesis("x = 0").verdict
+    for rows in (data, fr.scan(path, block_rows=60)):
+        fit = fr.glm("y ~ flag * x", rows, "binomial")
+        found = fit.hypothesis("x + flag:x = 0").verdict
+        assert re.search(r"\(p .*?\)", found)[0] == re.search(r"\(p .*?\)", expected)[0]
+        assert "mean nothing" in fit.hypothesis("flag = 0").verdict

@@ -128,6 +128,8 @@ def mean_charts(means: MarginalMeans) -> list[Chart]:
         rows = zip(*(means.labels[name] for name in means.specs), strict=True)
         names = [", ".join(map(level_text, row)) for row in rows]
         footnote = f"Rows are by {shorten(spoken(means.specs))}."
+    if means.fit.response.offset is not None:  # a mean count is for some exposure
+        footnote += f" {shorten(means.conditions, 300)}"
     about = ("Marginal means", caption, axis)
     return _interval_charts(means, "means", *about, footnote=footnote, names=names, by=means.by)
 

@@ -20,7 +20,7 @@ from featreport.models.inference.hypotheses.equations import (
     write_as_car,
     write_sum,
 )
-from featreport.models.inference.hypotheses.validity import are_infinite
+from featreport.models.inference.hypotheses.validity import is_infinite
 from featreport.models.inference.hypotheses.wald import values_of, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import (
     wald_columns,
@@ -48,7 +48,7 @@ class Hypothesis(AnovaTable):
     def trusted_estimates(self) -> pd.DataFrame:
         """Likewise, allowing for overdispersed counts or few clusters where the verdict does."""
         table = self._estimates(self.model.trusted_covariance)
-        table.loc[are_infinite(self.model, self.rows), "std_error":] = np.nan
+        table.loc[[is_infinite(self.model, row[None]) for row in self.rows], "std_error":] = np.nan
         table.loc[rest_on_lone_rows(self.model, self.rows), "std_error":] = np.nan
         table.loc[self._is_arbitrary, "estimate":] = np.nan
         return table
