@@ -15,10 +15,9 @@ from featreport.core.arrays import Bools, Floats
 from featreport.core.errors import silenced
 from featreport.models.inference.robust.clusters import rests_on_few
 from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
+from featreport.models.inference.separation import are_unbounded
 from featreport.numerics.distributions import critical_value, f_p, ratio, two_sided_p
 lazy from featreport.models.fit import Fit
-
-_FLAT = 20  # a standard error on the link's scale, which spans every probability or rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +95,7 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
     is_arbitrary = np.resize(fit.aliasing.is_arbitrary, len(fit.estimates))
     fit = fit.allowing_for_dispersion() if corrected else fit
     estimates, errors = np.where(is_arbitrary, np.nan, [fit.estimates, fit.standard_errors])
-    is_unbounded = _unbounded(fit)
+    is_unbounded = are_unbounded(fit)
     is_lone = rest_on_lone_rows(fit) & corrected
     errors[is_unbounded | is_lone] = np.nan
     statistics = ratio(estimates, errors)
@@ -126,15 +125,3 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
         is_unbounded,
         is_lone,
     )
-
-
-def _unbounded(fit: Fit) -> Bools:
-    """Under separation, the estimates along which the likelihood is flat."""
-    if not fit.is_separated:
-        return np.zeros(len(fit.estimates), bool)
-    design, ranges = fit.sample.design, np.ones(len(fit.design.columns))
-    numbers = np.flatnonzero(~design.is_coded & (design.assign > 0))
-    ranges[numbers] = np.ptp(design.stored[:, numbers], axis=0)
-    errors = fit.solution.spread(np.sqrt(fit.solution.unscaled_variances))
-    is_flat = errors * np.resize(np.where(ranges > 0, ranges, 1), len(errors)) > _FLAT
-    return np.asarray(is_flat & (abs(fit.estimates) < errors))

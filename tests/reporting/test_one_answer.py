@@ -329,3 +329,19 @@ def test_a_finite_slope_beside_a_separated_baseline_is_tested_in_any_units(unit,
         found = fit.hypothesis("x + flag:x = 0").verdict
         assert re.search(r"\(p .*?\)", found)[0] == re.search(r"\(p .*?\)", expected)[0]
         assert "mean nothing" in fit.hypothesis("flag = 0").verdict
+
+
+@pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
+def test_rare_events_are_not_taken_for_separation(link):
+    cells = {"region": list("aabbcc"), "vax": ["no", "yes"] * 3, "n": [12, 0, 60, 20, 45, 30]}
+    fit = fr.glm("cbind(n, 2e6 - n) ~ region * vax", cells, "binomial", link=link)
+    assert "The data reject" in fit.hypothesis("vaxyes + regionb:vaxyes = 0").verdict
+    table = fr.table(fit).table
+    assert list(table["p_value"].isna()) == ["vax" in term for term in table["term"]]
+    assert "Nothing in this table can be tested" in fr.anova(fit, type=2, test="Wald").verdict
+
+
+def test_an_infinite_estimate_is_found_however_early_large_counts_stop_the_iteration():
+    counts = np.r_[np.random.default_rng(0).lognormal(8, 1.5, 1500).round(), np.zeros(300)]
+    fit = fr.glm("n ~ late", {"n": counts, "late": counts == 0}, "poisson").with_vcov("HC0")
+    assert list(fr.table(fit).table["p_value"].isna()) == [False, True]

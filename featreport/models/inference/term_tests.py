@@ -113,7 +113,8 @@ class AnovaTable(Result):
     @property
     def _doubt(self) -> str:
         if self.overdispersion:
-            return overdispersed(self.model.family, self.overdispersion)
+            lead = overdispersed(self.model.family, self.overdispersion)
+            return f"{lead} {self.withheld}".strip()
         if self.withheld:
             return self.withheld
         return self.model.trusted_covariance.doubt or "Some estimates rest on few clusters."

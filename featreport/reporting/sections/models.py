@@ -90,7 +90,11 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
             name = family.title if family.theta else family.name
             sentences.append(f"The family is {name}, with the {family.link} link.")
         if cases := count_of_cases(fit.frame, fit.response):
-            sentences.append(f"The rows are a table of frequencies, of {counted(cases, 'case')}.")
+            empty = len(fit.frame) - fit.nobs
+            rest = f"; {empty:,} of them count none" if empty else ""
+            sentences.append(
+                f"The rows are a table of frequencies, of {counted(cases, 'case')}{rest}."
+            )
         elif fit.frame.weights is not None:
             idle = len(fit.frame) - fit.nobs
             sentences.append(f"Rows are weighted{f'; {idle:,} have no weight' if idle else ''}.")

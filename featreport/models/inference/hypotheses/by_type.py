@@ -119,7 +119,9 @@ def _by_wald(fit: Fit, rows: _Rows, heading: tuple[str, ...]) -> AnovaTable:
         names, df = [*names, "Residuals"], [*df, fit.df_residual]
         tests, steady = [*tests, None], [*steady, None]
     figures = wald_columns(tests, "F" if fit.kind.has_exact_tests else "Chisq")
-    return wald_table(heading, names, {"Df": where(True, df), **figures}, steady, fit)
+    return wald_table(
+        heading, names, {"Df": where(True, df), **figures}, steady, fit, may_cancel=False
+    )
 
 
 def _given(fit: Fit, covariance: Covariance, own: Bools, out: Bools) -> Restriction | None:

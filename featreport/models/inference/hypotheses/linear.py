@@ -20,7 +20,6 @@ from featreport.models.inference.hypotheses.equations import (
     write_as_car,
     write_sum,
 )
-from featreport.models.inference.hypotheses.validity import is_infinite
 from featreport.models.inference.hypotheses.wald import values_of, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import (
     wald_columns,
@@ -28,6 +27,7 @@ from featreport.models.inference.hypotheses.wald_tables import (
     wald_test_name,
 )
 from featreport.models.inference.robust.lone_rows import rest_on_lone_rows
+from featreport.models.inference.separation import is_infinite
 from featreport.models.inference.term_tests import AnovaTable
 from featreport.models.printing.starred_tables import Column
 

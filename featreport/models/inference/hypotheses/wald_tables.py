@@ -65,15 +65,20 @@ def wald_table(
     columns: Mapping[str, Column],
     tests: Sequence[Restriction | None],
     model: Fit,
+    may_cancel: bool = True,
 ) -> AnovaTable:
-    """The table, with the p-values for its verdict if R's cannot be trusted."""
+    """The table, with the p-values for its verdict if R's cannot be trusted.
+
+    Unless `may_cancel`, any part of an infinite estimate voids a test. Type II gives such a part
+    no weight, and so would pass over the very cells that differ most.
+    """
     corrected = None
     if any(test and test[0].trusted_covariance is not test[0].covariance for test in tests):
         p_values = [
             joint_p(test[0].trusted_covariance, *test[1:]) if test else np.nan for test in tests
         ]
         corrected = where(np.array([bool(test and len(test[1])) for test in tests]), p_values)
-    causes = [why_void(*test[:2]) if test and len(test[1]) else "" for test in tests]
+    causes = [why_void(*test[:2], may_cancel) if test and len(test[1]) else "" for test in tests]
     if any(causes):
         [as_in_r] = (cells for name, cells in columns.items() if name.startswith("Pr("))
         pairs = zip(causes, corrected or as_in_r, strict=True)
