@@ -64,9 +64,10 @@ def aliasing_of(fit: Fit) -> Aliasing:
         if own in outer:
             arbitrary |= partners
     if is_empty.any():
+        rows = "row" if fit.nobs == len(fit.frame) else "row that has weight"
         verb, subject = ("has", "it") if is_empty.sum() == 1 else ("have", "each")
         sentences.append(
-            f"{_names(design, is_empty)} {verb} no estimate: {subject} is 0 in every row."
+            f"{_names(design, is_empty)} {verb} no estimate: {subject} is 0 in every {rows}."
         )
     sentences[:0] = [
         _absorbed_sentence(design, lost, outer, arbitrary) for outer, lost in by_factors.items()

@@ -95,7 +95,7 @@ def coefficients_of(fit: Fit, level: float = 0.95, *, corrected: bool = True) ->
     is_arbitrary = np.resize(fit.aliasing.is_arbitrary, len(fit.estimates))
     fit = fit.allowing_for_dispersion() if corrected else fit
     estimates, errors = np.where(is_arbitrary, np.nan, [fit.estimates, fit.standard_errors])
-    is_unbounded = are_unbounded(fit)
+    is_unbounded = are_unbounded(fit) & ~is_arbitrary
     is_lone = rest_on_lone_rows(fit) & corrected
     errors[is_unbounded | is_lone] = np.nan
     statistics = ratio(estimates, errors)

@@ -345,3 +345,16 @@ def test_an_infinite_estimate_is_found_however_early_large_counts_stop_the_itera
     counts = np.r_[np.random.default_rng(0).lognormal(8, 1.5, 1500).round(), np.zeros(300)]
     fit = fr.glm("n ~ late", {"n": counts, "late": counts == 0}, "poisson").with_vcov("HC0")
     assert list(fr.table(fit).table["p_value"].isna()) == [False, True]
+
+
+def test_cells_of_no_cases_do_not_make_an_effect_estimable():
+    cells = pd.MultiIndex.from_product(
+        [list("abc"), ["old", "young"], [0, 1]], names=["g", "age", "y"]
+    )
+    data = cells.to_frame(index=False).assign(n=[120, 200, 0, 6, 400, 150, 50, 30, 670, 210, 0, 0])
+    fits = [
+        fr.glm("y ~ g * age", rows, "binomial", weights="n") for rows in (data, data.query("n > 0"))
+    ]
+    with_empty, without = (fit.avg_slopes().table["estimate"].to_numpy() for fit in fits)
+    assert with_empty == pytest.approx(without, nan_ok=True) and np.isnan(with_empty).sum() == 2
+    assert "0 in every row that has weight" in note(fits[0])

@@ -13,6 +13,7 @@ from featreport.core.results import Result
 from featreport.core.unloaded import Unloaded, needs_memory
 from featreport.models.cautions import overdispersed, remedy
 from featreport.models.fit import Fit
+from featreport.models.inference.hypotheses.validity import INFINITE
 from featreport.models.kinds.kind import Estimate
 from featreport.models.many_levels import cautions_of_levels
 from featreport.models.printing.printouts import printed_names
@@ -150,7 +151,10 @@ class AnovaTable(Result):
         pairs = zip(self.row_names, p_values, strict=True)
         if self.is_wald and (unknown := [n for n, p in pairs if p is not None and np.isnan(p)]):
             cause = "Too little is left" if self.withheld else "The clusters are too few"
-            verdict += f" {cause} to test {listing(unknown)}."
+            if self.withheld == INFINITE:
+                verdict += f" A likelihood-ratio test would hold for {listing(unknown)}."
+            else:
+                verdict += f" {cause} to test {listing(unknown)}."
         terms = self.model.frame.terms.terms
         crossed = [t.label for t in terms if t.label in named and any(t.key > u.key for u in terms)]
         if self.type and crossed:

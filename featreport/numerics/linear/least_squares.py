@@ -330,5 +330,6 @@ def inestimable_rows(
     aliased = np.setdiff1d(np.arange(matrix.shape[1]), kept)
     reordered = triangularise(factor[:, [*kept, *aliased]])[: len(kept)]
     recipe = solve_triangular(reordered[:, : len(kept)], reordered[:, len(kept) :])
-    sizes = abs(new[:, kept]) @ abs(recipe) + abs(matrix[:, aliased]).max(axis=0)
+    seen = matrix[:, aliased] if weights is None else matrix[:, aliased][weights > 0]
+    sizes = abs(new[:, kept]) @ abs(recipe) + abs(seen).max(axis=0)
     return np.asarray((abs(new[:, aliased] - new[:, kept] @ recipe) > 1e-6 * sizes).any(axis=1))

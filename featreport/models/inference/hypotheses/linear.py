@@ -20,6 +20,7 @@ from featreport.models.inference.hypotheses.equations import (
     write_as_car,
     write_sum,
 )
+from featreport.models.inference.hypotheses.validity import INFINITE
 from featreport.models.inference.hypotheses.wald import values_of, wald_statistic
 from featreport.models.inference.hypotheses.wald_tables import (
     wald_columns,
@@ -89,6 +90,8 @@ class Hypothesis(AnovaTable):
         pairs = zip(sides["term"], self.values, strict=True)
         claim = spoken([f"{term} = {format_number(value)}" for term, value in pairs], 4)
         if (p := p_values[1]) is None or np.isnan(p):
+            if self.withheld == INFINITE:
+                return f"So there is no test that {claim}."
             return f"The standard errors rest on too little to test that {claim}."
         shown = format_statistic("p_value", p)
         found = (
