@@ -290,6 +290,7 @@ def test_under_separation_tests_are_withheld_one_by_one(baseline):
     expected = sound.hypothesis("gr = 0").verdict
     assert test.verdict.partition("level")[2] == expected.partition("level")[2] != ""
     terms = fr.drop1(fit, test="Chisq")
+    assert "likelihood" not in terms.verdict  # which would ignore the robust covariance
     assert column(terms, "Corrected p")["g"] == "" != column(terms, "Corrected p")["a"]
     assert fr.compare([fit.update(". ~ a"), fit]).table["p_value"].isna().all()
 
@@ -358,3 +359,5 @@ def test_cells_of_no_cases_do_not_make_an_effect_estimable():
     with_empty, without = (fit.avg_slopes().table["estimate"].to_numpy() for fit in fits)
     assert with_empty == pytest.approx(without, nan_ok=True) and np.isnan(with_empty).sum() == 2
     assert "0 in every row that has weight" in note(fits[0])
+    assert "Too little" not in str(fits[0].avg_slopes())
+    assert len(fits[0].diagnose().cases.frame) > len(data)

@@ -21,7 +21,9 @@ lazy from featreport.models.fit import Fit
 
 def diagnose(fit: Fit) -> Diagnosis:
     if obstacle := _obstacle(fit):
-        return Diagnosis(fit, dict.fromkeys(CHECKS, Finding("not tested", obstacle)), obstacle)
+        untested = dict.fromkeys(CHECKS, Finding("not tested", obstacle))
+        is_drawn = fit.is_separated and not fit.classes  # its plots must still count cases
+        return Diagnosis(fit, untested, obstacle, _fit_of_cases(fit) if is_drawn else None)
     if fit.frame.is_scanned:
         return _by_sample(fit)
     with np.errstate(all="ignore"):
@@ -37,12 +39,15 @@ def diagnose(fit: Fit) -> Diagnosis:
             _against_covariance(check_serial(working), fit),
         )
         by_check = dict(zip(CHECKS, findings, strict=True))
-        cases = None
-        if frame := frame_of_cases(fit.frame, fit.response):
-            cases = fit_like(fit.with_vcov("model"), frame, quiet=True)
+        if cases := _fit_of_cases(fit):
             for check, found in _of_cases(fit, cases).items():  # R's statistics are the cells'
                 by_check[check] = replace(found, others=by_check[check].others)
     return Diagnosis(fit, _in_step(by_check, fit), cases=cases)
+
+
+def _fit_of_cases(fit: Fit) -> Fit | None:
+    frame = frame_of_cases(fit.frame, fit.response)
+    return fit_like(fit.with_vcov("model"), frame, quiet=True) if frame else None
 
 
 def _by_sample(fit: Fit) -> Diagnosis:

@@ -91,7 +91,7 @@ def facts(fit: Fit | None, count: int, dropped: DroppedRows) -> Paragraph:
             sentences.append(f"The family is {name}, with the {family.link} link.")
         if cases := count_of_cases(fit.frame, fit.response):
             empty = len(fit.frame) - fit.nobs
-            rest = f"; {empty:,} of them count none, which leaves {fit.nobs:,}" if empty else ""
+            rest = f"; {empty:,} of the rows count none, which leaves {fit.nobs:,}" if empty else ""
             sentences.append(
                 f"The rows are a table of frequencies, of {counted(cases, 'case')}{rest}."
             )

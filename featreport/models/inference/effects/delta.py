@@ -152,7 +152,7 @@ class Effects(Result):
         gaps, errors = [], self.trusted_figures["conf_low"].to_numpy()
         if (is_aliased := np.isfinite(self.values) & ~self.is_estimable).any():
             gaps.append(f"The data do not determine {self._named(is_aliased)}.")
-        if (is_untested := self.is_estimable & np.isnan(errors)).any():
+        if (is_untested := self.is_estimable & np.isnan(errors)).any() and not self.are_void:
             gaps.append(f"Too little is left to measure the error of {self._named(is_untested)}.")
         return gaps
 
