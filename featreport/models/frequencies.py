@@ -77,11 +77,18 @@ def _has_cells(
         if name not in outcome and not np.array_equal(column, counts)
         if not (text := column.astype(str)).is_unique
     ]
+    is_filled = counts > 0  # the response of an empty cell is read as 0, whatever it was
+    traits = [each for each in traits if not _is_recoding(each[is_filled], response.y[is_filled])]
     patterns = np.column_stack([0 * counts, *traits])
     kinds = np.unique(patterns, axis=0, return_inverse=True)[1].ravel()
-    is_filled = counts > 0  # the response of an empty cell is read as 0, whatever it was
     cells = np.unique(np.column_stack([kinds, response.y])[is_filled], axis=0)
     return bool(len(cells) == is_filled.sum() and len(frame) >= 1.5 * (kinds.max() + 1))
+
+
+def _is_recoding(codes: Ints, y: Floats) -> bool:
+    """Whether a column is the response under other names, and so no trait of a case."""
+    both = np.column_stack([codes, y])
+    return len({len(np.unique(each, axis=0)) for each in (codes, y, both)}) == 1
 
 
 def case_rows(counts: Floats, seed: int) -> tuple[Ints, Floats]:

@@ -9,6 +9,7 @@ from featreport.comparison.cross_validation.cross_validate import CrossValidatio
 from featreport.comparison.result import Comparison
 from featreport.core.errors import silenced
 from featreport.core.results import Result
+from featreport.models.diagnosis.diagnose import fit_of_cases
 from featreport.models.diagnosis.result import Diagnosis
 from featreport.models.fit import Fit
 from featreport.models.identifiers import Identifiers
@@ -69,7 +70,8 @@ class Presentation:
 
 def _of_residuals(charts: Callable[[Fit], list[Chart]], fit: Fit) -> list[Chart]:
     check_one_equation(fit, "A plot of residuals")
-    drawn = charts(fit.sample) if residual_charts.has_residuals(fit.sample) else []
+    rows = fit_of_cases(fit) or fit.sample
+    drawn = charts(rows) if residual_charts.has_residuals(rows) else []
     return (
         [replace(chart, title=f"{chart.title} (a sample)") for chart in drawn]
         if fit.frame.is_scanned

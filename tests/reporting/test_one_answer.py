@@ -361,3 +361,12 @@ def test_cells_of_no_cases_do_not_make_an_effect_estimable():
     assert "0 in every row that has weight" in note(fits[0])
     assert "Too little" not in str(fits[0].avg_slopes())
     assert len(fits[0].diagnose().cases.frame) > len(data)
+
+
+def test_a_table_of_frequencies_is_checked_and_drawn_by_its_cases_beside_a_recoded_response():
+    cells = pd.MultiIndex.from_product([list("abc"), ["no", "yes"]], names=["g", "said"])
+    data = cells.to_frame(index=False).assign(n=[120, 200, 60, 90, 400, 150])
+    fit = fr.glm("y ~ g", data.assign(y=(data["said"] == "yes") * 1), "binomial", weights="n")
+    assert fit.diagnose().problems == []
+    lines = fit.plot("leverage").axes[0].lines
+    assert max(abs(line.get_ydata()).max() for line in lines if line.get_marker() == "o") < 2

@@ -23,7 +23,7 @@ def diagnose(fit: Fit) -> Diagnosis:
     if obstacle := _obstacle(fit):
         untested = dict.fromkeys(CHECKS, Finding("not tested", obstacle))
         is_drawn = fit.is_separated and not fit.classes  # its plots must still count cases
-        return Diagnosis(fit, untested, obstacle, _fit_of_cases(fit) if is_drawn else None)
+        return Diagnosis(fit, untested, obstacle, fit_of_cases(fit) if is_drawn else None)
     if fit.frame.is_scanned:
         return _by_sample(fit)
     with np.errstate(all="ignore"):
@@ -39,13 +39,14 @@ def diagnose(fit: Fit) -> Diagnosis:
             _against_covariance(check_serial(working), fit),
         )
         by_check = dict(zip(CHECKS, findings, strict=True))
-        if cases := _fit_of_cases(fit):
+        if cases := fit_of_cases(fit):
             for check, found in _of_cases(fit, cases).items():  # R's statistics are the cells'
                 by_check[check] = replace(found, others=by_check[check].others)
     return Diagnosis(fit, _in_step(by_check, fit), cases=cases)
 
 
-def _fit_of_cases(fit: Fit) -> Fit | None:
+def fit_of_cases(fit: Fit) -> Fit | None:
+    """With a row for each case, if the rows are a table of frequencies."""
     frame = frame_of_cases(fit.frame, fit.response)
     return fit_like(fit.with_vcov("model"), frame, quiet=True) if frame else None
 

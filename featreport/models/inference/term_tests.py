@@ -152,7 +152,7 @@ class AnovaTable(Result):
         if self.is_wald and (unknown := [n for n, p in pairs if p is not None and np.isnan(p)]):
             cause = "Too little is left" if self.withheld else "The clusters are too few"
             if self.withheld == INFINITE and self.model.other_covariance:
-                verdict += f" So there is no test of {listing(unknown)}."
+                verdict += f" There is no test of {listing(unknown)}."
             elif self.withheld == INFINITE:
                 verdict += f" A likelihood-ratio test would hold for {listing(unknown)}."
             else:
