@@ -368,5 +368,7 @@ def test_a_table_of_frequencies_is_checked_and_drawn_by_its_cases_beside_a_recod
     data = cells.to_frame(index=False).assign(n=[120, 200, 60, 90, 400, 150])
     fit = fr.glm("y ~ g", data.assign(y=(data["said"] == "yes") * 1), "binomial", weights="n")
     assert fit.diagnose().problems == []
+    names = [text.get_text() for text in fit.plot("residuals").axes[0].texts]
+    assert len(set(names)) == len(names) == 3
     lines = fit.plot("leverage").axes[0].lines
     assert max(abs(line.get_ydata()).max() for line in lines if line.get_marker() == "o") < 2

@@ -46,6 +46,17 @@ def test_the_trend_is_r_s_lowess(mtcars):
     np.testing.assert_allclose(trend, np.array(said.stdout.split(), float), atol=1e-5)
 
 
+@pytest.mark.live_r
+def test_a_glm_s_trend_is_not_robust_as_in_r(mtcars):
+    script = (
+        "m <- glm(am ~ wt, binomial, mtcars); "
+        "cat(lowess(predict(m), resid(m, 'pearson'), iter = 0)$y)"
+    )
+    said = subprocess.run(["Rscript", "-e", script], capture_output=True, text=True, check=True)
+    _, _, line, *_ = fr.glm("am ~ wt", mtcars, "binomial").plot("residuals").axes[0].lines
+    np.testing.assert_allclose(line.get_ydata(), np.array(said.stdout.split(), float), atol=1e-5)
+
+
 def test_binned_residuals_keep_tied_probabilities_together():
     data = {"g": np.repeat(["a", "b"], 50), "y": np.r_[np.arange(50) < 10, np.arange(50) < 35]}
     assert_points(fr.glm("y ~ g", data, "binomial").plot("binned").axes[0], [0.2, 0.7], [0, 0])

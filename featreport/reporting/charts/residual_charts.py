@@ -44,7 +44,10 @@ class Cloud:
 
     @cached_property
     def oddest(self) -> Ints:
-        usable = self.usable
+        usable, frame = self.usable, self.fit.frame
+        if frame.weights is not None:  # the cases of one cell share a point and a name
+            cells = frame.rows[self.fit.influence.rows][usable]
+            usable = usable[np.sort(np.unique(cells, return_index=True)[1])]
         rightmost = _largest(self.x[usable], 1)[: int(self.names_rightmost)]
         return usable[list(dict.fromkeys([*_largest(self.oddness[usable], _NAMED), *rightmost]))]
 
@@ -57,7 +60,8 @@ class Cloud:
     def thinning(self) -> str:
         if (count := len(self.usable)) <= MOST_POINTS:
             return ""
-        return f" Dense parts are thinned, from {count:,} rows."
+        noun = "rows" if self.fit.frame.weights is None else "points"  # which may be cases
+        return f" Dense parts are thinned, from {count:,} {noun}."
 
     def _outline(self) -> Ints:
         """A row from each occupied cell of a grid. A sample alone would lose the tails."""
@@ -78,7 +82,9 @@ class Cloud:
         axes.plot(self.x[shown], self.y[shown], "o", color=ACCENT, ms=size, alpha=alpha)
         axes.margins(0.06, 0.1)
         if smooth:
-            axes.plot(*_trend(self.x[sample], self.y[sample]), color=ALERT, scaley=False)
+            # As in R, a glm's line is not robust: that would pass over the rarer outcome.
+            steps = 3 if self.fit.family.is_linear else 0
+            axes.plot(*_trend(self.x[sample], self.y[sample], steps), color=ALERT, scaley=False)
         self._name_points(axes)
 
     def _name_points(self, axes: Axes) -> None:
@@ -118,14 +124,14 @@ def _largest(values: Floats, count: int) -> Ints:
     return found[np.argsort(-values[found], kind="stable")]
 
 
-def _trend(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+def _trend(x: Floats, y: Floats, steps: int) -> tuple[Floats, Floats]:
     """Lowess with R's settings; or, where x takes only a few values, the mean at each."""
     span = np.ptp(x) or 1
     _, first, groups = np.unique(((x - x.min()) / span).round(6), True, True)
     if len(first) < 10:
         return x[first], np.bincount(groups, y) / np.bincount(groups)
     with np.errstate(all="ignore"):
-        curve = lowess(y, x, delta=0.01 * span)
+        curve = lowess(y, x, it=steps, delta=0.01 * span)
     return curve[:, 0], curve[:, 1]
 
 
